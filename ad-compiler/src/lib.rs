@@ -1,0 +1,1 @@
+//! The source transformation behind `#[differentiate]`.

@@ -1,0 +1,1 @@
+//! The procedural macros of `rayon-ad`. Depend on that crate, not on this one.

@@ -1,0 +1,79 @@
+//! How many derivatives travel with each float: one in the scalar forms, `N` in the vector forms.
+
+use std::fmt::Debug;
+
+use crate::scalar::Scalar;
+
+/// A number of directions, known at compile time.
+pub trait Directions: Copy + Send + Sync + 'static {
+    /// The number of directions.
+    const COUNT: usize;
+    /// The shadow of one float.
+    type Of<F: Scalar>: Lanes<F>;
+    /// What one pass of a direction loop handles.
+    type Tile<F: Scalar>: Lanes<F>;
+}
+
+/// The scalar forms: the shadow of a float is a float.
+#[derive(Clone, Copy, Debug)]
+pub struct One;
+
+/// The vector forms: the shadow of a float is an array of `N`.
+#[derive(Clone, Copy, Debug)]
+pub struct Many<const N: usize>;
+
+impl Directions for One {
+    const COUNT: usize = 1;
+    type Of<F: Scalar> = F;
+    type Tile<F: Scalar> = F;
+}
+
+impl<const N: usize> Directions for Many<N> {
+    const COUNT: usize = N;
+    type Of<F: Scalar> = [F; N];
+    type Tile<F: Scalar> = [F; 8];
+}
+
+/// One float for each direction.
+pub trait Lanes<F>: Copy + Debug + PartialEq + Send + Sync + 'static {
+    /// The same float in every direction.
+    fn splat(value: F) -> Self;
+    /// The floats, by direction.
+    fn lanes(&self) -> &[F];
+    /// The floats, by direction.
+    fn lanes_mut(&mut self) -> &mut [F];
+}
+
+impl<F: Scalar> Lanes<F> for F {
+    #[inline(always)]
+    fn splat(value: F) -> Self {
+        value
+    }
+
+    #[inline(always)]
+    fn lanes(&self) -> &[F] {
+        std::slice::from_ref(self)
+    }
+
+    #[inline(always)]
+    fn lanes_mut(&mut self) -> &mut [F] {
+        std::slice::from_mut(self)
+    }
+}
+
+impl<F: Scalar, const N: usize> Lanes<F> for [F; N] {
+    #[inline(always)]
+    fn splat(value: F) -> Self {
+        [value; N]
+    }
+
+    #[inline(always)]
+    fn lanes(&self) -> &[F] {
+        self
+    }
+
+    #[inline(always)]
+    fn lanes_mut(&mut self) -> &mut [F] {
+        self
+    }
+}

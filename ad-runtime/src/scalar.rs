@@ -1,0 +1,44 @@
+//! The float types that carry derivatives.
+
+use std::fmt::{Debug, LowerExp};
+
+use num_traits::{Float, FloatConst, NumAssign};
+
+/// `f64` or `f32`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a float, so this operation has no derivative",
+    note = "compute with `f64` or `f32`, or end the derivative with `rayon_ad::detach(..)`"
+)]
+pub trait Scalar:
+    Float + FloatConst + NumAssign + Debug + LowerExp + Default + Send + Sync + 'static
+{
+    /// `0.0`, for use in constants.
+    const ZERO: Self;
+    /// `-0.0`: the identity of addition, which LLVM folds away where it cannot fold `0.0`.
+    const NEG_ZERO: Self;
+
+    /// The nearest value of this type.
+    fn from_f64(value: f64) -> Self;
+    /// The same value, exactly.
+    fn into_f64(self) -> f64;
+}
+
+macro_rules! scalar {
+    ($($float:ty),*) => {$(
+        impl Scalar for $float {
+            const ZERO: Self = 0.0;
+            const NEG_ZERO: Self = -0.0;
+
+            #[inline(always)]
+            fn from_f64(value: f64) -> Self {
+                value as Self
+            }
+
+            #[inline(always)]
+            fn into_f64(self) -> f64 {
+                self.into()
+            }
+        }
+    )*};
+}
+scalar!(f32, f64);

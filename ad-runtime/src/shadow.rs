@@ -1,0 +1,1 @@
+//! Shadow types: where callers keep derivatives.
