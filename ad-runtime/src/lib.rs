@@ -2,6 +2,10 @@
 
 pub mod directions;
 
+pub mod rules;
+
 pub mod scalar;
 
 pub mod shadow;
+
+pub mod simd;

@@ -21,6 +21,15 @@ pub trait Scalar:
     fn from_f64(value: f64) -> Self;
     /// The same value, exactly.
     fn into_f64(self) -> f64;
+
+    /// [`f64::midpoint`], which [`Float`] lacks.
+    fn midpoint(self, other: Self) -> Self;
+    /// [`f64::rem_euclid`], which [`Float`] lacks.
+    fn rem_euclid(self, divisor: Self) -> Self;
+    /// [`f64::next_up`], which [`Float`] lacks.
+    fn next_up(self) -> Self;
+    /// [`f64::next_down`], which [`Float`] lacks.
+    fn next_down(self) -> Self;
 }
 
 macro_rules! scalar {
@@ -37,6 +46,26 @@ macro_rules! scalar {
             #[inline(always)]
             fn into_f64(self) -> f64 {
                 self.into()
+            }
+
+            #[inline(always)]
+            fn midpoint(self, other: Self) -> Self {
+                <$float>::midpoint(self, other)
+            }
+
+            #[inline(always)]
+            fn rem_euclid(self, divisor: Self) -> Self {
+                <$float>::rem_euclid(self, divisor)
+            }
+
+            #[inline(always)]
+            fn next_up(self) -> Self {
+                <$float>::next_up(self)
+            }
+
+            #[inline(always)]
+            fn next_down(self) -> Self {
+                <$float>::next_down(self)
             }
         }
     )*};
