@@ -1,1 +1,0 @@
-//! Shadow types: where callers keep derivatives.

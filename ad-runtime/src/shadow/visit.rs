@@ -1,0 +1,35 @@
+//! A walk over a value and its shadow, for code that treats every type alike.
+
+use std::fmt::{self, Debug, Display};
+
+use crate::scalar::Scalar;
+
+/// One step from a value to a part of it. It is displayed as Rust writes it: `[3]`, `.mass`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// An element of a sequence.
+    Index(usize),
+    /// A field of a struct or tuple.
+    Field(&'static str),
+}
+
+impl Display for Step {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Index(index) => write!(formatter, "[{index}]"),
+            Self::Field(name) => write!(formatter, ".{name}"),
+        }
+    }
+}
+
+/// What [`Differentiable::visit`](super::Differentiable::visit) shows a value's parts to.
+pub trait Visitor {
+    /// Meets a float, with its derivative in each direction.
+    fn float<F: Scalar>(&mut self, value: F, derivatives: &mut [F]);
+
+    /// Meets something that has no derivative: an integer, a length, the name of a variant.
+    fn discrete(&mut self, value: &dyn Debug);
+
+    /// Runs `visit_part`, which visits the part that `step` leads to.
+    fn inside(&mut self, step: Step, visit_part: impl FnOnce(&mut Self));
+}
