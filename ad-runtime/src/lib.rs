@@ -4,4 +4,6 @@ pub mod directions;
 
 pub mod scalar;
 
+pub mod schedule;
+
 pub mod shadow;

@@ -1,0 +1,117 @@
+//! Lends a closure on one thread's stack to `'static` rayon tasks.
+//!
+//! `rayon::scope` does that safely, but waits for every task that it spawned, even one whose thread
+//! is still asleep. A gate waits only for the visitors that came in while it was open.
+//!
+//! # Invariants
+//!
+//! 1. Only the gate's one [`Host`] opens and closes it, under `&mut self`.
+//! 2. A visitor is counted in `state` by an update that sees `OPEN`, and touches `work` only while
+//!    it is counted.
+//! 3. [`Host::lend`] neither returns nor unwinds until the gate is closed and the count is zero.
+//!
+//! So `work` is written only while nobody reads it, and what it points to outlives every visit.
+//! Opening and leaving release; entering and the host's wait acquire.
+
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use std::thread::{self, Thread};
+
+/// What a visitor runs, given its seat.
+pub(super) type Work<'a> = &'a (dyn Fn(usize) + Sync);
+
+// The fields of `Gate::state`, from the lowest bit: visitors, the open flag, the round.
+const VISITORS: usize = OPEN - 1;
+const OPEN: usize = 1 << 16;
+const ROUND: usize = OPEN << 1;
+
+/// Tells one opening of a gate from the next, so that a visitor does not come back to a loop that
+/// it has exhausted. It wraps around, and safety does not rest on it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Round(usize);
+
+/// The visitors' side.
+#[repr(align(128))]
+pub(super) struct Gate {
+    state: AtomicUsize,
+    /// Points to a [`Work`] while the gate is open or has visitors.
+    work: AtomicPtr<()>,
+    host: Thread,
+}
+
+/// The lender's side. It stays on the thread that made it, which is the one that visitors unpark.
+pub(super) struct Host(Arc<Gate>);
+
+impl Host {
+    pub(super) fn new() -> Self {
+        Self(Arc::new(Gate {
+            state: AtomicUsize::new(0),
+            work: AtomicPtr::default(),
+            host: thread::current(),
+        }))
+    }
+
+    pub(super) fn gate(&self) -> Arc<Gate> {
+        Arc::clone(&self.0)
+    }
+
+    /// Lets visitors run `work` for as long as `meanwhile` runs, then waits for those inside.
+    pub(super) fn lend(&mut self, work: Work<'_>, meanwhile: impl FnOnce()) {
+        let gate = &*self.0;
+        gate.work
+            .store((&raw const work).cast_mut().cast(), Relaxed);
+        gate.state.fetch_add(ROUND + OPEN, SeqCst);
+        let _close = CloseOnDrop(gate);
+        meanwhile();
+    }
+}
+
+impl Gate {
+    /// The current round, if the gate is open.
+    pub(super) fn open_round(&self) -> Option<Round> {
+        let state = self.state.load(SeqCst);
+        (state & OPEN != 0).then_some(Round(state / ROUND))
+    }
+
+    /// Runs the lent work and returns its round, if the gate is open.
+    pub(super) fn visit(&self, seat: usize) -> Option<Round> {
+        let enter = |state| (state & OPEN != 0 && state & VISITORS < VISITORS).then(|| state + 1);
+        let state = self.state.try_update(Acquire, Relaxed, enter).ok()?;
+        let _leave = LeaveOnDrop(self);
+        // SAFETY: this visitor was counted while the gate was open, so it sees the pointer that
+        // `lend` stored before opening, and `lend`'s frame lives until `_leave` drops. The closure
+        // is `Sync`.
+        let work = unsafe { *self.work.load(Relaxed).cast::<Work<'_>>() };
+        work(seat);
+        Some(Round(state / ROUND))
+    }
+
+    pub(super) fn is_hosted_here(&self) -> bool {
+        self.host.id() == thread::current().id()
+    }
+}
+
+struct CloseOnDrop<'a>(&'a Gate);
+
+impl Drop for CloseOnDrop<'_> {
+    fn drop(&mut self) {
+        let state = &self.0.state;
+        if state.fetch_sub(OPEN, Acquire) & VISITORS != 0 {
+            super::wait::until_unparked(|| state.load(Acquire) & VISITORS == 0);
+        }
+    }
+}
+
+struct LeaveOnDrop<'a>(&'a Gate);
+
+impl Drop for LeaveOnDrop<'_> {
+    fn drop(&mut self) {
+        let was_last_after_closing = self.0.state.fetch_sub(1, Release) & (OPEN | VISITORS) == 1;
+        if was_last_after_closing {
+            self.0.host.unpark();
+        }
+    }
+}
