@@ -14,6 +14,7 @@
 //! ```
 
 mod gate;
+mod leader;
 mod share;
 mod team;
 mod wait;
@@ -112,7 +113,7 @@ impl Chunks {
         match self.count {
             0 => {}
             1 => task(0),
-            count => team::run(count, self.nanos, task),
+            count => leader::run(count, self.nanos, task),
         }
     }
 

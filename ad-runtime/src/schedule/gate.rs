@@ -6,8 +6,8 @@
 //! # Invariants
 //!
 //! 1. Only the gate's one [`Host`] opens and closes it, under `&mut self`.
-//! 2. A visitor is counted in `state` by an update that sees `OPEN`, and touches `work` only while
-//!    it is counted.
+//! 2. A visitor is counted in `state` by an update that sees the gate open, and touches `work`
+//!    only while it is counted.
 //! 3. [`Host::lend`] neither returns nor unwinds until the gate is closed and the count is zero.
 //!
 //! So `work` is written only while nobody reads it, and what it points to outlives every visit.
@@ -20,13 +20,21 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 use std::thread::{self, Thread};
 
+use super::wait;
+
 /// What a visitor runs, given its seat.
 pub(super) type Work<'a> = &'a (dyn Fn(usize) + Sync);
 
-// The fields of `Gate::state`, from the lowest bit: visitors, the open flag, the round.
-const VISITORS: usize = OPEN - 1;
-const OPEN: usize = 1 << 16;
-const ROUND: usize = OPEN << 1;
+// The fields of `Gate::state`, from the lowest bit: the number of visitors, the number of seats
+// that are admitted (none if the gate is closed), and the round.
+const ONE_SEAT: usize = 1 << 9;
+const ONE_ROUND: usize = ONE_SEAT * ONE_SEAT;
+const VISITORS: usize = ONE_SEAT - 1;
+const SEATS: usize = VISITORS * ONE_SEAT;
+
+fn admits(state: usize, seat: usize) -> bool {
+    seat < (state & SEATS) / ONE_SEAT
+}
 
 /// Tells one opening of a gate from the next, so that a visitor does not come back to a loop that
 /// it has exhausted. It wraps around, and safety does not rest on it.
@@ -58,27 +66,29 @@ impl Host {
         Arc::clone(&self.0)
     }
 
-    /// Lets visitors run `work` for as long as `meanwhile` runs, then waits for those inside.
-    pub(super) fn lend(&mut self, work: Work<'_>, meanwhile: impl FnOnce()) {
+    /// Lets visitors with a seat below `seats` run `work` for as long as `meanwhile` runs, then
+    /// waits for those inside.
+    pub(super) fn lend(&mut self, seats: usize, work: Work<'_>, meanwhile: impl FnOnce()) {
+        assert!(seats <= SEATS / ONE_SEAT);
         let gate = &*self.0;
         gate.work
             .store((&raw const work).cast_mut().cast(), Relaxed);
-        gate.state.fetch_add(ROUND + OPEN, SeqCst);
+        gate.state.fetch_add(ONE_ROUND + seats * ONE_SEAT, SeqCst);
         let _close = CloseOnDrop(gate);
         meanwhile();
     }
 }
 
 impl Gate {
-    /// The current round, if the gate is open.
-    pub(super) fn open_round(&self) -> Option<Round> {
+    /// The current round, if the gate is open to `seat`.
+    pub(super) fn open_round(&self, seat: usize) -> Option<Round> {
         let state = self.state.load(SeqCst);
-        (state & OPEN != 0).then_some(Round(state / ROUND))
+        admits(state, seat).then_some(Round(state / ONE_ROUND))
     }
 
-    /// Runs the lent work and returns its round, if the gate is open.
+    /// Runs the lent work and returns its round, if the gate is open to `seat`.
     pub(super) fn visit(&self, seat: usize) -> Option<Round> {
-        let enter = |state| (state & OPEN != 0 && state & VISITORS < VISITORS).then(|| state + 1);
+        let enter = |state| (admits(state, seat) && state & VISITORS < VISITORS).then(|| state + 1);
         let state = self.state.try_update(Acquire, Relaxed, enter).ok()?;
         let _leave = LeaveOnDrop(self);
         // SAFETY: this visitor was counted while the gate was open, so it sees the pointer that
@@ -86,7 +96,7 @@ impl Gate {
         // is `Sync`.
         let work = unsafe { *self.work.load(Relaxed).cast::<Work<'_>>() };
         work(seat);
-        Some(Round(state / ROUND))
+        Some(Round(state / ONE_ROUND))
     }
 
     pub(super) fn is_hosted_here(&self) -> bool {
@@ -99,9 +109,8 @@ struct CloseOnDrop<'a>(&'a Gate);
 impl Drop for CloseOnDrop<'_> {
     fn drop(&mut self) {
         let state = &self.0.state;
-        if state.fetch_sub(OPEN, Acquire) & VISITORS != 0 {
-            super::wait::until_unparked(|| state.load(Acquire) & VISITORS == 0);
-        }
+        state.fetch_and(!SEATS, Relaxed);
+        wait::until_unparked(|| state.load(Acquire) & VISITORS == 0);
     }
 }
 
@@ -109,7 +118,7 @@ struct LeaveOnDrop<'a>(&'a Gate);
 
 impl Drop for LeaveOnDrop<'_> {
     fn drop(&mut self) {
-        let was_last_after_closing = self.0.state.fetch_sub(1, Release) & (OPEN | VISITORS) == 1;
+        let was_last_after_closing = self.0.state.fetch_sub(1, Release) & (SEATS | VISITORS) == 1;
         if was_last_after_closing {
             self.0.host.unpark();
         }

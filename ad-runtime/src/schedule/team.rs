@@ -1,141 +1,41 @@
-//! Runs the chunks of a loop on the calling thread and on helpers from the rayon pool.
+//! The rayon tasks that help one thread with its loops.
 //!
 //! A team has as many seats as the pool has threads. The caller takes seat 0, whether or not it
 //! belongs to the pool, and each other seat is for one spawned task. A team outlives its loops, and
 //! a helper serves whichever loop is open when it arrives. So loops that run back to back share
 //! their helpers, and a busy pool never holds more than one waiting task for each seat.
 
-use std::cell::RefCell;
-use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::gate::{Gate, Host};
+use rayon::Yield;
+
+use super::gate::{Gate, Round};
 use super::share::Share;
 use super::wait;
 
-type Task<'a> = &'a (dyn Fn(usize) + Sync);
+/// How long a helper waits for the next loop before it attends to rayon's other tasks.
+pub(super) const SHORTEST_LINGER: Duration = Duration::from_micros(20);
 
-/// The estimated work that repays waking a thread, in one loop or in an unbroken run of them.
-const NANOS_WORTH_WAKING: f32 = 30e3;
+/// A sleeping thread joins a loop tens of microseconds late. So where it delays nobody, a helper
+/// stays awake for this multiple of the time that it has just worked, up to [`LONGEST_LINGER`].
+const LINGER_PER_WORK: u32 = 32;
+const LONGEST_LINGER: Duration = Duration::from_millis(3);
 
-/// How long a helper waits for the next loop before it gives its thread back to rayon.
-const LINGER: Duration = Duration::from_micros(20);
-
-thread_local! {
-    /// A stack, so that each depth of nesting has a team of its own.
-    static IDLE_LEADERS: RefCell<Vec<Leader>> = const { RefCell::new(Vec::new()) };
-}
-
-/// Calls `task` for each of `count` chunks, which together take about `nanos`.
-pub(super) fn run(count: usize, nanos: f32, task: Task<'_>) {
-    let threads = rayon::current_num_threads();
-    if threads == 1 {
-        return (0..count).for_each(task);
-    }
-    // The thread-local is gone if this is called from the destructor of another.
-    let idle = IDLE_LEADERS.try_with(|idle| idle.borrow_mut().pop());
-    let mut leader = (idle.ok().flatten())
-        .filter(|leader| leader.team.seats.len() == threads)
-        .unwrap_or_else(|| Leader::new(threads));
-    leader.run(count, nanos, task);
-    let _ = IDLE_LEADERS.try_with(|idle| idle.borrow_mut().push(leader));
-}
-
-/// The calling thread's side of a team.
-struct Leader {
-    host: Host,
-    team: Arc<Team>,
-    /// The estimated work of the latest unbroken run of loops without a helper, and when it ended.
-    unaided: Option<(f32, Instant)>,
-}
-
-impl Leader {
-    fn new(threads: usize) -> Self {
-        let host = Host::new();
-        let team = Arc::new(Team {
-            gate: host.gate(),
-            seats: (0..threads).map(|_| Seat::default()).collect(),
-        });
-        Self {
-            host,
-            team,
-            unaided: None,
-        }
-    }
-
-    fn run(&mut self, count: usize, nanos: f32, task: Task<'_>) {
-        if nanos < NANOS_WORTH_WAKING && !self.team.seats[1].is_taken.load(SeqCst) {
-            let recent = self
-                .unaided
-                .take()
-                .filter(|(_, end)| end.elapsed() < LINGER);
-            let unaided_nanos = nanos + recent.map_or(0.0, |(nanos, _)| nanos);
-            if unaided_nanos < NANOS_WORTH_WAKING {
-                (0..count).for_each(task);
-                self.unaided = Some((unaided_nanos, Instant::now()));
-                return;
-            }
-        }
-        self.run_with_helpers(count, task);
-    }
-
-    fn run_with_helpers(&mut self, count: usize, task: Task<'_>) {
-        let team = &self.team;
-        let seats = &team.seats[..count.min(team.seats.len())];
-        for (index, seat) in seats.iter().enumerate() {
-            seat.share
-                .set(index * count / seats.len()..(index + 1) * count / seats.len());
-        }
-        let first_panic = Mutex::new(None);
-        let work = |seat: usize| {
-            if seat >= seats.len() {
-                return;
-            }
-            // Helpers recruit as a binary tree, so the caller pays for one spawn at most.
-            for recruit in (2 * seat).max(1)..(2 * seat + 2).min(seats.len()) {
-                team.recruit(recruit);
-            }
-            let outcome = panic::catch_unwind(AssertUnwindSafe(|| drain(seats, seat, task)));
-            if let Err(payload) = outcome {
-                seats.iter().for_each(|seat| seat.share.set(0..0));
-                let mut first = first_panic.lock().unwrap_or_else(PoisonError::into_inner);
-                first.get_or_insert(payload);
-            }
-        };
-        self.host.lend(&work, || work(0));
-        if let Some(payload) = first_panic
-            .into_inner()
-            .unwrap_or_else(PoisonError::into_inner)
-        {
-            panic::resume_unwind(payload);
-        }
-    }
-}
-
-/// Runs the chunks of seat `own`, then whatever the others have not yet claimed.
-fn drain(seats: &[Seat], own: usize, task: Task<'_>) {
-    while let Some(chunk) = seats[own].share.claim_first() {
-        task(chunk);
-    }
-    for other in seats[own + 1..].iter().chain(&seats[..own]) {
-        while let Some(chunk) = other.share.claim_last() {
-            task(chunk);
-        }
-    }
-}
-
-struct Team {
+pub(super) struct Team {
     gate: Arc<Gate>,
-    seats: Box<[Seat]>,
+    pub(super) seats: Box<[Seat]>,
+    /// Whether the loops are the outermost of a thread outside the pool. Otherwise a helper may
+    /// well be running on a worker that waits in `rayon::join`, which cannot go on until it leaves.
+    may_linger_long: bool,
 }
 
 /// Aligned so that threads claiming from their own shares do not contend for a cache line.
 #[derive(Default)]
 #[repr(align(128))]
-struct Seat {
-    share: Share,
+pub(super) struct Seat {
+    pub(super) share: Share,
     /// Whether a helper for this seat is queued or running.
     is_taken: AtomicBool,
 }
@@ -147,7 +47,21 @@ impl Seat {
 }
 
 impl Team {
-    fn recruit(self: &Arc<Self>, seat: usize) {
+    pub(super) fn new(gate: Arc<Gate>, threads: usize, may_linger_long: bool) -> Self {
+        let seats = (0..threads).map(|_| Seat::default()).collect();
+        Self {
+            gate,
+            seats,
+            may_linger_long,
+        }
+    }
+
+    pub(super) fn has_helper(&self) -> bool {
+        self.seats[1].is_taken.load(SeqCst)
+    }
+
+    /// Spawns a helper for `seat`, unless it has one. The gate must be open already.
+    pub(super) fn recruit(self: &Arc<Self>, seat: usize) {
         if self.seats[seat].try_take() {
             let team = Arc::clone(self);
             rayon::spawn(move || team.help(seat));
@@ -156,27 +70,44 @@ impl Team {
 
     /// Serves loops until they stop coming.
     fn help(&self, seat: usize) {
+        // Helpers that kept yielding to each other would overflow the stack.
+        let may_linger_long = self.may_linger_long && !wait::is_yielding();
+        let mut served = None;
+        let mut stay_until = Instant::now();
+        while self.await_loop(seat, served, stay_until) {
+            let start = Instant::now();
+            served = self.gate.visit(seat);
+            if may_linger_long && served.is_some() {
+                let end = Instant::now();
+                let earned = LONGEST_LINGER.min((end - start) * LINGER_PER_WORK);
+                stay_until = stay_until.max(end + earned);
+            }
+        }
+    }
+
+    /// Waits for a loop other than `served`. If none comes, gives up the seat and returns false.
+    fn await_loop(&self, seat: usize, served: Option<Round>, stay_until: Instant) -> bool {
+        let has_loop = || {
+            self.gate
+                .open_round(seat)
+                .is_some_and(|round| Some(round) != served)
+        };
         // The caller runs its own helper when it waits in rayon, and opens no loop meanwhile.
         let linger = if self.gate.is_hosted_here() {
             Duration::ZERO
         } else {
-            LINGER
+            SHORTEST_LINGER
         };
-        let mut served = None;
-        loop {
-            let has_new_loop = || {
-                self.gate
-                    .open_round()
-                    .is_some_and(|round| Some(round) != served)
-            };
-            if !wait::briefly(linger, has_new_loop) {
-                self.seats[seat].is_taken.store(false, SeqCst);
-                // A loop that opened just now may have seen the seat taken and recruited nobody.
-                if !(has_new_loop() && self.seats[seat].try_take()) {
-                    return;
-                }
+        while !wait::briefly(linger, has_loop) {
+            // Another task may run for long, so the seat is free while this thread looks for one.
+            self.seats[seat].is_taken.store(false, SeqCst);
+            // A loop that opened just now may have seen the seat taken and recruited nobody.
+            let stays = has_loop()
+                || (Instant::now() < stay_until && wait::yield_to_rayon() == Some(Yield::Idle));
+            if !(stays && self.seats[seat].try_take()) {
+                return false;
             }
-            served = self.gate.visit(seat);
         }
+        true
     }
 }

@@ -1,5 +1,6 @@
 //! Waiting for another thread without paying for a sleep when the wait is short.
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 use std::{hint, thread};
 
@@ -15,8 +16,15 @@ const SPIN_BEFORE_PARKING: Duration = Duration::from_micros(50);
 /// The longest that a parked worker leaves new rayon tasks unseen.
 const LONGEST_NAP: Duration = Duration::from_millis(1);
 
+thread_local! {
+    static IS_YIELDING: Cell<bool> = const { Cell::new(false) };
+}
+
 /// Spins until `ready` holds or `limit` has passed, and says whether it held.
 pub(super) fn briefly(limit: Duration, ready: impl Fn() -> bool) -> bool {
+    if ready() {
+        return true;
+    }
     let start = Instant::now();
     while !ready() {
         match start.elapsed() {
@@ -38,7 +46,7 @@ pub(super) fn until_unparked(done: impl Fn() -> bool) {
     while !done() {
         // A worker runs other tasks, which may be loops nested in the chunks that it waits for.
         // Rayon wakes only threads that it put to sleep itself, so a worker has to poll.
-        match rayon::yield_now() {
+        match yield_to_rayon() {
             Some(Yield::Executed) => nap = SPIN_BEFORE_PARKING,
             Some(Yield::Idle) => {
                 thread::park_timeout(nap);
@@ -47,4 +55,17 @@ pub(super) fn until_unparked(done: impl Fn() -> bool) {
             None => thread::park(),
         }
     }
+}
+
+/// Runs one pending rayon task, if this thread is a worker and finds any.
+pub(super) fn yield_to_rayon() -> Option<Yield> {
+    let was_yielding = IS_YIELDING.replace(true);
+    let outcome = rayon::yield_now();
+    IS_YIELDING.set(was_yielding);
+    outcome
+}
+
+/// Whether the running task was started by [`yield_to_rayon`], and so holds up another wait.
+pub(super) fn is_yielding() -> bool {
+    IS_YIELDING.get()
 }
