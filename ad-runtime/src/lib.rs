@@ -6,6 +6,8 @@ pub mod rules;
 
 pub mod scalar;
 
+pub mod schedule;
+
 pub mod shadow;
 
 pub mod simd;
