@@ -4,6 +4,8 @@ use std::fmt::{Debug, LowerExp};
 
 use num_traits::{Float, FloatConst, NumAssign};
 
+use crate::simd::Kernels;
+
 /// `f64` or `f32`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a float, so this operation has no derivative",
@@ -30,6 +32,10 @@ pub trait Scalar:
     fn next_up(self) -> Self;
     /// [`f64::next_down`], which [`Float`] lacks.
     fn next_down(self) -> Self;
+
+    /// The code behind [`crate::simd::block`].
+    #[doc(hidden)]
+    fn kernels() -> &'static Kernels<Self>;
 }
 
 macro_rules! scalar {
@@ -66,6 +72,13 @@ macro_rules! scalar {
             #[inline(always)]
             fn next_down(self) -> Self {
                 <$float>::next_down(self)
+            }
+
+            #[inline(always)]
+            fn kernels() -> &'static Kernels<Self> {
+                // A static makes this crate compile the kernels, rather than each caller.
+                static KERNELS: Kernels<$float> = Kernels::<$float>::ALL;
+                &KERNELS
             }
         }
     )*};

@@ -17,14 +17,12 @@ pub(crate) trait Elementary:
     /// `value` in every lane. A vector takes from `self` the proof that its instructions exist.
     fn constant(self, value: f64) -> Self;
     fn equals(self, value: f64) -> Self::Mask;
-    fn exceeds(self, value: f64) -> Self::Mask;
     fn is_normal(self) -> Self::Mask;
     fn select(mask: Self::Mask, if_true: Self, if_false: Self) -> Self;
     /// `x^y` where `keep` is false and `self` elsewhere, at no cost if it is true throughout.
     fn or_powf(self, keep: Self::Mask, x: Self, y: Self) -> Self;
 
     fn abs(self) -> Self;
-    fn sqrt(self) -> Self;
     fn exp(self) -> Self;
     fn exp2(self) -> Self;
     fn exp_m1_and_exp(self) -> (Self, Self);
@@ -135,9 +133,9 @@ pub(crate) fn powf<E: Elementary>(x: E, y: E) -> (E, [E; 2]) {
 
 /// `sqrt(1 + x²)`, without overflow.
 #[inline(always)]
-pub(crate) fn hypot_with_one<E: Elementary>(x: E) -> E {
-    let size = x.abs();
-    E::select(size.exceeds(1e9), size, (x.constant(1.0) + x * x).sqrt())
+pub(crate) fn hypot_with_one<F: Scalar>(x: F) -> F {
+    let root = (F::one() + x * x).sqrt();
+    if root.is_infinite() { x.abs() } else { root }
 }
 
 macro_rules! from_std {
@@ -152,7 +150,7 @@ macro_rules! from_std {
 impl<F: Scalar> Elementary for F {
     type Mask = bool;
 
-    from_std!(abs, sqrt, exp, exp2, ln, ln_1p, log2, log10);
+    from_std!(abs, exp, exp2, ln, ln_1p, log2, log10);
 
     #[inline(always)]
     fn constant(self, value: f64) -> F {
@@ -162,11 +160,6 @@ impl<F: Scalar> Elementary for F {
     #[inline(always)]
     fn equals(self, value: f64) -> bool {
         self == F::from_f64(value)
-    }
-
-    #[inline(always)]
-    fn exceeds(self, value: f64) -> bool {
-        self > F::from_f64(value)
     }
 
     #[inline(always)]
@@ -187,7 +180,7 @@ impl<F: Scalar> Elementary for F {
     #[inline(always)]
     fn exp_m1_and_exp(self) -> (F, F) {
         let exp_m1 = self.exp_m1();
-        if self.exceeds(-0.5) {
+        if self > F::from_f64(-0.5) {
             (exp_m1, exp_m1 + F::one())
         } else {
             (exp_m1, self.exp())

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use fearless_simd::Simd;
 #[cfg(target_arch = "x86_64")]
 use fearless_simd::x86::{Avx2, Avx512};
 
@@ -23,9 +24,9 @@ use fearless_simd::x86::{Avx2, Avx512};
 pub fn dispatch<R>(body: impl FnOnce() -> R) -> R {
     #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
     if let Some(avx512) = avx512() {
-        return fearless_simd::Simd::vectorize(avx512, body);
+        return avx512.vectorize(body);
     } else if let Some(avx2) = avx2() {
-        return fearless_simd::Simd::vectorize(avx2, body);
+        return avx2.vectorize(body);
     }
     body()
 }
@@ -45,17 +46,15 @@ pub enum Level {
 impl Level {
     /// The levels that this machine has, lowest first, whatever the [`limit`].
     pub fn available() -> Vec<Level> {
-        let mut levels = vec![Level::Baseline, Level::Avx2, Level::Avx512];
-        levels.retain(|&level| level <= Level::best());
-        levels
+        let levels = [Level::Baseline, Level::Avx2, Level::Avx512].into_iter();
+        levels.filter(|&level| level <= Level::best()).collect()
     }
 
     /// The level in use: the machine's best, within any [`limit`].
     pub fn current() -> Level {
-        let allowed = Level::available()
-            .into_iter()
-            .rfind(|level| level.is_allowed());
-        allowed.unwrap_or(Level::Baseline)
+        let mut levels = [Level::Avx512, Level::Avx2].into_iter();
+        let usable = levels.find(|&level| level <= Level::best() && level.is_allowed());
+        usable.unwrap_or(Level::Baseline)
     }
 
     fn best() -> Level {
@@ -115,7 +114,6 @@ impl Drop for Limit {
 /// The proof that AVX-512 may be used.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-#[cfg_attr(debug_assertions, expect(dead_code))]
 pub(super) fn avx512() -> Option<Avx512> {
     let token = fearless_simd::Level::new().as_avx512();
     token.filter(|_| Level::Avx512.is_allowed())
@@ -124,8 +122,17 @@ pub(super) fn avx512() -> Option<Avx512> {
 /// The proof that AVX2 and FMA may be used.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-#[cfg_attr(debug_assertions, expect(dead_code))]
 pub(super) fn avx2() -> Option<Avx2> {
     let token = fearless_simd::Level::new().as_avx2();
     token.filter(|_| Level::Avx2.is_allowed())
+}
+
+/// Whether `mul_add` rounds once at this level. Elsewhere `fearless_simd` multiplies, then adds.
+#[inline(always)]
+pub(super) fn has_fma(simd: impl Simd) -> bool {
+    let level = simd.level();
+    cfg_select! {
+        target_arch = "x86_64" => level.as_avx2().is_some(),
+        _ => cfg!(target_arch = "aarch64") && !level.is_fallback(),
+    }
 }

@@ -4,6 +4,13 @@
 //! library, so [`block`] applies those functions' rules to a slice at a time.
 
 pub mod block;
+mod format;
+mod kernels;
+mod lanes;
 mod level;
+mod math;
+mod slices;
 
+#[doc(hidden)]
+pub use kernels::Kernels;
 pub use level::{Level, Limit, dispatch, limit};
