@@ -9,6 +9,7 @@ use std::fmt::Debug;
 
 use crate::directions::{Directions, Many, One};
 
+pub(crate) use containers::for_each_tuple;
 pub use shape::{ShapeMismatch, check_shape, check_slice_shape};
 pub use visit::{Step, Visitor};
 
