@@ -58,15 +58,15 @@ pub enum Failure {
         /// What it held on entry, plus what the form gives when it starts from zero.
         expected: f64,
     },
-    /// A form's answer to a sum of two seeds is not the sum of its answers to each.
+    /// A form's answer does not follow when its seeds are scaled or added.
     Linearity {
         /// The form at fault.
         form: String,
         /// The output of a tangent, or the input of an adjoint, whose shadow is wrong.
         place: String,
-        /// The answer to the sum.
+        /// The answer to the scaled or added seeds.
         found: f64,
-        /// The sum of the answers.
+        /// What its answers to the original seeds predict.
         expected: f64,
     },
     /// A form returns with a shadow that does not have its value's shape.
@@ -147,7 +147,7 @@ impl Display for Failure {
             } => write!(
                 formatter,
                 "`{form}` is not linear in its seeds, at the shadow of `{place}`\n  \
-                 two seeds together: {found:?}\n  each alone, added up: {expected:?}"
+                 {form}: {found:?}\n  predicted from other seeds: {expected:?}"
             ),
             Self::Shape { form, mismatch } => write!(formatter, "after `{form}`, {mismatch}"),
             Self::Setup(advice) => formatter.write_str(advice),

@@ -6,7 +6,8 @@
 
 use approx::abs_diff_eq;
 
-use super::ladder::{self, Estimate, Extrapolation, Rung, SAFETY, WINDOW};
+use super::ladder::{self, Estimate, Extrapolation, Rung, SAFETY, SHARP, WINDOW};
+use super::noise;
 use super::probes::Probe;
 use super::subject::Subject;
 
@@ -20,7 +21,9 @@ const FAR_STEEPER: f64 = 10.0;
 /// All that finite differences say about one output along one probe.
 #[derive(Default)]
 pub struct Evidence {
-    estimates: Vec<Estimate>,
+    /// A change of the output that rounding inside the function can hide.
+    noise: f64,
+    extrapolations: Vec<Extrapolation>,
     best: Option<Extrapolation>,
     /// The output is constant around the point, between jumps.
     is_on_a_stair: bool,
@@ -32,7 +35,16 @@ pub struct Evidence {
 
 /// The evidence along `probe` for each of `outputs`.
 pub fn gather(subject: &Subject, probe: &Probe, outputs: &[usize]) -> Vec<Evidence> {
-    let mut all: Vec<Evidence> = outputs.iter().map(|_| Evidence::default()).collect();
+    let epsilons = outputs.iter().map(|&it| probe.epsilon_with(subject, it));
+    let Some(epsilon) = epsilons.reduce(f64::max) else {
+        return Vec::new();
+    };
+    let with_noise = |noise| Evidence {
+        noise,
+        ..Evidence::default()
+    };
+    let noises = noise::of_function(subject, outputs, epsilon);
+    let mut all: Vec<Evidence> = noises.into_iter().map(with_noise).collect();
     let select = |values: Vec<f64>| outputs.iter().map(|&output| values[output]).collect();
     for scale in probe.scales() {
         let is_precise = |(evidence, &output): (&Evidence, &usize)| {
@@ -63,22 +75,43 @@ pub fn gather(subject: &Subject, probe: &Probe, outputs: &[usize]) -> Vec<Eviden
 
 impl Evidence {
     /// The estimate that refutes the derivative `claim`, if there is one.
-    pub fn against(&self, claim: f64) -> Option<Estimate> {
+    pub fn against(&self, claim: f64) -> Option<Extrapolation> {
         let best = self.best?.estimate;
-        let is_near = |estimate: &Estimate, slope: f64, slack: f64| {
-            abs_diff_eq!(estimate.slope, slope, epsilon = estimate.error + slack)
+        // An estimate that never became sharp has an error bar that is itself unsure.
+        let doubt = if best.is_sharp() {
+            0.0
+        } else {
+            SAFETY * best.error
         };
-        let matches_a_rival = self
-            .estimates
-            .iter()
-            .any(|rival| is_near(rival, claim, 0.0) && !is_near(rival, best.slope, best.error));
+        let matches_a_rival = self.rivals().any(|rival| is_near(rival, claim, 0.0));
         let is_far_steeper = claim.abs() > FAR_STEEPER * (best.slope.abs() + best.error);
-        let is_excused = is_near(&best, claim, 0.0)
+        let is_excused = is_near(best, claim, doubt)
             || matches_a_rival
             || (self.is_on_a_stair && claim == 0.0)
             || (self.is_rough && (is_far_steeper || claim.is_nan()))
             || (self.has_kink && !claim.is_finite());
-        (!is_excused).then_some(best)
+        self.best.filter(|_| !is_excused)
+    }
+
+    /// Whether a wrong derivative could have been excused.
+    pub fn is_ambiguous(&self) -> bool {
+        self.is_rough || self.rivals().next().is_some()
+    }
+
+    /// The estimates that contradict the best one. A step that is larger than the best must have
+    /// converged, or any function that varies within that step would seem to have a slope of zero.
+    fn rivals(&self) -> impl Iterator<Item = Estimate> {
+        let is_rival = |it: &&Extrapolation| {
+            self.best.is_some_and(|best| {
+                let Estimate { slope, error } = best.estimate;
+                let has_converged = !it.is_flat && it.blur() < SHARP;
+                (it.step < best.step || has_converged) && !is_near(it.estimate, slope, error)
+            })
+        };
+        self.extrapolations
+            .iter()
+            .filter(is_rival)
+            .map(|it| it.estimate)
     }
 
     /// Takes in one ladder's extrapolations, from its largest steps to its smallest.
@@ -95,7 +128,7 @@ impl Evidence {
         self.is_on_a_stair |= quantum > (SMALLEST_STAIR * changes.largest).max(8.0 * rounding);
 
         // One window can look clean by luck. Noise that shows at any smaller step is in it too.
-        let mut noise = SAFETY * quantum;
+        let mut noise = SAFETY * quantum.max(self.noise);
         for extrapolation in extrapolations.iter_mut().rev() {
             let Estimate { error, .. } = &mut extrapolation.estimate;
             let own = *error * extrapolation.step;
@@ -104,10 +137,14 @@ impl Evidence {
             if !extrapolation.is_flat {
                 noise = noise.max(own);
             }
-            self.estimates.push(extrapolation.estimate);
+            self.extrapolations.push(*extrapolation);
             self.best = ladder::better(self.best, Some(*extrapolation));
         }
     }
+}
+
+fn is_near(estimate: Estimate, slope: f64, slack: f64) -> bool {
+    abs_diff_eq!(estimate.slope, slope, epsilon = estimate.error + slack)
 }
 
 /// Curvature makes the gap fall with the step and noise makes it grow. Only a kink keeps it.

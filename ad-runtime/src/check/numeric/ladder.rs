@@ -14,7 +14,7 @@ pub const WINDOW: usize = 4;
 /// How much wider an error bar is than the error that was seen.
 pub const SAFETY: f64 = 4.0;
 /// The relative error below which an estimate has surely converged to something.
-const SHARP: f64 = 1e-2;
+pub const SHARP: f64 = 1e-2;
 
 /// The weights that extrapolate a whole window.
 const FINE: [f64; WINDOW] = extrapolation_weights(WINDOW);
@@ -53,13 +53,7 @@ pub struct Rung {
 
 /// Evaluates the function along `probe`, at ever smaller steps, as far as it is asked to.
 pub fn rungs(subject: &Subject, probe: &Probe, scale: f64) -> impl Iterator<Item = Rung> {
-    let mut point = subject.point.clone();
-    let mut evaluate = move |step: f64| {
-        for element in &probe.elements {
-            point[element.index] = subject.point[element.index] + step * element.weight;
-        }
-        subject.evaluate(&point)
-    };
+    let evaluate = |step| subject.evaluate(&probe.moved(subject, step));
     std::iter::successors(Some(FIRST_STEP), |fraction| Some(fraction / RATIO))
         .take_while(|fraction| *fraction >= LAST_STEP * probe.epsilon)
         .map(move |fraction| Rung {

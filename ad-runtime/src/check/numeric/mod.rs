@@ -6,8 +6,9 @@
 //! | step | suspects with | blames with |
 //! | --- | --- | --- |
 //! | `promises`: values, accumulation, linearity | one call | `noise` |
-//! | `search`: derivatives along each of `probes` | `differences`, `suspects` | `evidence`, `noise` |
+//! | `search`: derivatives along each of `probes` | `differences`, `suspects` | `claim`, by `evidence` and `noise` |
 
+mod claim;
 mod differences;
 mod evidence;
 mod ladder;
@@ -50,13 +51,14 @@ pub(super) fn check(
 
     for form in &forms {
         promises::check_values(subject, form)?;
+        promises::check_scaling(subject, form)?;
     }
     report.undecided.extend(search::check(subject, &forms)?);
     for form in &forms {
         if form.mode == Mode::Adjoint {
             promises::check_accumulation(subject, form)?;
         }
-        promises::check_linearity(subject, form)?;
+        promises::check_addition(subject, form)?;
     }
     Ok(report)
 }

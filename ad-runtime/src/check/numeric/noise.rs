@@ -1,19 +1,17 @@
 //! Tells a real difference between two computations from rounding noise.
 //!
-//! No bound on rounding error holds for all code, so it is measured. A slight change of the inputs
-//! and seeds makes every operation round differently, and leaves a mistake as it was.
-
-use std::panic::{AssertUnwindSafe, catch_unwind};
+//! No bound on rounding error holds for all code, so it is measured. A slight change of the inputs,
+//! or a scaling of the seeds, makes every operation round differently, and leaves a mistake as it was.
 
 use approx::relative_eq;
 
-use super::subject::{Subject, Trial};
+use super::subject::{Subject, Trial, unless_it_panics};
 
 const TRIALS: usize = 16;
 /// A difference is noise if it is at most this many times its own change between trials.
 const MARGIN: f64 = 4.0;
-/// The relative change of the seeds.
-const GAIN_REACH: f64 = 1.0 / 256.0;
+/// How many pairs of points the noise of the function is measured at.
+const JITTERS: usize = 4;
 
 /// A relative change of the inputs that even an `f32` hidden inside the function notices. It suits
 /// two computations that both follow the inputs, since their smooth changes cancel.
@@ -64,11 +62,11 @@ pub fn first_real_difference(
             break;
         }
         let factor = 1.0 + reach * random.signed_weight();
-        let gain = 1.0 + GAIN_REACH * random.signed_weight();
+        let gain = random.weight();
         let nudged: Vec<f64> = subject.point.iter().map(|x| x * factor).collect();
-        let attempt = |point| catch_unwind(AssertUnwindSafe(|| compare(Trial { point, gain })));
+        let attempt = |point| unless_it_panics(|| compare(Trial { point, gain }));
         // The nudged point may be outside the domain; the seeds can change all the same.
-        let Ok(again) = attempt(&nudged).or_else(|_| attempt(&subject.point)) else {
+        let Some(again) = attempt(&nudged).or_else(|| attempt(&subject.point)) else {
             continue;
         };
         failing.retain(|(index, first)| {
@@ -78,4 +76,30 @@ pub fn first_real_difference(
         });
     }
     failing.first().copied()
+}
+
+/// How far each of `outputs` moves when every input moves by a unit or two of rounding, `epsilon`.
+///
+/// Rounding inside the function can hide a change of that size: `(1e8 + x).sin()` does not notice
+/// a small change of `x`, however precise its result looks.
+pub fn of_function(subject: &Subject, outputs: &[usize], epsilon: f64) -> Vec<f64> {
+    let mut noises = vec![0.0_f64; outputs.len()];
+    let mut random = subject.random();
+    for _ in 0..JITTERS {
+        let jitter = |_| 2.0 * epsilon * random.signed_weight();
+        let jitters: Vec<f64> = subject.point.iter().map(jitter).collect();
+        let [ahead, behind] = [1.0, -1.0].map(|side| {
+            let moved = subject.point.iter().zip(&jitters);
+            subject.evaluate(&Vec::from_iter(moved.map(|(x, it)| x * (1.0 + side * it))))
+        });
+        for (noise, &output) in noises.iter_mut().zip(outputs) {
+            let change = |values: &[f64]| (values[output] - subject.values[output]).abs();
+            // A jump at the point shows on one side only, and is not noise.
+            let change = change(&ahead).min(change(&behind));
+            if change.is_finite() {
+                *noise = noise.max(change);
+            }
+        }
+    }
+    noises
 }

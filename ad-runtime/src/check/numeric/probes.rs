@@ -45,6 +45,15 @@ impl Probe {
         self.epsilon.max(subject.outputs.epsilons[output])
     }
 
+    /// The point one `step` along the probe.
+    pub fn moved(&self, subject: &Subject, step: f64) -> Vec<f64> {
+        let mut point = subject.point.clone();
+        for element in &self.elements {
+            point[element.index] += step * element.weight;
+        }
+        point
+    }
+
     /// The same direction, among some of its inputs.
     pub fn part(&self, elements: &[Element]) -> Self {
         Self {

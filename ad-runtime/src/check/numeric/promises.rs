@@ -1,9 +1,12 @@
 //! What every form promises besides its derivatives.
 
 use super::noise::{Comparison, WIDE_REACH, first_real_difference};
-use super::subject::{FlatForm, Subject};
+use super::subject::{FlatForm, Subject, Trial};
 use crate::check::Failure;
 use crate::check::flat::Reading;
+
+/// A mistake in linearity is gross, while a large seed can round a small one away every time.
+const NEARLY_LINEAR: f64 = 0.01;
 
 /// Refuses a function that writes to an `input`, since that output would go unchecked.
 ///
@@ -107,10 +110,26 @@ pub fn check_accumulation(subject: &Subject, form: &FlatForm) -> Result<(), Fail
     })
 }
 
-/// A form is linear in its seeds, which is what lets a few seeds speak for all.
+/// Scaling the seeds scales the answer. A form that ignores its seed fails here.
+///
+/// The factor is a power of two, so that both calls round alike.
+pub fn check_scaling(subject: &Subject, form: &FlatForm) -> Result<(), Failure> {
+    const FACTOR: f64 = -2.0;
+    let seeds = dense_seeds(subject, form);
+    check_linear(subject, form, |trial| {
+        let run = |seeds: &[f64]| {
+            subject
+                .call(form, trial.point, seeds, None, false)
+                .derivatives
+        };
+        (run(&scaled(&seeds, FACTOR)), scaled(&run(&seeds), FACTOR))
+    })
+}
+
+/// Adding seeds adds the answers, which is what lets a few seeds speak for all.
 ///
 /// Each lane is split differently, so this also finds a lane that depends on another's zeros.
-pub fn check_linearity(subject: &Subject, form: &FlatForm) -> Result<(), Failure> {
+pub fn check_addition(subject: &Subject, form: &FlatForm) -> Result<(), Failure> {
     let mut first = dense_seeds(subject, form);
     let mut second = vec![0.0; first.len()];
     let mut random = subject.random();
@@ -119,26 +138,35 @@ pub fn check_linearity(subject: &Subject, form: &FlatForm) -> Result<(), Failure
             std::mem::swap(first, second);
         }
     }
-    let both = added(&first, &second);
-    let (_, answers) = subject.ends(form);
-
-    let difference = first_real_difference(subject, WIDE_REACH, |trial| {
-        let run = |seeds| {
-            let seeds = scaled(seeds, trial.gain);
-            let reading = subject.call(form, trial.point, &seeds, None, false);
-            reading.derivatives
+    check_linear(subject, form, |trial| {
+        let run = |seeds: &[f64]| {
+            let reading = subject.call(form, trial.point, &scaled(seeds, trial.gain), None, false);
+            scaled(&reading.derivatives, trial.gain.recip())
         };
-        let expected = added(&run(&first), &run(&second));
-        let mut comparisons = compare_all(
-            subject,
-            &run(&both),
-            &expected,
-            &answers.epsilons,
-            form.lanes,
-        );
-        // At a singularity, infinities of both signs may meet in one sum and not in the other.
-        for comparison in comparisons.iter_mut().filter(|it| !it.expected.is_finite()) {
-            comparison.found = comparison.expected;
+        (
+            run(&added(&first, &second)),
+            added(&run(&first), &run(&second)),
+        )
+    })
+}
+
+/// Compares a form's answer with the one that linearity predicts.
+fn check_linear(
+    subject: &Subject,
+    form: &FlatForm,
+    answer_and_prediction: impl Fn(Trial) -> (Vec<f64>, Vec<f64>),
+) -> Result<(), Failure> {
+    let (_, answers) = subject.ends(form);
+    let difference = first_real_difference(subject, WIDE_REACH, |trial| {
+        let (found, expected) = answer_and_prediction(trial);
+        let mut comparisons =
+            compare_all(subject, &found, &expected, &answers.epsilons, form.lanes);
+        for comparison in &mut comparisons {
+            comparison.relative = comparison.relative.max(NEARLY_LINEAR);
+            // Overflow and infinities of both signs follow no such rule.
+            if !comparison.difference().is_finite() {
+                comparison.found = comparison.expected;
+            }
         }
         comparisons
     });

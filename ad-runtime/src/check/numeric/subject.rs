@@ -106,13 +106,12 @@ impl<'a> Subject<'a> {
     /// The outputs at `point`. They are NaN if it is outside the function's domain, which shows
     /// as a panic or as outputs of another shape.
     pub fn evaluate(&self, point: &[f64]) -> Vec<f64> {
-        catch_unwind(AssertUnwindSafe(|| (self.function)(point)))
-            .ok()
+        unless_it_panics(|| (self.function)(point))
             .filter(|values| values.len() == self.values.len())
             .unwrap_or_else(|| vec![f64::NAN; self.values.len()])
     }
 
-    /// What a form's seeds belong to, and what its answers belong to.
+    /// The values that a form's seeds belong to, and the layout of those its answers belong to.
     pub(super) fn ends(&self, form: &FlatForm) -> (&[f64], &Layout) {
         match form.mode {
             Mode::Tangent => (&self.point, &self.outputs),
@@ -169,6 +168,13 @@ impl<'a> Subject<'a> {
             gains,
         }
     }
+}
+
+/// Runs the user's code at a point that the check chose, which it may rightly refuse.
+///
+/// Every call has its own copy of the arguments, so a panic leaves nothing half changed.
+pub fn unless_it_panics<T>(run: impl FnOnce() -> T) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(run)).ok()
 }
 
 /// The answer of [`Subject::apply`], once for each lane.
