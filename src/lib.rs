@@ -1,1 +1,29 @@
 //! Derivatives of ordinary Rust functions, rayon loops included.
+
+pub use ad_macros::differentiate;
+pub use ad_runtime::check;
+pub use ad_runtime::shadow::{Differentiable, Shadow, VectorShadow, zero_shadow, zero_vector_shadow};
+pub use ad_runtime::support::detach;
+
+/// Choosing the SIMD instructions that the forms use, for tests and benchmarks.
+pub mod simd {
+    pub use ad_runtime::simd::{Level, Limit, limit};
+}
+
+/// What generated code calls. It is sound only as the compiler uses it, and changes in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use ad_runtime::boundary::*;
+    pub use ad_runtime::context::*;
+    pub use ad_runtime::directions::*;
+    pub use ad_runtime::loops::*;
+    pub use ad_runtime::mode::*;
+    pub use ad_runtime::operations::*;
+    pub use ad_runtime::scalar::Scalar;
+    pub use ad_runtime::schedule::{Chunks, Cost};
+    pub use ad_runtime::shadow::{Differentiable, Shadow, VectorShadow, zero_shadow};
+    pub use ad_runtime::simd::{block, dispatch};
+    pub use ad_runtime::support::*;
+    pub use ad_runtime::twin::*;
+    pub use ad_runtime::{check, fallback, rules};
+}

@@ -33,12 +33,7 @@ struct Buffers<F> {
 }
 
 fn table<F: Scalar>() {
-    print!(
-        "{}, ns an element\n{:10}{:>10}",
-        type_name::<F>(),
-        "",
-        "rules"
-    );
+    print!("{}, ns an element\n{:10}{:>10}", type_name::<F>(), "", "rules");
     for level in Level::available() {
         print!("{:>10}", format!("{level:?}"));
     }
@@ -53,9 +48,7 @@ fn table<F: Scalar>() {
             );
         )*};
     }
-    unary!(
-        sin, cos, exp, exp2, exp_m1, ln, ln_1p, log2, log10, sinh, cosh, tanh
-    );
+    unary!(sin, cos, exp, exp2, exp_m1, ln, ln_1p, log2, log10, sinh, cosh, tanh);
     row::<F>(
         "powf_base",
         |b, i| (b.value[i], [b.partial_x[i]]) = rules::powf_base(b.x[i], b.y[i]),
@@ -69,11 +62,7 @@ fn table<F: Scalar>() {
     println!();
 }
 
-fn row<F: Scalar>(
-    name: &str,
-    rule: impl Fn(&mut Buffers<F>, usize),
-    kernel: impl Fn(&mut Buffers<F>),
-) {
+fn row<F: Scalar>(name: &str, rule: impl Fn(&mut Buffers<F>, usize), kernel: impl Fn(&mut Buffers<F>)) {
     let mut buffers = Buffers {
         x: shuffled(0.1, 10.0, 97),
         y: shuffled(-3.0, 3.0, 31),
@@ -95,9 +84,7 @@ fn row<F: Scalar>(
 
 /// Evenly spaced values, visited with an odd `stride`.
 fn shuffled<F: Scalar>(low: f64, high: f64, stride: usize) -> [F; LEN] {
-    std::array::from_fn(|i| {
-        F::from_f64(low + (high - low) * (i * stride % LEN) as f64 / LEN as f64)
-    })
+    std::array::from_fn(|i| F::from_f64(low + (high - low) * (i * stride % LEN) as f64 / LEN as f64))
 }
 
 /// The time for one of `LEN` elements. The best of many short runs leaves out interruptions.

@@ -4,14 +4,20 @@ use std::fmt::Debug;
 
 use crate::scalar::Scalar;
 
+/// The most iterations of an elementwise loop that run together.
+pub const BLOCK: usize = 128;
+
 /// A number of directions, known at compile time.
 pub trait Directions: Copy + Send + Sync + 'static {
     /// The number of directions.
     const COUNT: usize;
     /// The shadow of one float.
     type Of<F: Scalar>: Lanes<F>;
-    /// What one pass of a direction loop handles.
-    type Tile<F: Scalar>: Lanes<F>;
+    /// The directions that one pass of a direction loop handles.
+    type Tile: Directions;
+    /// Room for a running sum over a block of iterations. With one direction the iterations run on
+    /// SIMD lanes, so each needs a term of its own; with more, the directions fill the lanes.
+    type Terms<F: Scalar>: Lanes<F>;
 }
 
 /// The scalar forms: the shadow of a float is a float.
@@ -25,13 +31,15 @@ pub struct Many<const N: usize>;
 impl Directions for One {
     const COUNT: usize = 1;
     type Of<F: Scalar> = F;
-    type Tile<F: Scalar> = F;
+    type Tile = One;
+    type Terms<F: Scalar> = [F; BLOCK];
 }
 
 impl<const N: usize> Directions for Many<N> {
     const COUNT: usize = N;
     type Of<F: Scalar> = [F; N];
-    type Tile<F: Scalar> = [F; 8];
+    type Tile = Many<8>;
+    type Terms<F: Scalar> = [F; N];
 }
 
 /// One float for each direction.

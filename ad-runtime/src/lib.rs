@@ -1,15 +1,17 @@
 //! What the code that `rayon-ad` generates calls at run time. Depend on that crate, not on this one.
 
+pub mod boundary;
 pub mod check;
-
+pub mod context;
 pub mod directions;
-
+pub mod fallback;
+pub mod loops;
+pub mod mode;
+pub mod operations;
 pub mod rules;
-
 pub mod scalar;
-
 pub mod schedule;
-
 pub mod shadow;
-
 pub mod simd;
+pub mod support;
+pub mod twin;

@@ -11,9 +11,7 @@ use crate::simd::Kernels;
     message = "`{Self}` is not a float, so this operation has no derivative",
     note = "compute with `f64` or `f32`, or end the derivative with `rayon_ad::detach(..)`"
 )]
-pub trait Scalar:
-    Float + FloatConst + NumAssign + Debug + LowerExp + Default + Send + Sync + 'static
-{
+pub trait Scalar: Float + FloatConst + NumAssign + Debug + LowerExp + Default + Send + Sync + 'static {
     /// `0.0`, for use in constants.
     const ZERO: Self;
     /// `-0.0`: the identity of addition, which LLVM folds away where it cannot fold `0.0`.

@@ -26,16 +26,8 @@ use std::sync::Mutex;
 ///
 /// Powers of two divide evenly among the usual thread counts. Chunks lengthen as they multiply,
 /// because each has accumulators that are merged serially.
-const CHUNKS_BY_NANOS: [(f32, usize); 8] = [
-    (4e3, 2),
-    (12e3, 4),
-    (32e3, 8),
-    (80e3, 16),
-    (200e3, 32),
-    (480e3, 64),
-    (8e6, 128),
-    (32e6, 256),
-];
+const CHUNKS_BY_NANOS: [(f32, usize); 8] =
+    [(4e3, 2), (12e3, 4), (32e3, 8), (80e3, 16), (200e3, 32), (480e3, 64), (8e6, 128), (32e6, 256)];
 
 /// The least number of iterations of unknown cost that earns each number of chunks.
 const CHUNKS_BY_ITERATIONS: [(usize, usize); 3] = [(0, 64), (1 << 18, 128), (1 << 21, 256)];
@@ -76,12 +68,7 @@ impl Chunks {
         };
         let count = earned.min(iterations);
         let block = blocks.iter().find(|&&block| block * count <= iterations);
-        Self {
-            iterations,
-            count,
-            alignment: block.copied().unwrap_or(1),
-            nanos,
-        }
+        Self { iterations, count, alignment: block.copied().unwrap_or(1), nanos }
     }
 
     /// The number of chunks: 0 for no iterations.
@@ -129,9 +116,7 @@ impl Chunks {
             *slots[chunk].lock().expect("a slot is locked only once") = Some(result);
         });
         let results = slots.into_iter().map(|slot| slot.into_inner().ok()?);
-        results
-            .map(|result| result.expect("every chunk has run"))
-            .collect()
+        results.map(|result| result.expect("every chunk has run")).collect()
     }
 
     /// Where `chunk` starts: the aligned iteration nearest to an even split.

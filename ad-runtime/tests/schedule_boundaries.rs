@@ -6,9 +6,7 @@ use ad_runtime::schedule::{Chunks, Cost};
 
 fn ranges(iterations: usize, cost: Cost) -> Vec<Range<usize>> {
     let chunks = Chunks::new(iterations, cost);
-    (0..chunks.count())
-        .map(|chunk| chunks.range(chunk))
-        .collect()
+    (0..chunks.count()).map(|chunk| chunks.range(chunk)).collect()
 }
 
 fn sizes() -> impl Iterator<Item = usize> {
@@ -28,10 +26,7 @@ fn chunks_tile_the_loop() {
             assert!(ranges.len() <= 256);
             let mut end = 0;
             for range in ranges {
-                assert!(
-                    range.start == end && range.end > end,
-                    "{iterations} at {cost:?}"
-                );
+                assert!(range.start == end && range.end > end, "{iterations} at {cost:?}");
                 end = range.end;
             }
             assert_eq!(end, iterations);
@@ -54,21 +49,13 @@ fn counts_follow_the_cost() {
         (10_000, Cost::Unknown, 64),
         (10_000_000, Cost::Unknown, 256),
     ] {
-        assert_eq!(
-            ranges(iterations, cost).len(),
-            count,
-            "{iterations} at {cost:?}"
-        );
+        assert_eq!(ranges(iterations, cost).len(), count, "{iterations} at {cost:?}");
     }
 }
 
 #[test]
 fn long_chunks_start_at_whole_blocks() {
-    for (cost, block) in [
-        (Cost::Nanos(0.3), 128),
-        (Cost::Nanos(20.0), 128),
-        (Cost::Unknown, 32),
-    ] {
+    for (cost, block) in [(Cost::Nanos(0.3), 128), (Cost::Nanos(20.0), 128), (Cost::Unknown, 32)] {
         for iterations in sizes() {
             let ranges = ranges(iterations, cost);
             if iterations >= block * ranges.len() {

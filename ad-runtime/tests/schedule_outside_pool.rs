@@ -11,12 +11,7 @@ use ad_runtime::schedule::{Chunks, Cost};
 
 fn use_two_threads() {
     static BUILD: Once = Once::new();
-    BUILD.call_once(|| {
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(2)
-            .build_global()
-            .unwrap()
-    });
+    BUILD.call_once(|| rayon::ThreadPoolBuilder::new().num_threads(2).build_global().unwrap());
 }
 
 #[test]

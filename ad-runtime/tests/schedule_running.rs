@@ -44,10 +44,7 @@ struct Rendezvous {
 
 impl Rendezvous {
     fn of(threads: usize) -> Self {
-        Self {
-            missing: Mutex::new(threads),
-            arrival: Condvar::new(),
-        }
+        Self { missing: Mutex::new(threads), arrival: Condvar::new() }
     }
 
     fn meet(&self) {
@@ -55,9 +52,7 @@ impl Rendezvous {
         *missing -= 1;
         self.arrival.notify_all();
         let limit = Duration::from_secs(60);
-        let waited = self
-            .arrival
-            .wait_timeout_while(missing, limit, |missing| *missing > 0);
+        let waited = self.arrival.wait_timeout_while(missing, limit, |missing| *missing > 0);
         assert!(!waited.unwrap().1.timed_out(), "a thread never came");
     }
 }
@@ -133,9 +128,7 @@ fn loops_nest_with_each_other_and_with_rayon() {
     in_every_pool(|| {
         check_coverage(9, Cost::Unknown, |_| {
             (0..5).into_par_iter().for_each(|_| {
-                check_coverage(4, Cost::Unknown, |_| {
-                    check_coverage(70, Cost::Unknown, |_| {})
-                });
+                check_coverage(4, Cost::Unknown, |_| check_coverage(70, Cost::Unknown, |_| {}));
             });
         });
     });
@@ -219,9 +212,7 @@ fn a_panic_stops_further_chunks() {
 /// Loops of every kind, back to back, some nested and some failing.
 fn run_random_loops(mut seed: u64) {
     let mut below = |bound: u64| {
-        seed = seed
-            .wrapping_mul(6364136223846793005)
-            .wrapping_add(1442695040888963407);
+        seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         ((seed >> 33) % bound) as usize
     };
     for _ in 0..1_000 {

@@ -10,10 +10,7 @@ fn zero_shadows_mirror_their_values() {
     assert_eq!(zero_shadow(&Some(&[1.0_f64][..])), Some(vec![0.0]));
     assert_eq!(zero_shadow(&Box::new([1.0_f64; 2])), Box::new([0.0; 2]));
     assert_eq!(zero_shadow(&Err::<f64, _>(std::fmt::Error)), None);
-    assert_eq!(
-        zero_shadow(&vec![vec![1.0_f64], vec![]]),
-        [vec![0.0], vec![]]
-    );
+    assert_eq!(zero_shadow(&vec![vec![1.0_f64], vec![]]), [vec![0.0], vec![]]);
 }
 
 #[test]

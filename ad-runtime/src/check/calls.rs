@@ -36,9 +36,7 @@ impl<R: Differentiable, D: Directions> TangentResult<R, D> for (R, R::Shadow<D>)
     }
 }
 
-pub(super) fn run<P: Parameters, R: Differentiable>(
-    check: &Check<P, R>,
-) -> Result<Report, Failure> {
+pub(super) fn run<P: Parameters, R: Differentiable>(check: &Check<P, R>) -> Result<Report, Failure> {
     let parameters = &check.parameters;
     let mut values = parameters.values(&mut Floats::unchanged());
     let inputs = read_values(parameters, &values, Reading::of_inputs(true));
@@ -95,10 +93,7 @@ pub(super) fn adjoint<P: Parameters, R: Differentiable, D: Directions>(
     outputs
 }
 
-fn arguments<P: Parameters, D: Directions>(
-    parameters: &P,
-    call: &Call,
-) -> (P::Values, ShadowsOf<P, D>) {
+fn arguments<P: Parameters, D: Directions>(parameters: &P, call: &Call) -> (P::Values, ShadowsOf<P, D>) {
     let values = parameters.values(&mut Floats(call.point));
     let mut shadows = values.zero_shadow::<D>();
     parameters.for_each::<D>(&values, &mut shadows, &mut Writer(call.shadows.iter()));

@@ -33,18 +33,12 @@ pub(super) struct Reading {
 impl Reading {
     /// Will read every parameter.
     pub fn of_inputs(with_layout: bool) -> Self {
-        Self {
-            with_layout,
-            ..Self::default()
-        }
+        Self { with_layout, ..Self::default() }
     }
 
     /// Will pass over the parameters that are only inputs.
     pub fn of_outputs(with_layout: bool) -> Self {
-        Self {
-            outputs_only: true,
-            ..Self::of_inputs(with_layout)
-        }
+        Self { outputs_only: true, ..Self::of_inputs(with_layout) }
     }
 }
 
@@ -64,11 +58,7 @@ impl EachParameter for Reading {
         }
         let start = self.values.len();
         self.inside(Step::Field(name), |this| value.visit::<D>(shadow, this));
-        self.layout.parameters.push(Extent {
-            name,
-            is_output,
-            floats: start..self.values.len(),
-        });
+        self.layout.parameters.push(Extent { name, is_output, floats: start..self.values.len() });
     }
 }
 
@@ -152,10 +142,7 @@ impl Layout {
     }
 
     /// The first integer, length or variant that differs: its label, and what each side has.
-    pub fn first_discrete_difference<'a>(
-        &'a self,
-        other: &'a Self,
-    ) -> Option<(String, &'a str, &'a str)> {
+    pub fn first_discrete_difference<'a>(&'a self, other: &'a Self) -> Option<(String, &'a str, &'a str)> {
         let mut pairs = self.discretes.iter().zip(&other.discretes);
         let ((path, own), (_, others)) = pairs.find(|(own, others)| own.1 != others.1)?;
         Some((self.spell(*path), own, others))
@@ -164,15 +151,13 @@ impl Layout {
     /// Whether a parameter has its floats in the same places here as it has in `other`.
     pub fn has_same_places(&self, own: &Extent, other: &Self, others: &Extent) -> bool {
         let mut pairs = own.floats.clone().zip(others.floats.clone());
-        own.floats.len() == others.floats.len()
-            && pairs.all(|(a, b)| self.steps_back(a).eq(other.steps_back(b)))
+        own.floats.len() == others.floats.len() && pairs.all(|(a, b)| self.steps_back(a).eq(other.steps_back(b)))
     }
 
     /// The steps to a float, from the last to the first.
     fn steps_back(&self, float: usize) -> impl Iterator<Item = Step> {
         let entry = |path: Path| path.map(|last| self.steps[last]);
-        std::iter::successors(entry(self.float_paths[float]), move |it| entry(it.0))
-            .map(|(_, step)| step)
+        std::iter::successors(entry(self.float_paths[float]), move |it| entry(it.0)).map(|(_, step)| step)
     }
 
     fn spell(&self, path: Path) -> String {

@@ -48,12 +48,7 @@ impl<'a, P: Parameters + 'a, R: Differentiable + 'a> Check<'a, P, R> {
     /// Starts a check of `function` at `parameters`: one [`input`] or [`in_out`], or a tuple of
     /// them. Tuples may nest.
     pub fn new(parameters: P, function: impl Fn(&mut P::Values) -> R + 'a) -> Self {
-        Self {
-            parameters,
-            function: Box::new(function),
-            forms: Vec::new(),
-            settings: Settings::default(),
-        }
+        Self { parameters, function: Box::new(function), forms: Vec::new(), settings: Settings::default() }
     }
 
     /// Adds a tangent. It returns the value and its tangent, or `()` if the function does.
@@ -65,10 +60,7 @@ impl<'a, P: Parameters + 'a, R: Differentiable + 'a> Check<'a, P, R> {
     }
 
     /// Adds an adjoint. It takes the adjoint of the result last, and returns the value.
-    pub fn adjoint(
-        self,
-        form: impl Fn(&mut P::Values, &mut Shadow<P::Values>, Shadow<R>) -> R + 'a,
-    ) -> Self {
+    pub fn adjoint(self, form: impl Fn(&mut P::Values, &mut Shadow<P::Values>, Shadow<R>) -> R + 'a) -> Self {
         self.with_adjoint::<One>("adjoint", form)
     }
 
@@ -83,12 +75,7 @@ impl<'a, P: Parameters + 'a, R: Differentiable + 'a> Check<'a, P, R> {
     /// Adds an adjoint in [`DIRECTIONS`] directions.
     pub fn adjoint_vector(
         self,
-        form: impl Fn(
-            &mut P::Values,
-            &mut VectorShadow<P::Values, DIRECTIONS>,
-            VectorShadow<R, DIRECTIONS>,
-        ) -> R
-        + 'a,
+        form: impl Fn(&mut P::Values, &mut VectorShadow<P::Values, DIRECTIONS>, VectorShadow<R, DIRECTIONS>) -> R + 'a,
     ) -> Self {
         self.with_adjoint::<Many<DIRECTIONS>>("adjoint_vector", form)
     }
@@ -167,9 +154,7 @@ impl<'a, P: Parameters + 'a, R: Differentiable + 'a> Check<'a, P, R> {
             name,
             mode: Mode::Adjoint,
             lanes: D::COUNT,
-            run: Box::new(move |parameters, result, call| {
-                calls::adjoint::<P, R, D>(parameters, result, call, &form)
-            }),
+            run: Box::new(move |parameters, result, call| calls::adjoint::<P, R, D>(parameters, result, call, &form)),
         });
         self
     }

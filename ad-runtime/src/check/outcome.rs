@@ -83,26 +83,12 @@ pub enum Failure {
 impl Display for Failure {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Value {
-                form,
-                output,
-                found,
-                expected,
-            } => write!(
+            Self::Value { form, output, found, expected } => write!(
                 formatter,
                 "`{form}` does not compute the function's `{output}`\n  \
                  {form}: {found}\n  function: {expected}"
             ),
-            Self::Derivative {
-                form,
-                other_form,
-                output,
-                input,
-                elements,
-                found,
-                expected,
-                uncertainty,
-            } => {
+            Self::Derivative { form, other_form, output, input, elements, found, expected, uncertainty } => {
                 match other_form {
                     Some(other) => write!(formatter, "`{form}` and `{other}` disagree on the")?,
                     None => write!(formatter, "`{form}` has the wrong")?,
@@ -115,10 +101,7 @@ impl Display for Failure {
                 write!(formatter, "\n  {form}: {found:?}\n  ")?;
                 match other_form {
                     Some(other) => write!(formatter, "{other}: {expected:?}")?,
-                    None => write!(
-                        formatter,
-                        "finite differences: {expected:?} ± {uncertainty:.1e}"
-                    )?,
+                    None => write!(formatter, "finite differences: {expected:?} ± {uncertainty:.1e}")?,
                 }
                 if input == output {
                     write!(
@@ -129,22 +112,12 @@ impl Display for Failure {
                 }
                 Ok(())
             }
-            Self::Accumulation {
-                form,
-                input,
-                found,
-                expected,
-            } => write!(
+            Self::Accumulation { form, input, found, expected } => write!(
                 formatter,
                 "`{form}` does not add to the adjoint of `{input}`\n  \
                  on return: {found:?}\n  on entry, plus the derivative: {expected:?}"
             ),
-            Self::Linearity {
-                form,
-                place,
-                found,
-                expected,
-            } => write!(
+            Self::Linearity { form, place, found, expected } => write!(
                 formatter,
                 "`{form}` is not linear in its seeds, at the shadow of `{place}`\n  \
                  {form}: {found:?}\n  predicted from other seeds: {expected:?}"

@@ -7,19 +7,12 @@ use crate::shadow::{Differentiable, Step, Visitor, for_each_tuple};
 
 /// A parameter that the function only reads, whether it takes it by value or by reference.
 pub fn input<T: RebuildOwned + ?Sized>(name: &'static str, value: &T) -> Parameter<T::Owned> {
-    Parameter {
-        name,
-        is_output: false,
-        value: value.rebuild_owned(&mut Floats::unchanged()),
-    }
+    Parameter { name, is_output: false, value: value.rebuild_owned(&mut Floats::unchanged()) }
 }
 
 /// A `&mut` parameter: its value on entry is an input, and its value on return an output.
 pub fn in_out<T: RebuildOwned + ?Sized>(name: &'static str, value: &T) -> Parameter<T::Owned> {
-    Parameter {
-        is_output: true,
-        ..input(name, value)
-    }
+    Parameter { is_output: true, ..input(name, value) }
 }
 
 /// A named copy of an argument, made by [`input`] or [`in_out`]. A slice is copied to a `Vec`.
@@ -74,12 +67,7 @@ impl<T: Rebuild> Parameters for Parameter<T> {
         self.value.rebuild(floats)
     }
 
-    fn for_each<D: Directions>(
-        &self,
-        value: &T,
-        shadow: &mut T::Shadow<D>,
-        each: &mut impl EachParameter,
-    ) {
+    fn for_each<D: Directions>(&self, value: &T, shadow: &mut T::Shadow<D>, each: &mut impl EachParameter) {
         each.parameter::<T, D>(self.name, self.is_output, value, shadow);
     }
 }

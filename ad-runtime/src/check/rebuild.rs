@@ -130,9 +130,7 @@ impl<T: Rebuild> Rebuild for Option<T> {
 
 impl<T: Rebuild, E: Clone> Rebuild for Result<T, E> {
     fn rebuild(&self, floats: &mut Floats) -> Self {
-        self.as_ref()
-            .map(|value| value.rebuild(floats))
-            .map_err(E::clone)
+        self.as_ref().map(|value| value.rebuild(floats)).map_err(E::clone)
     }
 }
 
@@ -146,11 +144,7 @@ impl<T: RebuildOwned + ?Sized> Rebuild for Box<T> {
 /// which can be `'static`. An unchanged target is shared.
 impl<T: RebuildOwned + ?Sized> Rebuild for &T {
     fn rebuild(&self, floats: &mut Floats) -> Self {
-        if floats.skip_if_unchanged(*self) {
-            self
-        } else {
-            Box::leak(T::rebuild_owned(self, floats).into())
-        }
+        if floats.skip_if_unchanged(*self) { self } else { Box::leak(T::rebuild_owned(self, floats).into()) }
     }
 }
 

@@ -44,11 +44,8 @@ pub fn clamp<F: Scalar>(x: F, low: F, high: F) -> (F, [F; 3]) {
     let (raised, [of_x, of_low]) = max(x, low);
     let (_, [of_raised, of_high]) = min(raised, high);
     // Unlike `max`, `clamp` returns a NaN operand, so the bounds play no part then.
-    let partials = if x.is_nan() {
-        [F::one(), F::ZERO, F::ZERO]
-    } else {
-        [of_x * of_raised, of_low * of_raised, of_high]
-    };
+    let partials =
+        if x.is_nan() { [F::one(), F::ZERO, F::ZERO] } else { [of_x * of_raised, of_low * of_raised, of_high] };
     (value, partials)
 }
 

@@ -180,11 +180,7 @@ impl<F: Scalar> Elementary for F {
     #[inline(always)]
     fn exp_m1_and_exp(self) -> (F, F) {
         let exp_m1 = self.exp_m1();
-        if self > F::from_f64(-0.5) {
-            (exp_m1, exp_m1 + F::one())
-        } else {
-            (exp_m1, self.exp())
-        }
+        if self > F::from_f64(-0.5) { (exp_m1, exp_m1 + F::one()) } else { (exp_m1, self.exp()) }
     }
 
     #[inline(always)]

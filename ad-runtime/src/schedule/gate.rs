@@ -55,11 +55,7 @@ pub(super) struct Host(Arc<Gate>);
 
 impl Host {
     pub(super) fn new() -> Self {
-        Self(Arc::new(Gate {
-            state: AtomicUsize::new(0),
-            work: AtomicPtr::default(),
-            host: thread::current(),
-        }))
+        Self(Arc::new(Gate { state: AtomicUsize::new(0), work: AtomicPtr::default(), host: thread::current() }))
     }
 
     pub(super) fn gate(&self) -> Arc<Gate> {
@@ -71,8 +67,7 @@ impl Host {
     pub(super) fn lend(&mut self, seats: usize, work: Work<'_>, meanwhile: impl FnOnce()) {
         assert!(seats <= SEATS / ONE_SEAT);
         let gate = &*self.0;
-        gate.work
-            .store((&raw const work).cast_mut().cast(), Relaxed);
+        gate.work.store((&raw const work).cast_mut().cast(), Relaxed);
         gate.state.fetch_add(ONE_ROUND + seats * ONE_SEAT, SeqCst);
         let _close = CloseOnDrop(gate);
         meanwhile();

@@ -47,22 +47,14 @@ struct Leader {
 impl Leader {
     fn new(threads: usize) -> Self {
         let host = Host::new();
-        let may_linger_long =
-            IS_FIRST_LEADER.replace(false) && rayon::current_thread_index().is_none();
+        let may_linger_long = IS_FIRST_LEADER.replace(false) && rayon::current_thread_index().is_none();
         let team = Arc::new(Team::new(host.gate(), threads, may_linger_long));
-        Self {
-            host,
-            team,
-            unaided: None,
-        }
+        Self { host, team, unaided: None }
     }
 
     fn run(&mut self, count: usize, nanos: f32, task: Task<'_>) {
         if nanos < NANOS_WORTH_WAKING && !self.team.has_helper() {
-            let recent = self
-                .unaided
-                .take()
-                .filter(|(_, end)| end.elapsed() < SHORTEST_LINGER);
+            let recent = self.unaided.take().filter(|(_, end)| end.elapsed() < SHORTEST_LINGER);
             let unaided_nanos = nanos + recent.map_or(0.0, |(nanos, _)| nanos);
             if unaided_nanos < NANOS_WORTH_WAKING {
                 (0..count).for_each(task);
@@ -77,8 +69,7 @@ impl Leader {
         let team = &self.team;
         let seats = &team.seats[..count.min(team.seats.len())];
         for (index, seat) in seats.iter().enumerate() {
-            seat.share
-                .set(index * count / seats.len()..(index + 1) * count / seats.len());
+            seat.share.set(index * count / seats.len()..(index + 1) * count / seats.len());
         }
         let first_panic = Mutex::new(None);
         let work = |seat: usize| {
@@ -94,10 +85,7 @@ impl Leader {
             }
         };
         self.host.lend(seats.len(), &work, || work(0));
-        if let Some(payload) = first_panic
-            .into_inner()
-            .unwrap_or_else(PoisonError::into_inner)
-        {
+        if let Some(payload) = first_panic.into_inner().unwrap_or_else(PoisonError::into_inner) {
             panic::resume_unwind(payload);
         }
     }

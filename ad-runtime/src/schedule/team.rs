@@ -49,11 +49,7 @@ impl Seat {
 impl Team {
     pub(super) fn new(gate: Arc<Gate>, threads: usize, may_linger_long: bool) -> Self {
         let seats = (0..threads).map(|_| Seat::default()).collect();
-        Self {
-            gate,
-            seats,
-            may_linger_long,
-        }
+        Self { gate, seats, may_linger_long }
     }
 
     pub(super) fn has_helper(&self) -> bool {
@@ -87,23 +83,14 @@ impl Team {
 
     /// Waits for a loop other than `served`. If none comes, gives up the seat and returns false.
     fn await_loop(&self, seat: usize, served: Option<Round>, stay_until: Instant) -> bool {
-        let has_loop = || {
-            self.gate
-                .open_round(seat)
-                .is_some_and(|round| Some(round) != served)
-        };
+        let has_loop = || self.gate.open_round(seat).is_some_and(|round| Some(round) != served);
         // The caller runs its own helper when it waits in rayon, and opens no loop meanwhile.
-        let linger = if self.gate.is_hosted_here() {
-            Duration::ZERO
-        } else {
-            SHORTEST_LINGER
-        };
+        let linger = if self.gate.is_hosted_here() { Duration::ZERO } else { SHORTEST_LINGER };
         while !wait::briefly(linger, has_loop) {
             // Another task may run for long, so the seat is free while this thread looks for one.
             self.seats[seat].is_taken.store(false, SeqCst);
             // A loop that opened just now may have seen the seat taken and recruited nobody.
-            let stays = has_loop()
-                || (Instant::now() < stay_until && wait::yield_to_rayon() == Some(Yield::Idle));
+            let stays = has_loop() || (Instant::now() < stay_until && wait::yield_to_rayon() == Some(Yield::Idle));
             if !(stays && self.seats[seat].try_take()) {
                 return false;
             }

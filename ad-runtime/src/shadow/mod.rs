@@ -54,8 +54,6 @@ pub fn zero_shadow<T: Differentiable + ?Sized>(value: &T) -> Shadow<T> {
 
 /// A shadow of the shape of `value` for the vector forms, zero in all `N` directions.
 #[inline]
-pub fn zero_vector_shadow<const N: usize, T: Differentiable + ?Sized>(
-    value: &T,
-) -> VectorShadow<T, N> {
+pub fn zero_vector_shadow<const N: usize, T: Differentiable + ?Sized>(value: &T) -> VectorShadow<T, N> {
     value.zero_shadow::<Many<N>>()
 }

@@ -6,11 +6,7 @@ use crate::directions::Directions;
 /// Panics unless `shadow` has the shape of `value`, the parameter called `name`.
 #[inline]
 #[track_caller]
-pub fn check_shape<T: Differentiable + ?Sized, D: Directions>(
-    name: &str,
-    value: &T,
-    shadow: &T::Shadow<D>,
-) {
+pub fn check_shape<T: Differentiable + ?Sized, D: Directions>(name: &str, value: &T, shadow: &T::Shadow<D>) {
     if !T::FIXED_SHAPE
         && let Err(mismatch) = value.compare_shape::<D>(shadow)
     {
@@ -23,11 +19,7 @@ pub fn check_shape<T: Differentiable + ?Sized, D: Directions>(
 /// It compares only the lengths if the elements have a fixed shape.
 #[inline]
 #[track_caller]
-pub fn check_slice_shape<T: Differentiable, D: Directions>(
-    name: &str,
-    value: &[T],
-    shadow: &[T::Shadow<D>],
-) {
+pub fn check_slice_shape<T: Differentiable, D: Directions>(name: &str, value: &[T], shadow: &[T::Shadow<D>]) {
     if let Err(mismatch) = compare_slices::<T, D>(value, shadow) {
         mismatch.panic(name);
     }
@@ -43,9 +35,7 @@ pub(super) fn compare_slices<T: Differentiable, D: Directions>(
     }
     if !T::FIXED_SHAPE {
         for (index, (value, shadow)) in values.iter().zip(shadows).enumerate() {
-            value
-                .compare_shape::<D>(shadow)
-                .map_err(|mismatch| mismatch.inside(Step::Index(index)))?;
+            value.compare_shape::<D>(shadow).map_err(|mismatch| mismatch.inside(Step::Index(index)))?;
         }
     }
     Ok(())
@@ -67,10 +57,7 @@ impl ShapeMismatch {
     /// Two sequences of different lengths.
     #[cold]
     pub fn lengths(value: usize, shadow: usize) -> Self {
-        Self::new(
-            format!("has length {value}"),
-            format!("has length {shadow}"),
-        )
+        Self::new(format!("has length {value}"), format!("has length {shadow}"))
     }
 
     /// Two different variants of an enum.
@@ -80,11 +67,7 @@ impl ShapeMismatch {
     }
 
     fn new(value: String, shadow: String) -> Self {
-        Self(Box::new(Difference {
-            path: String::new(),
-            value,
-            shadow,
-        }))
+        Self(Box::new(Difference { path: String::new(), value, shadow }))
     }
 
     /// The same mismatch, seen from the value that holds the mismatched part at `step`.
@@ -97,11 +80,7 @@ impl ShapeMismatch {
 
     /// Words the mismatch for a value called `name`.
     pub(crate) fn describe(&self, name: &str) -> String {
-        let Difference {
-            path,
-            value,
-            shadow,
-        } = &*self.0;
+        let Difference { path, value, shadow } = &*self.0;
         format!("`{name}{path}` {value}, but its shadow {shadow}")
     }
 

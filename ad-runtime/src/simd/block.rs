@@ -28,9 +28,7 @@ macro_rules! unary {
         }
     )*};
 }
-unary!(
-    sin, cos, exp, exp2, exp_m1, ln, ln_1p, log2, log10, sinh, cosh, tanh
-);
+unary!(sin, cos, exp, exp2, exp_m1, ln, ln_1p, log2, log10, sinh, cosh, tanh);
 
 /// The rule [`powf_base`](crate::rules::powf_base) of each pair of elements.
 #[inline]
@@ -40,12 +38,6 @@ pub fn powf_base<F: Scalar>(x: &[F], y: &[F], value: &mut [F], partial: &mut [F]
 
 /// The rule [`powf`](crate::rules::powf) of each pair of elements.
 #[inline]
-pub fn powf<F: Scalar>(
-    x: &[F],
-    y: &[F],
-    value: &mut [F],
-    partial_x: &mut [F],
-    partial_y: &mut [F],
-) {
+pub fn powf<F: Scalar>(x: &[F], y: &[F], value: &mut [F], partial_x: &mut [F], partial_y: &mut [F]) {
     (F::kernels().powf)(&mut Slices::new([x, y], value, [partial_x, partial_y]));
 }

@@ -95,9 +95,7 @@ fn run<F: Element, R: Rule<A, P>, const A: usize, const P: usize>(slices: &mut S
 }
 
 #[inline(never)]
-fn on_scalars<F: Element, R: Rule<A, P>, const A: usize, const P: usize>(
-    slices: &mut Slices<F, A, P>,
-) {
+fn on_scalars<F: Element, R: Rule<A, P>, const A: usize, const P: usize>(slices: &mut Slices<F, A, P>) {
     for (i, value) in slices.value.iter_mut().enumerate() {
         let slopes;
         (*value, slopes) = R::apply(slices.arguments.map(|argument| argument[i]));
@@ -108,10 +106,7 @@ fn on_scalars<F: Element, R: Rule<A, P>, const A: usize, const P: usize>(
 }
 
 #[inline]
-fn on_lanes<S: Simd, F: Element, R: Rule<A, P>, const A: usize, const P: usize>(
-    simd: S,
-    slices: &mut Slices<F, A, P>,
-) {
+fn on_lanes<S: Simd, F: Element, R: Rule<A, P>, const A: usize, const P: usize>(simd: S, slices: &mut Slices<F, A, P>) {
     let len = Lanes::<S, F>::LEN;
     on_whole_lanes::<S, F, R, A, P>(simd, slices);
     if !slices.value.len().is_multiple_of(len) {
@@ -132,10 +127,7 @@ fn on_whole_lanes<S: Simd, F: Element, R: Rule<A, P>, const A: usize, const P: u
             let value = &mut *slices.value;
             let count = value.len();
             let arguments = slices.arguments.map(|argument| &argument[..count]);
-            let partials = slices
-                .partials
-                .each_mut()
-                .map(|partial| &mut partial[..count]);
+            let partials = slices.partials.each_mut().map(|partial| &mut partial[..count]);
             let mut start = 0;
             while count - start >= len {
                 let mut lanes = [Lanes::load(simd, &arguments[0][start..]); A];

@@ -23,11 +23,7 @@ impl<'a, F: Scalar, const A: usize, const P: usize> Slices<'a, F, A, P> {
                 && partials.iter().all(|partial| partial.len() == len),
             "the slices of a block kernel differ in length",
         );
-        Self {
-            arguments,
-            value,
-            partials,
-        }
+        Self { arguments, value, partials }
     }
 
     /// Runs `kernel` on the elements after the last multiple of `len`, padded to that length, so

@@ -23,35 +23,21 @@ impl wave {
     #[inline]
     #[track_caller]
     fn check(x: &mut [f64], y: &[f64], z: &[f64]) -> Report {
-        Check::new(
-            (in_out("x", &*x), (input("y", y), (input("z", z), ()))),
-            |(x, (y, (z, ())))| wave(x, y, z),
-        )
-        .tangent(|(x, (y, (z, ()))), (x_d, (y_d, (z_d, ())))| Self::tangent(x, x_d, y, y_d, z, z_d))
-        .adjoint(|(x, (y, (z, ()))), (x_b, (y_b, (z_b, ()))), _| {
-            Self::adjoint(x, x_b, y, y_b, z, z_b)
-        })
-        .tangent_vector(|(x, (y, (z, ()))), (x_d, (y_d, (z_d, ())))| {
-            Self::tangent_vector(x, x_d, y, y_d, z, z_d)
-        })
-        .adjoint_vector(|(x, (y, (z, ()))), (x_b, (y_b, (z_b, ()))), _| {
-            Self::adjoint_vector(x, x_b, y, y_b, z, z_b)
-        })
-        .assert()
+        Check::new((in_out("x", &*x), (input("y", y), (input("z", z), ()))), |(x, (y, (z, ())))| wave(x, y, z))
+            .tangent(|(x, (y, (z, ()))), (x_d, (y_d, (z_d, ())))| Self::tangent(x, x_d, y, y_d, z, z_d))
+            .adjoint(|(x, (y, (z, ()))), (x_b, (y_b, (z_b, ()))), _| Self::adjoint(x, x_b, y, y_b, z, z_b))
+            .tangent_vector(|(x, (y, (z, ()))), (x_d, (y_d, (z_d, ())))| Self::tangent_vector(x, x_d, y, y_d, z, z_d))
+            .adjoint_vector(|(x, (y, (z, ()))), (x_b, (y_b, (z_b, ()))), _| {
+                Self::adjoint_vector(x, x_b, y, y_b, z, z_b)
+            })
+            .assert()
     }
 
     fn tangent(x: &mut [f64], x_d: &mut [f64], y: &[f64], y_d: &[f64], z: &[f64], z_d: &[f64]) {
         Self::tangent_vector(x, lane(x_d), y, y_d.as_chunks().0, z, z_d.as_chunks().0);
     }
 
-    fn adjoint(
-        x: &mut [f64],
-        x_b: &mut [f64],
-        y: &[f64],
-        y_b: &mut [f64],
-        z: &[f64],
-        z_b: &mut [f64],
-    ) {
+    fn adjoint(x: &mut [f64], x_b: &mut [f64], y: &[f64], y_b: &mut [f64], z: &[f64], z_b: &mut [f64]) {
         Self::adjoint_vector(x, lane(x_b), y, lane(y_b), z, lane(z_b));
     }
 
@@ -64,8 +50,7 @@ impl wave {
         z_d: &[[f64; N]],
     ) {
         for i in 0..x.len() {
-            x_d[i] =
-                std::array::from_fn(|k| y_d[i][k] * z[i].sin() + y[i] * z[i].cos() * z_d[i][k]);
+            x_d[i] = std::array::from_fn(|k| y_d[i][k] * z[i].sin() + y[i] * z[i].cos() * z_d[i][k]);
         }
         wave(x, y, z);
     }
@@ -102,16 +87,14 @@ impl f {
     where
         for<'check> usize: Clone,
     {
-        Check::new((input("a", &a), (input("p", p), ())), |(a, (p, ()))| {
-            f(copy(a), Clone::clone(&n), p)
-        })
-        .tangent(|(a, (p, ())), (a_d, (p_d, ()))| {
-            Self::tangent(copy(a), Clone::clone(a_d), Clone::clone(&n), p, p_d)
-        })
-        .adjoint(|(a, (p, ())), (a_b, (p_b, ())), value_b| {
-            Self::adjoint(copy(a), a_b, Clone::clone(&n), p, p_b, value_b)
-        })
-        .assert()
+        Check::new((input("a", &a), (input("p", p), ())), |(a, (p, ()))| f(copy(a), Clone::clone(&n), p))
+            .tangent(|(a, (p, ())), (a_d, (p_d, ()))| {
+                Self::tangent(copy(a), Clone::clone(a_d), Clone::clone(&n), p, p_d)
+            })
+            .adjoint(|(a, (p, ())), (a_b, (p_b, ())), value_b| {
+                Self::adjoint(copy(a), a_b, Clone::clone(&n), p, p_b, value_b)
+            })
+            .assert()
     }
 
     fn tangent(a: f64, a_d: f64, n: usize, p: &[[f64; 3]], p_d: &[[f64; 3]]) -> (f64, f64) {
@@ -119,14 +102,7 @@ impl f {
         (f(a, n, p), f(a_d, n, p) + a * terms.sum::<f64>())
     }
 
-    fn adjoint(
-        a: f64,
-        a_b: &mut f64,
-        n: usize,
-        p: &[[f64; 3]],
-        p_b: &mut [[f64; 3]],
-        value_b: f64,
-    ) -> f64 {
+    fn adjoint(a: f64, a_b: &mut f64, n: usize, p: &[[f64; 3]], p_b: &mut [[f64; 3]], value_b: f64) -> f64 {
         *a_b += f(value_b, n, p);
         for i in 0..n {
             p_b[i][0] += value_b * a * p[i][2];
@@ -147,14 +123,10 @@ impl g {
     #[inline]
     #[track_caller]
     fn check(v: Vec<f32>, s: &mut f64) -> Report {
-        Check::new((input("v", &v), (in_out("s", &*s), ())), |(v, (s, ()))| {
-            g(copy(v), s)
-        })
-        .tangent(|(v, (s, ())), (v_d, (s_d, ()))| Self::tangent(copy(v), Clone::clone(v_d), s, s_d))
-        .adjoint(|(v, (s, ())), (v_b, (s_b, ())), value_b| {
-            Self::adjoint(copy(v), v_b, s, s_b, value_b)
-        })
-        .assert()
+        Check::new((input("v", &v), (in_out("s", &*s), ())), |(v, (s, ()))| g(copy(v), s))
+            .tangent(|(v, (s, ())), (v_d, (s_d, ()))| Self::tangent(copy(v), Clone::clone(v_d), s, s_d))
+            .adjoint(|(v, (s, ())), (v_b, (s_b, ())), value_b| Self::adjoint(copy(v), v_b, s, s_b, value_b))
+            .assert()
     }
 
     fn tangent(v: Vec<f32>, v_d: Vec<f32>, s: &mut f64, s_d: &mut f64) -> (Vec<f32>, Vec<f32>) {
@@ -164,13 +136,7 @@ impl g {
         (g(v, s), value_d)
     }
 
-    fn adjoint(
-        v: Vec<f32>,
-        v_b: &mut Vec<f32>,
-        s: &mut f64,
-        s_b: &mut f64,
-        value_b: Vec<f32>,
-    ) -> Vec<f32> {
+    fn adjoint(v: Vec<f32>, v_b: &mut Vec<f32>, s: &mut f64, s_b: &mut f64, value_b: Vec<f32>) -> Vec<f32> {
         for i in 0..v.len() {
             v_b[i] += value_b[i] * (*s * *s) as f32;
             *s_b += f64::from(value_b[i] * v[i]);

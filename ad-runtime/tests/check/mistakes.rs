@@ -10,10 +10,8 @@ fn off_at(wrong: usize, error: f64) -> impl Fn(usize) -> f64 {
 }
 
 #[test]
-#[should_panic(
-    expected = "`tangent` has the wrong derivative of `result` with respect to `p[1]`\n  \
-                           tangent: 4.0\n  finite differences: 3.0"
-)]
+#[should_panic(expected = "`tangent` has the wrong derivative of `result` with respect to `p[1]`\n  \
+                           tangent: 4.0\n  finite differences: 3.0")]
 fn a_failure_names_the_place_and_shows_both_values() {
     Check::new(input("p", &[3.0_f64, 4.0]), |p| p[0] * p[1])
         .tangent(|p, p_d| (p[0] * p[1], p_d[0] * p[1] + p[1] * p_d[1]))
@@ -23,11 +21,7 @@ fn a_failure_names_the_place_and_shows_both_values() {
 #[test]
 fn one_term_among_100_000() {
     let factor = off_at(61_803, 1e-3);
-    let outcome = double::sum(
-        &scattered(100_000),
-        |_, x| x.exp(),
-        |i, x| factor(i) * x.exp(),
-    );
+    let outcome = double::sum(&scattered(100_000), |_, x| x.exp(), |i, x| factor(i) * x.exp());
     assert_blames(outcome, "tangent", "result", "x[61803]");
 }
 
@@ -107,13 +101,7 @@ fn an_output_adjoint_that_is_not_cleared() {
             *x = 3.0 * *y;
         })
         .run();
-    assert!(
-        outcome
-            .clone()
-            .unwrap_err()
-            .to_string()
-            .contains("leave zero")
-    );
+    assert!(outcome.clone().unwrap_err().to_string().contains("leave zero"));
     assert_blames(outcome, "adjoint", "x", "x");
 }
 
@@ -126,10 +114,7 @@ fn an_adjoint_that_overwrites() {
             1e30 * (v[0] + v[1])
         })
         .run();
-    assert!(
-        matches!(&outcome, Err(Failure::Accumulation { input, .. }) if input == "v[1]"),
-        "{outcome:?}"
-    );
+    assert!(matches!(&outcome, Err(Failure::Accumulation { input, .. }) if input == "v[1]"), "{outcome:?}");
 }
 
 #[test]
@@ -140,38 +125,26 @@ fn a_tangent_that_heeds_only_the_first_seed() {
             (v.iter().sum(), first.copied().unwrap_or(0.0))
         })
         .run();
-    assert!(
-        matches!(outcome, Err(Failure::Linearity { .. })),
-        "{outcome:?}"
-    );
+    assert!(matches!(outcome, Err(Failure::Linearity { .. })), "{outcome:?}");
 }
 
 #[test]
 fn a_tangent_that_ignores_its_seed() {
-    let outcome = Check::new(input("a", &0.5_f64), |a| a.sin())
-        .tangent(|a, _| (a.sin(), a.cos()))
-        .run();
-    assert!(
-        matches!(outcome, Err(Failure::Linearity { .. })),
-        "{outcome:?}"
-    );
+    let outcome = Check::new(input("a", &0.5_f64), |a| a.sin()).tangent(|a, _| (a.sin(), a.cos())).run();
+    assert!(matches!(outcome, Err(Failure::Linearity { .. })), "{outcome:?}");
 }
 
 #[test]
 fn lanes_that_are_swapped() {
     let outcome = Check::new(input("a", &2.0_f64), |a| 3.0 * *a)
-        .tangent_vector(|a, [first, second, third]| {
-            (3.0 * *a, [3.0 * *first, 3.0 * *third, 3.0 * *second])
-        })
+        .tangent_vector(|a, [first, second, third]| (3.0 * *a, [3.0 * *first, 3.0 * *third, 3.0 * *second]))
         .run();
     assert_blames(outcome, "tangent_vector[1]", "result", "a");
 }
 
 #[test]
 fn a_mut_parameter_that_is_left_as_it_was() {
-    let outcome = Check::new(in_out("x", &[1.0_f64, 2.0]), |x| x[1] *= 4.0)
-        .adjoint(|_, x_b, ()| x_b[1] *= 4.0)
-        .run();
+    let outcome = Check::new(in_out("x", &[1.0_f64, 2.0]), |x| x[1] *= 4.0).adjoint(|_, x_b, ()| x_b[1] *= 4.0).run();
     assert_eq!(
         outcome.unwrap_err().to_string(),
         "`adjoint` does not compute the function's `x[1]`\n  adjoint: 2.0\n  function: 8.0"
@@ -180,24 +153,14 @@ fn a_mut_parameter_that_is_left_as_it_was() {
 
 #[test]
 fn a_wrong_integer_in_the_result() {
-    let outcome = Check::new(input("a", &2.0_f64), |a| (*a, 7_usize))
-        .tangent(|a, a_d| ((*a, 8), (*a_d, ())))
-        .run();
-    assert!(
-        matches!(&outcome, Err(Failure::Value { output, .. }) if output == "result.1"),
-        "{outcome:?}"
-    );
+    let outcome = Check::new(input("a", &2.0_f64), |a| (*a, 7_usize)).tangent(|a, a_d| ((*a, 8), (*a_d, ()))).run();
+    assert!(matches!(&outcome, Err(Failure::Value { output, .. }) if output == "result.1"), "{outcome:?}");
 }
 
 #[test]
 fn a_tangent_of_the_wrong_length() {
-    let outcome = Check::new(input("a", &2.0_f64), |a| vec![*a; 2])
-        .tangent(|a, a_d| (vec![*a; 2], vec![*a_d]))
-        .run();
-    assert_eq!(
-        outcome.unwrap_err().to_string(),
-        "after `tangent`, `result` has length 2, but its shadow has length 1"
-    );
+    let outcome = Check::new(input("a", &2.0_f64), |a| vec![*a; 2]).tangent(|a, a_d| (vec![*a; 2], vec![*a_d])).run();
+    assert_eq!(outcome.unwrap_err().to_string(), "after `tangent`, `result` has length 2, but its shadow has length 1");
 }
 
 #[test]
@@ -205,23 +168,13 @@ fn a_check_that_would_check_nothing_is_refused() {
     let no_forms = Check::new(input("a", &1.0_f64), |a| *a).run();
     assert!(matches!(no_forms, Err(Failure::Setup(_))), "{no_forms:?}");
 
-    let undeclared_output = Check::new(input("a", &1.0_f64), |a| *a *= 2.0)
-        .tangent(|a, _| *a *= 2.0)
-        .run();
-    assert!(
-        undeclared_output
-            .unwrap_err()
-            .to_string()
-            .contains("`in_out`")
-    );
+    let undeclared_output = Check::new(input("a", &1.0_f64), |a| *a *= 2.0).tangent(|a, _| *a *= 2.0).run();
+    assert!(undeclared_output.unwrap_err().to_string().contains("`in_out`"));
 }
 
 #[test]
 fn a_tolerance_admits_an_approximate_derivative() {
-    let check = || {
-        Check::new(input("a", &1.0_f64), |a| a.exp())
-            .tangent(|a, a_d| (a.exp(), 1.0001 * a.exp() * *a_d))
-    };
+    let check = || Check::new(input("a", &1.0_f64), |a| a.exp()).tangent(|a, a_d| (a.exp(), 1.0001 * a.exp() * *a_d));
     assert_blames(check().run(), "tangent", "result", "a");
     assert_confirmed(check().tolerance(1e-3).run());
 }

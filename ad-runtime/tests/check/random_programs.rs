@@ -21,9 +21,7 @@ impl Program {
     fn new(seed: u64) -> Self {
         let mut state = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let mut below = |bound: usize| {
-            state = state
-                .wrapping_mul(6_364_136_223_846_793_005)
-                .wrapping_add(1);
+            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
             (state >> 33) as usize % bound
         };
         let point = [(); INPUTS].map(|()| SCALES[below(8)] * (0.1 + below(1000) as f64 / 997.0));

@@ -14,77 +14,30 @@ const DECIDABLE: &[Case] = &[
     ("exp near overflow", 700.0, f64::exp, f64::exp),
     ("tiny beside huge", 1e-8, |x| 1e6 + x, |_| 1.0),
     ("tiny units", 2.0, |x| 1e-40 * x * x, |x| 2e-40 * x),
-    ("near an edge", 1.0 - 1e-7, f64::acos, |x| {
-        -(1.0 - x * x).powf(-0.5)
-    }),
-    (
-        "near a pole",
-        1.0 + 1e-6,
-        |x| 1.0 / (x - 1.0),
-        |x| -(x - 1.0).powi(-2),
-    ),
+    ("near an edge", 1.0 - 1e-7, f64::acos, |x| -(1.0 - x * x).powf(-0.5)),
+    ("near a pole", 1.0 + 1e-6, |x| 1.0 / (x - 1.0), |x| -(x - 1.0).powi(-2)),
     ("near a kink", 1.0 + 1e-7, |x| x.max(1.0), |_| 1.0),
     ("near a jump", 0.999, |x| x + x.floor(), |_| 1.0),
-    (
-        "fast waves",
-        0.7,
-        |x| (1e6 * x).sin(),
-        |x| 1e6 * (1e6 * x).cos(),
-    ),
+    ("fast waves", 0.7, |x| (1e6 * x).sin(), |x| 1e6 * (1e6 * x).cos()),
     ("a narrow peak", 0.0, |x| x * (-1e12 * x * x).exp(), |_| 1.0),
     ("cancellation", 0.3, |x| (1e8 + x) - 1e8, |_| 1.0),
-    (
-        "a hidden f32",
-        0.9,
-        |x| f64::from((x as f32).sin()),
-        f64::cos,
-    ),
+    ("a hidden f32", 0.9, |x| f64::from((x as f32).sin()), f64::cos),
     ("a guarded domain", 1.01, guarded_ln, |x| 1.0 / (x - 1.0)),
 ];
 
 /// For these it is enough not to blame the derivative.
 const DELICATE: &[Case] = &[
     ("a minimum", 1.0, |x| (x - 1.0).powi(2), |x| 2.0 * (x - 1.0)),
-    (
-        "a constant",
-        0.4,
-        |x| x.sin().powi(2) + x.cos().powi(2),
-        |_| 0.0,
-    ),
+    ("a constant", 0.4, |x| x.sin().powi(2) + x.cos().powi(2), |_| 0.0),
     ("fine stairs", 0.300_5, |x| (1e3 * x).floor(), |_| 0.0),
     ("just off a ramp", 1.0 - 1e-9, |x| x.max(1.0), |_| 0.0),
-    (
-        "lost beside a one",
-        -50.0,
-        |x| (1.0 + x.exp()).ln(),
-        f64::exp,
-    ),
-    (
-        "a noisy derivative",
-        1e-8,
-        |x| x.sin() / x,
-        |x| x.cos() / x - x.sin() / (x * x),
-    ),
+    ("lost beside a one", -50.0, |x| (1.0 + x.exp()).ln(), f64::exp),
+    ("a noisy derivative", 1e-8, |x| x.sin() / x, |x| x.cos() / x - x.sin() / (x * x)),
     ("an infinite slope", 0.0, f64::cbrt, |_| f64::INFINITY),
-    (
-        "an unresolved slope",
-        1.0 + 1e-15,
-        |x| (x - 1.0).cbrt(),
-        |x| (x - 1.0).powf(-2.0 / 3.0) / 3.0,
-    ),
-    (
-        "detail below the noise",
-        1e-7,
-        |x| 1e6 + 1e-12 * x.abs().ln(),
-        |x| 1e-12 / x,
-    ),
+    ("an unresolved slope", 1.0 + 1e-15, |x| (x - 1.0).cbrt(), |x| (x - 1.0).powf(-2.0 / 3.0) / 3.0),
+    ("detail below the noise", 1e-7, |x| 1e6 + 1e-12 * x.abs().ln(), |x| 1e-12 / x),
     ("chaos", 0.3, |x| logistic(x).0, |x| logistic(x).1),
-    (
-        "chaos on a trend",
-        0.3,
-        |x| x + 1e-4 * logistic(x).0,
-        |x| 1.0 + 1e-4 * logistic(x).1,
-    ),
+    ("chaos on a trend", 0.3, |x| x + 1e-4 * logistic(x).0, |x| 1.0 + 1e-4 * logistic(x).1),
 ];
 
 fn guarded_ln(x: f64) -> f64 {
@@ -93,9 +46,7 @@ fn guarded_ln(x: f64) -> f64 {
 }
 
 fn logistic(x: f64) -> (f64, f64) {
-    (0..100).fold((x, 1.0), |(x, x_d), _| {
-        (3.9 * x * (1.0 - x), 3.9 * (1.0 - 2.0 * x) * x_d)
-    })
+    (0..100).fold((x, 1.0), |(x, x_d), _| (3.9 * x * (1.0 - x), 3.9 * (1.0 - 2.0 * x) * x_d))
 }
 
 #[test]

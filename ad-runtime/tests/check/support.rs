@@ -62,12 +62,7 @@ pub fn assert_confirmed(outcome: Outcome) {
 /// Asserts that the derivative of `output` with respect to `input` is blamed on `form`.
 #[track_caller]
 pub fn assert_blames(outcome: Outcome, form: &str, output: &str, input: &str) {
-    let Err(Failure::Derivative {
-        form: blamed_form,
-        output: blamed_output,
-        input: blamed_input,
-        ..
-    }) = &outcome
+    let Err(Failure::Derivative { form: blamed_form, output: blamed_output, input: blamed_input, .. }) = &outcome
     else {
         panic!("no derivative is blamed: {outcome:?}");
     };

@@ -5,21 +5,11 @@ use std::f64::consts::{FRAC_PI_2, LN_2, LOG2_E, LOG10_E};
 use ad_runtime::rules;
 use ad_runtime::scalar::Scalar;
 use ad_runtime::simd::block;
-use pxfm::{
-    f_cos, f_cosh, f_exp, f_exp2, f_expm1, f_log, f_log1p, f_log2, f_log10, f_pow, f_sin, f_sinh,
-    f_tanh,
-};
+use pxfm::{f_cos, f_cosh, f_exp, f_exp2, f_expm1, f_log, f_log1p, f_log2, f_log10, f_pow, f_sin, f_sinh, f_tanh};
 
 use crate::support::*;
 
-for_both_floats!(
-    circular,
-    exponentials,
-    logarithms,
-    hyperbolic,
-    powers,
-    special_powers
-);
+for_both_floats!(circular, exponentials, logarithms, hyperbolic, powers, special_powers);
 
 /// How many arguments are drawn from each distribution.
 const SAMPLES: usize = if cfg!(debug_assertions) { 500 } else { 100_000 };
@@ -39,12 +29,7 @@ fn exponentials<F: Scalar>() {
 
 fn logarithms<F: Scalar>() {
     check::<F>("ln", block::ln, |x| [f_log(x), 1.0 / x], [1, 0]);
-    check::<F>(
-        "ln_1p",
-        block::ln_1p,
-        |x| [f_log1p(x), 1.0 / (1.0 + x)],
-        [1, 1],
-    );
+    check::<F>("ln_1p", block::ln_1p, |x| [f_log1p(x), 1.0 / (1.0 + x)], [1, 1]);
     check::<F>("log2", block::log2, |x| [f_log2(x), LOG2_E / x], [2, 1]);
     check::<F>("log10", block::log10, |x| [f_log10(x), LOG10_E / x], [2, 1]);
 }
@@ -62,23 +47,13 @@ fn powers<F: Scalar>() {
     let mut pairs = Vec::new();
     for _ in 0..SAMPLES {
         // Results of every size, from bases whose logarithm must be known to extra precision.
-        for x in [
-            random.any::<F>().abs(),
-            random.uniform(0.5, 2.0),
-            1.0 + random.scaled(-20.0, -2.0),
-        ] {
+        for x in [random.any::<F>().abs(), random.uniform(0.5, 2.0), 1.0 + random.scaled(-20.0, -2.0)] {
             pairs.push((x, random.uniform(-reach, reach) / x.ln()));
         }
         pairs.push((random.uniform(0.0, 10.0), random.uniform(-10.0, 10.0)));
-        pairs.push((
-            random.uniform(-10.0, 0.0),
-            random.uniform(-40.0, 40.0).round(),
-        ));
+        pairs.push((random.uniform(-10.0, 0.0), random.uniform(-40.0, 40.0).round()));
     }
-    let pairs: Vec<_> = pairs
-        .into_iter()
-        .map(|(x, y)| (F::from_f64(x), F::from_f64(y)))
-        .collect();
+    let pairs: Vec<_> = pairs.into_iter().map(|(x, y)| (F::from_f64(x), F::from_f64(y))).collect();
 
     at_each_level(|level| {
         let mut worst = [0; 3];
@@ -90,78 +65,43 @@ fn powers<F: Scalar>() {
             let in_range = exact[0].is_normal() && F::from_f64(power / x).is_normal() && y != 0.0;
             for i in 0..if in_range { 3 } else { 1 } {
                 let error = ulps(found[i], exact[i]);
-                assert!(
-                    error <= [1, 4, 4][i],
-                    "{x:e}^{y:e} at {level:?}: {found:?}, not {exact:?}"
-                );
+                assert!(error <= [1, 4, 4][i], "{x:e}^{y:e} at {level:?}: {found:?}, not {exact:?}");
                 worst[i] = worst[i].max(error);
             }
         }
-        println!(
-            "powf {} {level:?}: {worst:?} ulp",
-            std::any::type_name::<F>()
-        );
+        println!("powf {} {level:?}: {worst:?} ulp", std::any::type_name::<F>());
     });
 }
 
 fn special_powers<F: Scalar>() {
     let values = special_values::<F>();
-    let pairs: Vec<_> = values
-        .iter()
-        .flat_map(|&x| values.iter().map(move |&y| (x, y)))
-        .collect();
+    let pairs: Vec<_> = values.iter().flat_map(|&x| values.iter().map(move |&y| (x, y))).collect();
     at_each_level(|level| {
         for (&(x, y), found) in pairs.iter().zip(apply_powf(&pairs)) {
             let (value, [in_x, in_y]) = rules::powf(x, y);
-            let bound = if value.is_normal() || value.is_subnormal() {
-                1
-            } else {
-                0
-            };
+            let bound = if value.is_normal() || value.is_subnormal() { 1 } else { 0 };
             let agrees = ulps(found[0], value) <= bound
                 && (value.is_nan() || ulps(found[1], in_x) <= 4 && ulps(found[2], in_y) <= 4);
-            assert!(
-                agrees,
-                "{x:e}^{y:e} at {level:?}: {found:?}, not {:?}",
-                [value, in_x, in_y]
-            );
+            assert!(agrees, "{x:e}^{y:e} at {level:?}: {found:?}, not {:?}", [value, in_x, in_y]);
         }
     });
 }
 
 /// Holds the value and the partial to `bounds`, and prints the largest errors seen.
-fn check<F: Scalar>(
-    name: &str,
-    kernel: UnaryKernel<F>,
-    reference: impl Fn(f64) -> [f64; 2],
-    bounds: [u64; 2],
-) {
+fn check<F: Scalar>(name: &str, kernel: UnaryKernel<F>, reference: impl Fn(f64) -> [f64; 2], bounds: [u64; 2]) {
     let x = arguments::<F>();
-    let exact: Vec<_> = x
-        .iter()
-        .map(|x| reference(x.into_f64()).map(F::from_f64))
-        .collect();
+    let exact: Vec<_> = x.iter().map(|x| reference(x.into_f64()).map(F::from_f64)).collect();
     at_each_level(|level| {
         let mut worst = [0; 2];
         for ((x, exact), found) in x.iter().zip(&exact).zip(apply(kernel, &x)) {
             for i in 0..if exact[0].is_nan() { 1 } else { 2 } {
                 let error = ulps(found[i], exact[i]);
-                let bound = if *x == F::ZERO || x.is_infinite() {
-                    0
-                } else {
-                    bounds[i]
-                };
-                assert!(
-                    error <= bound,
-                    "{name}({x:e}) at {level:?}: {found:?}, not {exact:?}"
-                );
+                let bound = if *x == F::ZERO || x.is_infinite() { 0 } else { bounds[i] };
+                assert!(error <= bound, "{name}({x:e}) at {level:?}: {found:?}, not {exact:?}");
                 worst[i] = worst[i].max(error);
             }
         }
-        println!(
-            "{name} {} {level:?}: {worst:?} ulp",
-            std::any::type_name::<F>()
-        );
+        println!("{name} {} {level:?}: {worst:?} ulp", std::any::type_name::<F>());
     });
 }
 

@@ -5,18 +5,11 @@ use ad_runtime::simd::block;
 
 use crate::support::*;
 
-for_both_floats!(
-    exact_values,
-    exact_powers,
-    position_and_neighbours_do_not_matter
-);
+for_both_floats!(exact_values, exact_powers, position_and_neighbours_do_not_matter);
 
 fn exact_values<F: Scalar>() {
     let check = |kernel, x: f64, expected: [f64; 2]| {
-        assert_eq!(
-            apply::<F>(kernel, &[F::from_f64(x)]),
-            [expected.map(F::from_f64)]
-        );
+        assert_eq!(apply::<F>(kernel, &[F::from_f64(x)]), [expected.map(F::from_f64)]);
     };
     let value = |kernel, x: f64| apply::<F>(kernel, &[F::from_f64(x)])[0][0].into_f64();
     at_each_level(|_| {
@@ -50,10 +43,7 @@ fn exact_powers<F: Scalar>() {
     }
     cases.extend((-149..128).map(|n| [2.0, n.into(), 2f64.powi(n)]));
 
-    let pairs: Vec<_> = cases
-        .iter()
-        .map(|&[x, y, _]| (F::from_f64(x), F::from_f64(y)))
-        .collect();
+    let pairs: Vec<_> = cases.iter().map(|&[x, y, _]| (F::from_f64(x), F::from_f64(y))).collect();
     at_each_level(|level| {
         for ([x, y, power], [found, ..]) in cases.iter().zip(apply_powf(&pairs)) {
             assert_eq!(found, F::from_f64(*power), "{x}^{y} at {level:?}");
@@ -96,32 +86,10 @@ fn position_and_neighbours_do_not_matter<F: Scalar>() {
 /// Compares the results of windows of many lengths with those of each element alone.
 fn check_windows<F: Scalar, T, const N: usize>(inputs: &[T], kernel: impl Fn(&[T]) -> Vec<[F; N]>) {
     let alone: Vec<_> = inputs.chunks(1).flat_map(&kernel).collect();
-    for len in [
-        0,
-        2,
-        3,
-        4,
-        7,
-        8,
-        15,
-        16,
-        17,
-        31,
-        32,
-        33,
-        63,
-        64,
-        65,
-        128,
-        inputs.len(),
-    ] {
+    for len in [0, 2, 3, 4, 7, 8, 15, 16, 17, 31, 32, 33, 63, 64, 65, 128, inputs.len()] {
         let start = inputs.len() - len;
         let together = kernel(&inputs[start..]);
-        for (&a, &b) in together
-            .as_flattened()
-            .iter()
-            .zip(alone[start..].as_flattened())
-        {
+        for (&a, &b) in together.as_flattened().iter().zip(alone[start..].as_flattened()) {
             assert_eq!(ulps(a, b), 0, "{a:?} among {len} elements, {b:?} alone");
         }
     }

@@ -5,14 +5,7 @@ use ad_runtime::scalar::Scalar;
 
 use crate::support::for_both_floats;
 
-for_both_floats!(
-    kinks,
-    nan_operands,
-    clamp_is_max_then_min,
-    jumps,
-    singular_points,
-    powers
-);
+for_both_floats!(kinks, nan_operands, clamp_is_max_then_min, jumps, singular_points, powers);
 
 const INFINITY: f64 = f64::INFINITY;
 const NAN: f64 = f64::NAN;

@@ -104,10 +104,7 @@ fn check_differences<const N: usize>(
             below[i] -= STEP;
             let difference = (method(above) - method(below)) / (2.0 * STEP);
             let error = (difference - partial).abs() / (1.0 + partial.abs());
-            assert!(
-                error < 1e-7,
-                "partial {i} at {point:?}: {partial} against {difference}"
-            );
+            assert!(error < 1e-7, "partial {i} at {point:?}: {partial} against {difference}");
         }
     }
 }
@@ -130,11 +127,7 @@ fn check_rule<F: Scalar, const N: usize>(
         for special in special_values() {
             let mut point = point;
             point[0] = special;
-            assert_eq!(
-                ulps(rule(point).0, method(point)),
-                0,
-                "the value at {point:?}"
-            );
+            assert_eq!(ulps(rule(point).0, method(point)), 0, "the value at {point:?}");
         }
     }
 }

@@ -63,9 +63,7 @@ pub fn special_values<F: Scalar>() -> Vec<F> {
     values.extend([F::epsilon().recip(), F::SQRT_2(), F::FRAC_PI_2()]);
     values.extend([least.ln(), least.log2(), greatest.ln(), greatest.log2()]);
     values.push(greatest.ln() + F::LN_2());
-    let neighbours = values
-        .into_iter()
-        .flat_map(|x| [x.next_down(), x, x.next_up()]);
+    let neighbours = values.into_iter().flat_map(|x| [x.next_down(), x, x.next_up()]);
     neighbours.flat_map(|x| [x, -x]).collect()
 }
 

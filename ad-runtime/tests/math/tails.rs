@@ -5,12 +5,7 @@ use ad_runtime::scalar::Scalar;
 
 use crate::support::*;
 
-for_both_floats!(
-    saturation,
-    extreme_scales,
-    near_the_ends_of_a_domain,
-    powers_out_of_range
-);
+for_both_floats!(saturation, extreme_scales, near_the_ends_of_a_domain, powers_out_of_range);
 
 #[track_caller]
 fn check<F: Scalar, const N: usize>((_, partials): (F, [F; N]), expected: [f64; N]) {
@@ -70,10 +65,7 @@ fn powers_out_of_range<F: Scalar>() {
     for x in [huge, 1.0 / huge] {
         check(rules::powi(float(x), 2), [2.0 * x]);
         check(rules::powf_base(float(x), float(2.0)), [2.0 * x]);
-        check(
-            rules::powf_base(float(x), float(2.25)),
-            [2.25 * x.powf(1.25)],
-        );
+        check(rules::powf_base(float(x), float(2.25)), [2.25 * x.powf(1.25)]);
         // Rounding `y - 1` would cost this one hundreds of units in the last place.
         let y = float(0.1).into_f64();
         check(rules::powf_base(float(x), float(y)), [y * x.powf(y) / x]);

@@ -18,25 +18,13 @@ pub struct Claim<'a> {
 }
 
 impl<'a> Claim<'a> {
-    pub fn new(
-        subject: &'a Subject,
-        form: &'a FlatForm,
-        Suspect { output, lane }: Suspect,
-    ) -> Self {
-        Self {
-            subject,
-            form,
-            output,
-            lane,
-        }
+    pub fn new(subject: &'a Subject, form: &'a FlatForm, Suspect { output, lane }: Suspect) -> Self {
+        Self { subject, form, output, lane }
     }
 
     fn slope(&self, trial: Trial, direction: &[Element]) -> f64 {
         let apply = |seed| self.subject.apply(self.form, trial, seed);
-        let output = [Element {
-            index: self.output,
-            weight: 1.0,
-        }];
+        let output = [Element { index: self.output, weight: 1.0 }];
         match self.form.mode {
             Mode::Tangent => apply(direction).get(self.output, self.lane),
             Mode::Adjoint => apply(&output).dot(direction, self.lane),
@@ -84,8 +72,7 @@ impl<'a> Claim<'a> {
             return None;
         }
         let Extrapolation { estimate, step, .. } = evidence.against(found)?;
-        if probe.magnitude > 0.0 && step > probe.magnitude && self.bends_within(probe, step, found)
-        {
+        if probe.magnitude > 0.0 && step > probe.magnitude && self.bends_within(probe, step, found) {
             return None;
         }
         // The estimate stays where it is, so the inputs may move only a little.
@@ -116,15 +103,10 @@ impl<'a> Claim<'a> {
     /// Blames the form if its derivative along `probe` is not that of `tangent`.
     pub fn judge_by_form(&self, probe: &Probe, tangent: &FlatForm) -> Result<(), Failure> {
         let subject = self.subject;
-        let other = Claim {
-            form: tangent,
-            lane: 0,
-            ..*self
-        };
+        let other = Claim { form: tangent, lane: 0, ..*self };
         // One mode can round a term away every time where the other keeps it.
         let epsilon = probe.epsilon_with(subject, self.output);
-        let negligible =
-            SAFETY * noise::of_function(subject, &[self.output], epsilon)[0] / probe.scale;
+        let negligible = SAFETY * noise::of_function(subject, &[self.output], epsilon)[0] / probe.scale;
         let difference = first_real_difference(subject, WIDE_REACH, |trial| {
             vec![Comparison {
                 found: self.slope(trial, &probe.elements),
@@ -145,12 +127,7 @@ impl<'a> Claim<'a> {
     }
 
     /// The probe along the input that has a large share of the difference `whole`.
-    fn worst_input(
-        &self,
-        probe: &Probe,
-        whole: Comparison,
-        expected: impl Fn(&[Element]) -> f64,
-    ) -> Probe {
+    fn worst_input(&self, probe: &Probe, whole: Comparison, expected: impl Fn(&[Element]) -> f64) -> Probe {
         let worst = suspects::bisect(&probe.elements, whole.difference(), |part| {
             self.slope(self.subject.as_given(), part) - expected(part)
         });

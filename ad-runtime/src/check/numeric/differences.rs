@@ -40,8 +40,7 @@ pub fn along(subject: &Subject, probe: &Probe, outputs: &[usize]) -> Vec<Option<
 fn is_finished((latest, best): (Extrapolation, Extrapolation)) -> bool {
     let error = latest.estimate.error;
     let is_down_to_rounding = error <= 2.0 * SAFETY * latest.rounding;
-    let is_past_the_best = best.estimate.is_sharp()
-        && latest.step < best.step
-        && error > PAST_THE_BEST * best.estimate.error;
+    let is_past_the_best =
+        best.estimate.is_sharp() && latest.step < best.step && error > PAST_THE_BEST * best.estimate.error;
     is_down_to_rounding || is_past_the_best
 }

@@ -39,10 +39,7 @@ pub fn gather(subject: &Subject, probe: &Probe, outputs: &[usize]) -> Vec<Eviden
     let Some(epsilon) = epsilons.reduce(f64::max) else {
         return Vec::new();
     };
-    let with_noise = |noise| Evidence {
-        noise,
-        ..Evidence::default()
-    };
+    let with_noise = |noise| Evidence { noise, ..Evidence::default() };
     let noises = noise::of_function(subject, outputs, epsilon);
     let mut all: Vec<Evidence> = noises.into_iter().map(with_noise).collect();
     let select = |values: Vec<f64>| outputs.iter().map(|&output| values[output]).collect();
@@ -55,16 +52,11 @@ pub fn gather(subject: &Subject, probe: &Probe, outputs: &[usize]) -> Vec<Eviden
             break;
         }
         let rungs: Vec<Rung> = ladder::rungs(subject, probe, scale)
-            .map(|rung| Rung {
-                step: rung.step,
-                ahead: select(rung.ahead),
-                behind: select(rung.behind),
-            })
+            .map(|rung| Rung { step: rung.step, ahead: select(rung.ahead), behind: select(rung.behind) })
             .collect();
         for (column, (evidence, &output)) in all.iter_mut().zip(outputs).enumerate() {
-            let extrapolations = rungs
-                .windows(WINDOW)
-                .filter_map(|window| Extrapolation::new(subject, probe, window, column, output));
+            let extrapolations =
+                rungs.windows(WINDOW).filter_map(|window| Extrapolation::new(subject, probe, window, column, output));
             let changes = Changes::new(&rungs, column, subject.values[output]);
             let epsilon = probe.epsilon_with(subject, output);
             evidence.add(extrapolations.collect(), &changes, epsilon);
@@ -78,11 +70,7 @@ impl Evidence {
     pub fn against(&self, claim: f64) -> Option<Extrapolation> {
         let best = self.best?.estimate;
         // An estimate that never became sharp has an error bar that is itself unsure.
-        let doubt = if best.is_sharp() {
-            0.0
-        } else {
-            SAFETY * best.error
-        };
+        let doubt = if best.is_sharp() { 0.0 } else { SAFETY * best.error };
         let matches_a_rival = self.rivals().any(|rival| is_near(rival, claim, 0.0));
         let is_far_steeper = claim.abs() > FAR_STEEPER * (best.slope.abs() + best.error);
         let is_excused = is_near(best, claim, doubt)
@@ -108,10 +96,7 @@ impl Evidence {
                 (it.step < best.step || has_converged) && !is_near(it.estimate, slope, error)
             })
         };
-        self.extrapolations
-            .iter()
-            .filter(is_rival)
-            .map(|it| it.estimate)
+        self.extrapolations.iter().filter(is_rival).map(|it| it.estimate)
     }
 
     /// Takes in one ladder's extrapolations, from its largest steps to its smallest.
@@ -120,8 +105,7 @@ impl Evidence {
             return;
         };
         let rounding = epsilon * changes.largest_value;
-        self.is_rough |=
-            !last.is_flat && last.estimate.error * last.step > SAFETY * ROUGH * rounding;
+        self.is_rough |= !last.is_flat && last.estimate.error * last.step > SAFETY * ROUGH * rounding;
         self.has_kink |= extrapolations.windows(3).any(is_kink);
 
         let quantum = if last.is_flat { changes.quantum() } else { 0.0 };
@@ -150,9 +134,7 @@ fn is_near(estimate: Estimate, slope: f64, slack: f64) -> bool {
 /// Curvature makes the gap fall with the step and noise makes it grow. Only a kink keeps it.
 fn is_kink(run: &[Extrapolation]) -> bool {
     let gap = run[0].gap;
-    run.iter().all(|it| {
-        it.gap.abs() > SAFETY * it.rounding && abs_diff_eq!(it.gap, gap, epsilon = 0.1 * gap.abs())
-    })
+    run.iter().all(|it| it.gap.abs() > SAFETY * it.rounding && abs_diff_eq!(it.gap, gap, epsilon = 0.1 * gap.abs()))
 }
 
 /// How far an output moved from its value at the point, over a whole ladder.

@@ -71,10 +71,7 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    pub const UNKNOWN: Self = Self {
-        slope: 0.0,
-        error: f64::INFINITY,
-    };
+    pub const UNKNOWN: Self = Self { slope: 0.0, error: f64::INFINITY };
 
     pub fn is_sharp(self) -> bool {
         self.error < SHARP * self.slope.abs()
@@ -106,13 +103,7 @@ impl Extrapolation {
     /// Extrapolates the output that is at `column` of the rungs and at `output` of the subject.
     ///
     /// Returns `None` if the function is not finite on the whole window.
-    pub fn new(
-        subject: &Subject,
-        probe: &Probe,
-        window: &[Rung],
-        column: usize,
-        output: usize,
-    ) -> Option<Self> {
+    pub fn new(subject: &Subject, probe: &Probe, window: &[Rung], column: usize, output: usize) -> Option<Self> {
         let center = subject.values[output];
         let step = window[WINDOW - 1].step;
         let (mut slope, mut drift, mut gap, mut steepness) = (0.0, 0.0, 0.0, 0.0_f64);
@@ -134,9 +125,7 @@ impl Extrapolation {
             size = size.max(1.0);
             steepness = size / probe.magnitude.max(1.0);
         }
-        let rounding = (subject.outputs.epsilons[output] * size
-            + probe.epsilon * probe.magnitude * slope.abs())
-            / step;
+        let rounding = (subject.outputs.epsilons[output] * size + probe.epsilon * probe.magnitude * slope.abs()) / step;
         let error = SAFETY * drift.abs().max(gap.abs()).max(rounding);
         (slope.is_finite() && error.is_finite()).then_some(Self {
             estimate: Estimate { slope, error },

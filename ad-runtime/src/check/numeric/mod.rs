@@ -26,11 +26,7 @@ use super::{Failure, Report};
 pub(super) use subject::{Call, FlatForm, Form, Mode, Settings, Subject};
 
 /// Checks `forms`. `afterwards` is every parameter as the function left it.
-pub(super) fn check(
-    subject: &Subject,
-    afterwards: &Reading,
-    mut forms: Vec<FlatForm>,
-) -> Result<Report, Failure> {
+pub(super) fn check(subject: &Subject, afterwards: &Reading, mut forms: Vec<FlatForm>) -> Result<Report, Failure> {
     let mut report = Report::default();
     let reshaped = promises::check_roles(subject, afterwards)?;
     if forms.is_empty() {

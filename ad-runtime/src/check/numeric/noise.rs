@@ -37,12 +37,8 @@ impl Comparison {
 
     fn holds_within(&self, noise: f64) -> bool {
         let epsilon = self.absolute + noise;
-        relative_eq!(
-            self.found,
-            self.expected,
-            epsilon = epsilon,
-            max_relative = self.relative
-        ) || (self.found.is_nan() && self.expected.is_nan())
+        relative_eq!(self.found, self.expected, epsilon = epsilon, max_relative = self.relative)
+            || (self.found.is_nan() && self.expected.is_nan())
     }
 }
 

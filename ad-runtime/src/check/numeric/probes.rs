@@ -56,10 +56,7 @@ impl Probe {
 
     /// The same direction, among some of its inputs.
     pub fn part(&self, elements: &[Element]) -> Self {
-        Self {
-            elements: elements.to_vec(),
-            ..*self
-        }
+        Self { elements: elements.to_vec(), ..*self }
     }
 
     /// The name of the only input, or else of the parameter.
@@ -99,12 +96,7 @@ pub fn single(subject: &Subject, group: &Probe, input: usize) -> Probe {
 
 /// Moves each input in proportion to its size and away from zero. Then no step changes a sign, and
 /// an error that all the inputs share adds up where random signs would cancel it.
-fn along(
-    subject: &Subject,
-    parameter: &'static str,
-    inputs: &[usize],
-    scale_of_zeros: f64,
-) -> Probe {
+fn along(subject: &Subject, parameter: &'static str, inputs: &[usize], scale_of_zeros: f64) -> Probe {
     let magnitude = magnitude(subject, inputs);
     let mut random = subject.random();
     let element = |&index: &usize| {
@@ -119,11 +111,7 @@ fn along(
         parameter,
         elements: inputs.iter().map(element).collect(),
         magnitude,
-        scale: if magnitude > 0.0 {
-            magnitude
-        } else {
-            scale_of_zeros
-        },
+        scale: if magnitude > 0.0 { magnitude } else { scale_of_zeros },
         epsilon: subject.inputs.epsilons[inputs[0]],
     }
 }
@@ -135,10 +123,7 @@ fn group_by_magnitude(subject: &Subject, inputs: &[usize]) -> Vec<Vec<usize>> {
         let size = subject.point[input].abs();
         (size > 0.0).then(|| top - size.log2())
     };
-    let deepest = inputs
-        .iter()
-        .filter_map(|&it| depth(it))
-        .fold(0.0, f64::max);
+    let deepest = inputs.iter().filter_map(|&it| depth(it)).fold(0.0, f64::max);
     let span = GROUP_SPAN.max(deepest / MOST_GROUPS);
     let mut groups = BTreeMap::<_, Vec<usize>>::new();
     for &input in inputs {

@@ -11,10 +11,7 @@ const NEARLY_LINEAR: f64 = 0.01;
 /// Refuses a function that writes to an `input`, since that output would go unchecked.
 ///
 /// Returns the name of a `&mut` parameter that changes shape, if one does.
-pub(super) fn check_roles(
-    subject: &Subject,
-    afterwards: &Reading,
-) -> Result<Option<&'static str>, Failure> {
+pub(super) fn check_roles(subject: &Subject, afterwards: &Reading) -> Result<Option<&'static str>, Failure> {
     let mut reshaped = None;
     let parameters = subject.inputs.parameters.iter();
     for (before, after) in parameters.zip(&afterwards.layout.parameters) {
@@ -22,17 +19,10 @@ pub(super) fn check_roles(
         let new = &afterwards.values[after.floats.clone()];
         let name = before.name;
         if before.is_output {
-            if !subject
-                .inputs
-                .has_same_places(before, &afterwards.layout, after)
-            {
+            if !subject.inputs.has_same_places(before, &afterwards.layout, after) {
                 reshaped = reshaped.or(Some(name));
             }
-        } else if !old
-            .iter()
-            .map(|x| x.to_bits())
-            .eq(new.iter().map(|x| x.to_bits()))
-        {
+        } else if !old.iter().map(|x| x.to_bits()).eq(new.iter().map(|x| x.to_bits())) {
             return Err(Failure::Setup(format!(
                 "the function changes `{name}`: declare it with `in_out`, not `input`"
             )));
@@ -44,17 +34,10 @@ pub(super) fn check_roles(
 /// The form returns the function's value, and leaves its `&mut` parameters as the function does.
 pub fn check_values(subject: &Subject, form: &FlatForm) -> Result<(), Failure> {
     let seeds = dense_seeds(subject, form);
-    let failure = |output, found, expected| Failure::Value {
-        form: form.name.to_owned(),
-        output,
-        found,
-        expected,
-    };
+    let failure = |output, found, expected| Failure::Value { form: form.name.to_owned(), output, found, expected };
 
     let reading = subject.call(form, &subject.point, &seeds, None, true);
-    if let Some((output, found, expected)) =
-        reading.layout.first_discrete_difference(&subject.outputs)
-    {
+    if let Some((output, found, expected)) = reading.layout.first_discrete_difference(&subject.outputs) {
         return Err(failure(output, found.to_owned(), expected.to_owned()));
     }
     if let Some(mismatch) = reading.misshapen {
@@ -92,13 +75,7 @@ pub fn check_accumulation(subject: &Subject, form: &FlatForm) -> Result<(), Fail
         let run = |start| subject.call(form, trial.point, &seeds, start, false);
         let expected = added(&run(None).derivatives, &start);
         let found = run(Some(&start)).derivatives;
-        compare_all(
-            subject,
-            &found,
-            &expected,
-            &subject.inputs.epsilons,
-            form.lanes,
-        )
+        compare_all(subject, &found, &expected, &subject.inputs.epsilons, form.lanes)
     });
     difference.map_or(Ok(()), |(slot, it)| {
         Err(Failure::Accumulation {
@@ -117,11 +94,7 @@ pub fn check_scaling(subject: &Subject, form: &FlatForm) -> Result<(), Failure> 
     const FACTOR: f64 = -2.0;
     let seeds = dense_seeds(subject, form);
     check_linear(subject, form, |trial| {
-        let run = |seeds: &[f64]| {
-            subject
-                .call(form, trial.point, seeds, None, false)
-                .derivatives
-        };
+        let run = |seeds: &[f64]| subject.call(form, trial.point, seeds, None, false).derivatives;
         (run(&scaled(&seeds, FACTOR)), scaled(&run(&seeds), FACTOR))
     })
 }
@@ -143,10 +116,7 @@ pub fn check_addition(subject: &Subject, form: &FlatForm) -> Result<(), Failure>
             let reading = subject.call(form, trial.point, &scaled(seeds, trial.gain), None, false);
             scaled(&reading.derivatives, trial.gain.recip())
         };
-        (
-            run(&added(&first, &second)),
-            added(&run(&first), &run(&second)),
-        )
+        (run(&added(&first, &second)), added(&run(&first), &run(&second)))
     })
 }
 
@@ -159,8 +129,7 @@ fn check_linear(
     let (_, answers) = subject.ends(form);
     let difference = first_real_difference(subject, WIDE_REACH, |trial| {
         let (found, expected) = answer_and_prediction(trial);
-        let mut comparisons =
-            compare_all(subject, &found, &expected, &answers.epsilons, form.lanes);
+        let mut comparisons = compare_all(subject, &found, &expected, &answers.epsilons, form.lanes);
         for comparison in &mut comparisons {
             comparison.relative = comparison.relative.max(NEARLY_LINEAR);
             // Overflow and infinities of both signs follow no such rule.
@@ -191,24 +160,13 @@ fn dense_seeds(subject: &Subject, form: &FlatForm) -> Vec<f64> {
     seeds
 }
 
-fn compare_all(
-    subject: &Subject,
-    found: &[f64],
-    expected: &[f64],
-    epsilons: &[f64],
-    lanes: usize,
-) -> Vec<Comparison> {
+fn compare_all(subject: &Subject, found: &[f64], expected: &[f64], epsilons: &[f64], lanes: usize) -> Vec<Comparison> {
     // A long sum in another order can be off by a steady amount, which does not look like noise.
     let terms = subject.point.len().max(subject.values.len()) as f64;
     let pairs = found.iter().zip(expected).take(epsilons.len() * lanes);
     let comparisons = pairs.enumerate().map(|(slot, (&found, &expected))| {
         let epsilon = epsilons[slot / lanes];
-        Comparison {
-            found,
-            expected,
-            absolute: 0.0,
-            relative: subject.tolerance(epsilon) + (terms * epsilon).min(0.1),
-        }
+        Comparison { found, expected, absolute: 0.0, relative: subject.tolerance(epsilon) + (terms * epsilon).min(0.1) }
     });
     comparisons.collect()
 }

@@ -22,9 +22,7 @@ pub fn check(subject: &Subject, forms: &[FlatForm]) -> Result<Vec<String>, Failu
     let mut notes = Vec::new();
     if !not_finite.is_empty() {
         let outputs = name_outputs(subject, &not_finite);
-        notes.push(format!(
-            "no derivative of {outputs} is checked: the value is not finite"
-        ));
+        notes.push(format!("no derivative of {outputs} is checked: the value is not finite"));
     }
 
     let mut pending = VecDeque::from(probes::cover(subject));
@@ -50,12 +48,7 @@ pub fn check(subject: &Subject, forms: &[FlatForm]) -> Result<Vec<String>, Failu
 }
 
 /// Returns the outputs that finite differences leave undecided.
-fn check_along(
-    subject: &Subject,
-    forms: &[FlatForm],
-    probe: &Probe,
-    outputs: &[usize],
-) -> Result<Vec<usize>, Failure> {
+fn check_along(subject: &Subject, forms: &[FlatForm], probe: &Probe, outputs: &[usize]) -> Result<Vec<usize>, Failure> {
     let tangents: Vec<Option<Product>> = (forms.iter())
         .map(|form| {
             let is_tangent = form.mode == Mode::Tangent;
@@ -78,18 +71,12 @@ fn check_along(
     };
 
     let bests = differences::along(subject, probe, outputs);
-    let mut estimates = bests
-        .iter()
-        .map(|it| it.map_or(Estimate::UNKNOWN, |it| it.estimate));
+    let mut estimates = bests.iter().map(|it| it.map_or(Estimate::UNKNOWN, |it| it.estimate));
     let claims = suspects_against(&mut estimates);
-    let blurred = (outputs.iter().zip(&bests))
-        .filter(|(_, best)| best.is_none_or(|best| best.blur() > BLURRED));
+    let blurred = (outputs.iter().zip(&bests)).filter(|(_, best)| best.is_none_or(|best| best.blur() > BLURRED));
     let mut undecided: BTreeSet<usize> = blurred.map(|(&output, _)| output).collect();
     let suspected: Vec<usize> = claims.iter().map(|claim| claim.output).collect();
-    for (claim, evidence) in claims
-        .iter()
-        .zip(evidence::gather(subject, probe, &suspected))
-    {
+    for (claim, evidence) in claims.iter().zip(evidence::gather(subject, probe, &suspected)) {
         claim.judge_by_differences(probe, &evidence)?;
         if evidence.is_ambiguous() {
             undecided.insert(claim.output);
@@ -99,10 +86,7 @@ fn check_along(
     // Forms agree with each other far more closely than finite differences can show.
     let first_tangent = (forms.iter().zip(&tangents)).find_map(|(a, b)| Some((a, b.as_ref()?)));
     if let Some((tangent, product)) = first_tangent {
-        let mut estimates = outputs.iter().map(|&output| Estimate {
-            slope: product.get(output, 0),
-            error: 0.0,
-        });
+        let mut estimates = outputs.iter().map(|&output| Estimate { slope: product.get(output, 0), error: 0.0 });
         for claim in suspects_against(&mut estimates) {
             claim.judge_by_form(probe, tangent)?;
         }

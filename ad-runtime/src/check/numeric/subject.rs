@@ -97,10 +97,7 @@ impl<'a> Subject<'a> {
 
     /// The trial that changes nothing.
     pub fn as_given(&self) -> Trial<'_> {
-        Trial {
-            point: &self.point,
-            gain: 1.0,
-        }
+        Trial { point: &self.point, gain: 1.0 }
     }
 
     /// The outputs at `point`. They are NaN if it is outside the function's domain, which shows
@@ -130,12 +127,7 @@ impl<'a> Subject<'a> {
         start: Option<&[f64]>,
         with_layout: bool,
     ) -> Reading {
-        let mut call = Call {
-            point,
-            shadows: seeds,
-            value_b: &[],
-            with_layout,
-        };
+        let mut call = Call { point, shadows: seeds, value_b: &[], with_layout };
         if form.mode == Mode::Tangent {
             return (form.run)(&call);
         }
@@ -162,11 +154,7 @@ impl<'a> Subject<'a> {
             }
         }
         let reading = self.call(form, trial.point, &seeds, None, false);
-        Product {
-            derivatives: reading.derivatives,
-            lanes,
-            gains,
-        }
+        Product { derivatives: reading.derivatives, lanes, gains }
     }
 }
 

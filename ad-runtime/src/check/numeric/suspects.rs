@@ -25,11 +25,7 @@ impl Expectation {
     /// `None` if the estimate says nothing.
     pub fn new(subject: &Subject, probe: &Probe, output: usize, it: Estimate) -> Option<Self> {
         let allowed = it.error + tolerance_of_sum(subject, probe, output) * it.slope.abs();
-        allowed.is_finite().then_some(Self {
-            output,
-            slope: it.slope,
-            allowed,
-        })
+        allowed.is_finite().then_some(Self { output, slope: it.slope, allowed })
     }
 }
 
@@ -64,12 +60,7 @@ pub fn of_tangent(tangents: &Product, lanes: usize, expected: &[Expectation]) ->
 }
 
 /// The outputs that break the dot-product identity `seed · expected = adjoint(seed) · probe`.
-pub fn of_adjoint(
-    subject: &Subject,
-    form: &FlatForm,
-    probe: &Probe,
-    expected: &[Expectation],
-) -> Vec<Suspect> {
+pub fn of_adjoint(subject: &Subject, form: &FlatForm, probe: &Probe, expected: &[Expectation]) -> Vec<Suspect> {
     let adjoint_of = |terms: &[Term]| {
         let seed: Vec<Element> = terms.iter().map(|term| term.seed).collect();
         subject.apply(form, subject.as_given(), &seed)
@@ -91,9 +82,7 @@ pub fn of_adjoint(
         else {
             break;
         };
-        let worst = bisect(&terms, whole, |part| {
-            difference(&adjoint_of(part), part, lane)
-        });
+        let worst = bisect(&terms, whole, |part| difference(&adjoint_of(part), part, lane));
         let output = terms.swap_remove(worst).seed.index;
         suspects.push(Suspect { output, lane });
     }
@@ -116,11 +105,7 @@ fn balanced_terms(subject: &Subject, expected: &[Expectation]) -> Vec<Term> {
     let term = |it: &Expectation| {
         let weight = random.signed_weight() * unit / it.allowed.max(unit);
         let index = it.output;
-        Term {
-            seed: Element { index, weight },
-            expected: weight * it.slope,
-            allowed: weight.abs() * it.allowed,
-        }
+        Term { seed: Element { index, weight }, expected: weight * it.slope, allowed: weight.abs() * it.allowed }
     };
     expected.iter().map(term).collect()
 }

@@ -118,10 +118,7 @@ impl<S: Simd, F: Element> PowerOfTwo<S, F> {
         let biased = x.mul_add(unit, rounder);
         let half = biased >> 1;
         let places = F::FORMAT.fraction_bits;
-        Self {
-            exponent: biased - rounder,
-            factors: [half << places, biased.sub_bits(half) << places],
-        }
+        Self { exponent: biased - rounder, factors: [half << places, biased.sub_bits(half) << places] }
     }
 
     #[inline(always)]

@@ -67,10 +67,7 @@ pub(super) fn ln_wide<S: Simd, F: Element>(x: Lanes<S, F>) -> Wide<S, F> {
 
 /// Replaces `log` where `x` is not positive and finite.
 #[inline(always)]
-pub(super) fn with_special_values<S: Simd, F: Element>(
-    x: Lanes<S, F>,
-    log: Lanes<S, F>,
-) -> Lanes<S, F> {
+pub(super) fn with_special_values<S: Simd, F: Element>(x: Lanes<S, F>, log: Lanes<S, F>) -> Lanes<S, F> {
     let log = x.lt(f64::INFINITY).select(log, x);
     let log = x.eq(0.0).select(f64::NEG_INFINITY, log);
     x.lt(0.0).select(f64::NAN, log)

@@ -60,11 +60,7 @@ impl<S: Simd, F: Element> Elementary for Lanes<S, F> {
 
     #[inline(always)]
     fn or_powf(self, keep: Mask<S, F>, x: Self, y: Self) -> Self {
-        if (!keep).any() {
-            keep.select(self, outlined_powf(x, y))
-        } else {
-            self
-        }
+        if (!keep).any() { keep.select(self, outlined_powf(x, y)) } else { self }
     }
 
     #[inline(always)]

@@ -7,10 +7,7 @@ use crate::simd::lanes::{Element, Lanes};
 
 /// `x^y` with the special values of C's `pow`, and `ln x`. Needs FMA.
 #[inline(always)]
-pub(super) fn powf_and_ln<S: Simd, F: Element>(
-    x: Lanes<S, F>,
-    y: Lanes<S, F>,
-) -> (Lanes<S, F>, Lanes<S, F>) {
+pub(super) fn powf_and_ln<S: Simd, F: Element>(x: Lanes<S, F>, y: Lanes<S, F>) -> (Lanes<S, F>, Lanes<S, F>) {
     let size = x.abs();
     let Wide { high, low } = log::ln_wide(size);
     let high = log::with_special_values(size, high);
@@ -28,8 +25,5 @@ pub(super) fn powf_and_ln<S: Simd, F: Element>(
     let signed = odd.select(power | x.sign_bit(), power);
     let negative = x.lt(0.0);
     let complex = negative & x.gt(f64::NEG_INFINITY) & !whole;
-    (
-        complex.select(f64::NAN, signed),
-        negative.select(f64::NAN, high),
-    )
+    (complex.select(f64::NAN, signed), negative.select(f64::NAN, high))
 }

@@ -9,11 +9,7 @@ use crate::simd::lanes::{Element, Lanes};
 
 #[inline(always)]
 pub(super) fn sin_cos<S: Simd, F: Element>(x: Lanes<S, F>) -> (Lanes<S, F>, Lanes<S, F>) {
-    let quarter_turn = if x.has_fma() {
-        &F::FORMAT.fused_quarter_turn
-    } else {
-        &F::FORMAT.plain_quarter_turn
-    };
+    let quarter_turn = if x.has_fma() { &F::FORMAT.fused_quarter_turn } else { &F::FORMAT.plain_quarter_turn };
     let size = x.abs();
     let rounded = size.mul_add(FRAC_2_PI, F::FORMAT.rounder());
     let k = rounded - F::FORMAT.rounder();
@@ -24,10 +20,7 @@ pub(super) fn sin_cos<S: Simd, F: Element>(x: Lanes<S, F>) -> (Lanes<S, F>, Lane
 
     let square = r * r;
     let sin_r = (square * r).mul_add(square.polynomial(F::FORMAT.sin), r);
-    let cos_r = square
-        .polynomial(F::FORMAT.cos)
-        .mul_add(square, -0.5)
-        .mul_add(square, 1.0);
+    let cos_r = square.polynomial(F::FORMAT.cos).mul_add(square, -0.5).mul_add(square, 1.0);
 
     // The last two bits of k give the quadrant. Each is moved to the place of the sign.
     let sign_place = 8 * size_of::<F>() as u32 - 1;

@@ -1,0 +1,156 @@
+//! The two sweeps of branches and loops. The reverse retraces the path that the forward sweep took.
+
+use std::collections::BTreeSet;
+
+use super::saves::Storage;
+use super::{Swept, Transposer};
+use crate::ir::{Effect, LoopKind, Op, Phase, Region, Role, Stmt, Var, code};
+
+impl Transposer<'_> {
+    pub(super) fn construct(&mut self, mut stmt: Stmt, storage: Storage) -> Swept {
+        match stmt.op {
+            Op::Loop { .. } | Op::Forever => return self.looping(stmt),
+            Op::Parallel { .. } => return self.parallel(stmt),
+            _ => {}
+        }
+        let mut reverses = Vec::new();
+        for region in &mut stmt.regions {
+            let params = region.params.clone();
+            let Swept { forward, reverse } = self.region(std::mem::take(region), storage.of_branch(), &[]);
+            *region = Region::of(forward).taking(params);
+            reverses.push(reverse);
+        }
+        let span = stmt.span;
+        match stmt.op {
+            _ if reverses.iter().all(Vec::is_empty) => Swept { forward: vec![stmt], reverse: Vec::new() },
+            Op::If => {
+                let regions = reverses.into_iter().map(Region::of).collect();
+                Swept {
+                    reverse: vec![Stmt { regions, ..Stmt::new(span, [], Op::If, stmt.args.clone()) }],
+                    forward: vec![stmt],
+                }
+            }
+            Op::Match(_) => {
+                let (arm, declaration) = self.tally("arm", code!(span=> 0usize), span);
+                let mut reverse = Vec::new();
+                for (number, stmts) in reverses.into_iter().enumerate() {
+                    stmt.regions[number]
+                        .stmts
+                        .insert(0, Stmt::plain(span, [], Effect::Writes, code!(span=> #arm = #number)));
+                    if !stmts.is_empty() {
+                        reverse.extend(self.only_if(code!(span=> #arm == #number), stmts));
+                    }
+                }
+                Swept { forward: vec![declaration, stmt], reverse }
+            }
+            _ => Swept {
+                forward: vec![stmt],
+                reverse: vec![Stmt::new(span, [], Op::Block(None), []).with(Region::of(reverses.concat()))],
+            },
+        }
+    }
+
+    /// A variable in which the forward sweep notes what a statement did.
+    fn tally(&mut self, name: &str, start: proc_macro2::TokenStream, span: proc_macro2::Span) -> (Var, Stmt) {
+        let var = self.vars.index(name);
+        (self.vars.mutable(var), Stmt::plain(span, [var], Effect::Writes, start))
+    }
+
+    fn looping(&mut self, mut stmt: Stmt) -> Swept {
+        let (span, is_open) = (stmt.span, stmt.is_open());
+        let (kind, start, end) = match stmt.op {
+            Op::Loop { kind, .. } => (kind, stmt.args[0], Some(stmt.args[1])),
+            _ => (LoopKind::Sequential, self.vars.count(0), None),
+        };
+        let params = stmt.regions[0].params.clone();
+        let index = params.first().copied().unwrap_or_else(|| self.vars.index("k"));
+        let column = (kind == LoopKind::Elementwise && !is_open).then(|| self.vars.helper("column"));
+        self.level += 1;
+        self.note_given(index);
+        let storage = column.map_or(Storage::Tape, |column| Storage::Column { column, index });
+        let Swept { forward: mut body, reverse } = self.region(std::mem::take(&mut stmt.regions[0]), storage, &[]);
+        self.level -= 1;
+        let mut forward = Vec::new();
+        if let Some(column) = column.filter(|column| reverse.iter().any(|stmt| stmt.args.contains(column))) {
+            forward.push(Stmt::plain(
+                span,
+                [column],
+                Effect::Writes,
+                code!(span=> __ad::Column::new(cx, #start, #end)),
+            ));
+        }
+        let end = match end {
+            _ if reverse.is_empty() => None,
+            Some(end) if !is_open => Some(end),
+            _ => {
+                let (reached, declaration) = self.tally("reached", code!(span=> #start), span);
+                forward.push(declaration);
+                body.insert(0, Stmt::plain(span, [], Effect::Writes, code!(span=> #reached += 1)));
+                Some(reached)
+            }
+        };
+        stmt.regions[0] = Region::of(body).taking(params);
+        forward.push(stmt);
+        let reverse = end.map(|end| {
+            Stmt::new(span, [], Op::Loop { descending: true, kind }, [start, end])
+                .with(Region::of(reverse).taking([index]))
+        });
+        Swept { forward, reverse: Vec::from_iter(reverse) }
+    }
+
+    /// Takes the twins out of a parallel loop's sums. Returns the statements that define them after
+    /// the loop, and the seeds of a task: each task's term has the adjoint of the whole sum.
+    pub(super) fn split_sums(&mut self, parallel: &mut Stmt) -> (Vec<Stmt>, Vec<(Var, Var)>) {
+        let (mut after, mut seeds) = (Vec::new(), Vec::new());
+        while let Some(position) = parallel.outs.iter().position(|&total| self.vars.is_twin(total)) {
+            let (total, term) = (parallel.outs.remove(position), parallel.regions[0].results.remove(position));
+            after.push(Stmt::new(parallel.span, [total], Op::Zero, [parallel.outs[position - 1]]));
+            seeds.extend(self.adjoint(total).map(|seed| (term, seed)));
+        }
+        parallel.outs.iter().chain(after.iter().flat_map(|stmt| &stmt.outs)).for_each(|&out| self.note_saved(out));
+        (after, seeds)
+    }
+
+    /// Has each task of `parallel` add to its own copy of the adjoints that are declared outside it.
+    /// Returns the statements that add the sums of those copies, after the loop.
+    pub(super) fn privatise(&mut self, parallel: &mut Stmt) -> Vec<Stmt> {
+        let (span, task) = (parallel.span, &mut parallel.regions[0]);
+        let (free, mut shared) = (task.free(), BTreeSet::new());
+        task.walk(&mut |stmt| {
+            shared.extend(stmt.target().filter(|target| free.contains(target) && self.twins.contains_key(target)))
+        });
+        let mut after = Vec::new();
+        for adjoint in shared {
+            let [term, total] = [(); 2].map(|()| self.vars.like(adjoint, Role::Adjoint));
+            let twin = self.twins[&adjoint];
+            self.twins.insert(term, twin);
+            task.rename_uses(&|var| if var == adjoint { term } else { var });
+            task.stmts.insert(0, self.zero(term, twin, span));
+            task.results.push(term);
+            parallel.outs.push(total);
+            after.push(Stmt::new(span, [], Op::Accumulate, [adjoint, total]));
+        }
+        after
+    }
+
+    fn parallel(&mut self, mut stmt: Stmt) -> Swept {
+        let (after, seeds) = self.split_sums(&mut stmt);
+        let (params, results) = (stmt.regions[0].params.clone(), stmt.regions[0].results.clone());
+        self.level += 1;
+        self.note_given(params[0]);
+        let Swept { forward, reverse } = self.region(std::mem::take(&mut stmt.regions[0]), Storage::Tape, &seeds);
+        self.level -= 1;
+        stmt.regions[0] = Region { params: params.clone(), stmts: forward, results };
+        // Even with nothing to reverse, the tasks may have made cells that must outlast them.
+        stmt.op = Op::Parallel { phase: Phase::Forward, sections: 1 };
+        let back = Op::Parallel { phase: Phase::Reverse, sections: 1 };
+        let mut back = Stmt::new(stmt.span, [], back, stmt.args.clone()).with(Region::of(reverse).taking(params));
+        let has_cells = stmt.any(&|stmt| stmt.outs.iter().chain(&stmt.args).any(|&var| self.vars.is_twin(var)));
+        if !has_cells && back.regions[0].stmts.is_empty() {
+            stmt.op = Op::Parallel { phase: Phase::Whole, sections: 1 };
+            return Swept { forward: [vec![stmt], after].concat(), reverse: Vec::new() };
+        }
+        let sums = self.privatise(&mut back);
+        Swept { forward: [vec![stmt], after].concat(), reverse: [vec![back], sums].concat() }
+    }
+}

@@ -1,0 +1,102 @@
+//! Fusing the sweeps. If the adjoint of all that a parallel loop produces is known before the loop
+//! runs, each iteration is reversed as soon as it has run, and nothing is saved.
+//!
+//! ```text
+//! before;  loop { body };  after      becomes      before;  reverse of after;
+//!                                                  loop { body; reverse of body };
+//!                                                  after;  reverse of before
+//! ```
+
+use std::collections::HashSet;
+
+use super::saves::Storage;
+use super::{Swept, Transposer};
+use crate::ir::{Effect, LoopKind, Op, OperationKind, Phase, Region, Stmt, Var, terms};
+
+impl Transposer<'_> {
+    /// Both sweeps of `stmts`, one after the other or, if `may_fuse`, interleaved.
+    pub(super) fn frame(&mut self, mut stmts: Vec<Stmt>, seeds: &[(Var, Var)], may_fuse: bool) -> Vec<Stmt> {
+        self.frames.push(Vec::new());
+        let is_candidate = |stmt: &Stmt| {
+            matches!(stmt.op, Op::Parallel { .. } | Op::Loop { kind: LoopKind::Elementwise, .. }) && !stmt.is_open()
+        };
+        let position = stmts.iter().rposition(is_candidate).filter(|_| may_fuse);
+        let all = match position.and_then(|position| self.clear_the_way(&mut stmts, position)) {
+            Some(position) => self.fused(stmts, position, seeds),
+            None => {
+                let Swept { forward, reverse } = self.region(Region::of(stmts), Storage::InScope, seeds);
+                [forward, reverse].concat()
+            }
+        };
+        [self.frames.pop().unwrap_or_default(), all].concat()
+    }
+
+    /// Moves what does not depend on the loop at `position` ahead of it, if the reverse of the rest
+    /// then needs nothing from the loop. Returns the loop's new position.
+    fn clear_the_way(&self, stmts: &mut Vec<Stmt>, position: usize) -> Option<usize> {
+        let (mut late, mut early): (HashSet<_>, _) = (stmts[position].outs.iter().copied().collect(), Vec::new());
+        let is_chunked = stmts[position].any(&|stmt| matches!(stmt.op, Op::Loop { kind: LoopKind::Chunk, .. }))
+            && !stmts[position].any(&|stmt| matches!(stmt.op, Op::Loop { kind: LoopKind::Elementwise, .. }));
+        for (offset, stmt) in stmts.iter().enumerate().skip(position + 1) {
+            let is_early = |vars: &[Var]| !vars.iter().any(|var| late.contains(var));
+            let can_wait = match &stmt.op {
+                Op::Plain(_, Effect::Derived | Effect::Pure, _) | Op::Math(_)
+                    if is_early(&stmt.args) && !stmt.args.iter().any(|&arg| self.vars[arg].mutable) =>
+                {
+                    early.push(offset);
+                    continue;
+                }
+                Op::Combine(all) => terms(all, &stmt.args).all(|(_, own)| is_early(&own[1..])),
+                Op::Copy | Op::Zero | Op::Accumulate | Op::Pack(_) => true,
+                Op::Operation { kind: OperationKind::Pure, twins, .. } => {
+                    stmt.args.iter().rev().take(*twins).all(|&twin| self.vars.is_literal(twin))
+                }
+                _ => !stmt.any(&|stmt| stmt.outs.iter().chain(&stmt.args).any(|&var| self.vars.is_twin(var))),
+            };
+            if !can_wait || is_chunked {
+                return None;
+            }
+            late.extend(&stmt.outs);
+        }
+        let moved: Vec<_> = early.iter().rev().map(|&offset| stmts.remove(offset)).collect();
+        stmts.splice(position..position, moved.into_iter().rev());
+        Some(position + early.len())
+    }
+
+    fn fused(&mut self, mut before: Vec<Stmt>, position: usize, seeds: &[(Var, Var)]) -> Vec<Stmt> {
+        let after = before.split_off(position + 1);
+        let mut looping = before.pop().expect("the loop is at `position`");
+        let mut own: Vec<_> =
+            before.iter().chain([&looping]).chain(&after).flat_map(|stmt| stmt.outs.clone()).collect();
+        let mut sweep = |this: &mut Self, stmts: Vec<Stmt>| {
+            let mut all = Swept::default();
+            for stmt in stmts {
+                let Swept { forward, reverse } = this.statement(stmt, Storage::InScope);
+                own.extend(forward.iter().flat_map(|stmt| &stmt.outs));
+                all.forward.extend(forward);
+                all.reverse.extend(reverse.into_iter().rev());
+            }
+            all.reverse.reverse();
+            all
+        };
+        let before = sweep(self, before);
+        let is_parallel = matches!(looping.op, Op::Parallel { .. });
+        let (twin_sums, inner_seeds) = if is_parallel { self.split_sums(&mut looping) } else { Default::default() };
+        let body = &mut looping.regions[0];
+        self.level += 1;
+        self.note_given(body.params[0]);
+        body.stmts = self.frame(std::mem::take(&mut body.stmts), &inner_seeds, true);
+        self.level -= 1;
+        let mut adjoint_sums = Vec::new();
+        if is_parallel {
+            looping.op = Op::Parallel { phase: Phase::Whole, sections: 1 };
+            adjoint_sums = self.privatise(&mut looping);
+        }
+        let after = sweep(self, after);
+        let mut rest =
+            [self.seed(seeds), after.reverse, vec![looping], twin_sums, adjoint_sums, after.forward, before.reverse]
+                .concat();
+        self.declare_adjoints(&mut rest, own.into_iter());
+        [before.forward, rest].concat()
+    }
+}

@@ -1,0 +1,375 @@
+//! Writing the IR out as Rust.
+
+use std::collections::{HashMap, HashSet};
+
+use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote};
+
+use super::names::Names;
+use crate::ir::{
+    Aggregate, Label, Op, Phase, Program, Region, Role, Step, Stmt, Template, Term, Var, code, generated, terms,
+};
+
+/// The longest argument list that `ad_runtime::fallback` has a stand-in for.
+const MOST_FALLBACK_ARGUMENTS: usize = 12;
+
+pub(super) struct Writer<'p> {
+    program: &'p Program,
+    is_tangent: bool,
+    /// Whether the pullback must have a type with a name.
+    pub(super) erases: bool,
+    /// The type of the pullback's argument.
+    pub(super) seed_type: TokenStream,
+    names: Names,
+    spellings: HashMap<Var, String>,
+    uses: HashMap<Var, usize>,
+    changed: HashSet<Var>,
+    /// Expressions that are written where they are used, and not in a `let`.
+    inlined: HashMap<Var, TokenStream>,
+    /// The tile, inside a direction loop.
+    tile: Option<Var>,
+}
+
+/// A balanced tree of pairs, which the runtime can sum however many leaves it has.
+fn pairs(leaves: &[TokenStream]) -> TokenStream {
+    match leaves {
+        [] => quote!(()),
+        [leaf] => leaf.clone(),
+        _ => {
+            let (left, right) = leaves.split_at(leaves.len() / 2);
+            let (left, right) = (pairs(left), pairs(right));
+            quote!((#left, #right))
+        }
+    }
+}
+
+fn label(Label(number): Label) -> syn::Lifetime {
+    syn::Lifetime::new(&format!("'block_{number}"), Span::mixed_site())
+}
+
+impl<'p> Writer<'p> {
+    pub(super) fn new(program: &'p Program, names: Names, is_tangent: bool) -> Self {
+        let (mut uses, mut changed) = (HashMap::new(), HashSet::new());
+        program.body.stmts.iter().for_each(|stmt| stmt.each_use(&mut |var| *uses.entry(var).or_default() += 1));
+        program.body.results.iter().for_each(|&var| *uses.entry(var).or_default() += 1);
+        program.body.walk(&mut |stmt| {
+            changed.extend(stmt.target().filter(|&target| !matches!(program.vars[target].role, Role::Value)))
+        });
+        Self {
+            program,
+            is_tangent,
+            erases: false,
+            seed_type: TokenStream::new(),
+            names,
+            spellings: HashMap::new(),
+            uses,
+            changed,
+            inlined: HashMap::new(),
+            tile: None,
+        }
+    }
+
+    pub(super) fn spell(&mut self, var: Var, span: Span) -> TokenStream {
+        if let Some(tokens) = self.inlined.remove(&var) {
+            return tokens;
+        }
+        let info = &self.program.vars[var];
+        let suffix = match &info.role {
+            Role::Literal(tokens) => return crate::ir::respan(tokens.clone(), generated(span)),
+            Role::Twin if self.is_tangent => "_d",
+            Role::Twin => "_h",
+            Role::Adjoint => "_b",
+            Role::Value | Role::Helper => "",
+        };
+        let text = self.spellings.entry(var).or_insert_with(|| self.names.fresh(&info.name, suffix));
+        super::names::ident(text, span).into_token_stream()
+    }
+
+    fn spell_all(&mut self, vars: &[Var], span: Span) -> Vec<TokenStream> {
+        vars.iter().map(|&var| self.spell(var, span)).collect()
+    }
+
+    fn fill(&mut self, template: &Template, stmt: &Stmt) -> TokenStream {
+        template.fill(&stmt.args, &mut |var, span| self.spell(var, span.unwrap_or(stmt.span)))
+    }
+
+    /// A variable where a pattern declares it.
+    fn binder(&mut self, var: Var, span: Span) -> TokenStream {
+        let keyword = (self.program.vars[var].mutable || self.changed.contains(&var)).then(|| quote!(mut));
+        let name = self.spell(var, span);
+        quote!(#keyword #name)
+    }
+
+    fn binders(&mut self, vars: &[Var], span: Span) -> Vec<TokenStream> {
+        vars.iter().map(|&var| self.binder(var, span)).collect()
+    }
+
+    pub(super) fn statements(&mut self, region: &Region) -> TokenStream {
+        let mut tokens = TokenStream::new();
+        for (position, stmt) in region.stmts.iter().enumerate() {
+            // `y_b += x_b * tmp` reads better than two statements.
+            let next = region
+                .stmts
+                .get(position + 1)
+                .filter(|next| matches!(next.op, Op::Accumulate | Op::Copy | Op::AddTo | Op::Store | Op::Assign));
+            if let (Op::Combine(_) | Op::Take | Op::Peek | Op::ZeroAdjoint, &[out], Some(next)) =
+                (&stmt.op, &stmt.outs[..], next)
+                && self.uses.get(&out) == Some(&1)
+                && next.args.last() == Some(&out)
+            {
+                let value = self.value(stmt);
+                self.inlined.insert(out, value);
+            } else {
+                tokens.extend(self.statement(stmt));
+            }
+        }
+        tokens
+    }
+
+    fn block(&mut self, region: &Region, span: Span) -> TokenStream {
+        let (stmts, results) = (self.statements(region), self.spell_all(&region.results, span));
+        let results = (!results.is_empty()).then(|| pairs(&results));
+        code!(span=> { #stmts #results })
+    }
+
+    fn loop_body(&mut self, region: &Region, span: Span) -> TokenStream {
+        let body = self.block(region, span);
+        // rustc refuses a bare `break` or `continue` here, which a macro might hide from the reverse sweep.
+        if self.program.has_unknown_macros { code!(span=> { 'pass: #body }) } else { body }
+    }
+
+    fn statement(&mut self, stmt: &Stmt) -> TokenStream {
+        let span = stmt.span;
+        match &stmt.op {
+            Op::Verbatim(template) => return self.fill(template, stmt),
+            Op::Slot if self.is_tangent => {
+                let (owner, address) =
+                    (super::names::ident(&self.names.fresh("cell", ""), span), self.spell(stmt.outs[0], span));
+                return code!(span=> let #owner = __ad::Slot::default(); let #address = #owner.at(););
+            }
+            _ => {}
+        }
+        let value = (!matches!(stmt.op, Op::Declare)).then(|| self.value(stmt));
+        if stmt.outs.is_empty() {
+            return code!(span=> #value;);
+        }
+        let outs = self.binders(&stmt.outs, span);
+        let pattern = match (&stmt.op, &outs[..]) {
+            (Op::Math(_), [value, partials @ ..]) => quote!((#value, [#(#partials),*])),
+            (Op::Call(_), [value, twin, _]) if self.is_tangent => quote!((#value, #twin, ())),
+            (Op::Operation { .. }, [twin, _]) if !self.uses.contains_key(&stmt.outs[1]) => quote!((#twin, _)),
+            (Op::Unpack(Aggregate::Array), _) => quote!([#(#outs),*]),
+            (Op::Parallel { .. } | Op::Dispatch, _) => pairs(&outs),
+            (Op::Unpack(_) | Op::Pull, _) | (_, [_, _, ..]) => quote!((#(#outs,)*)),
+            _ => quote!(#(#outs)*),
+        };
+        let written =
+            self.program.vars[stmt.outs[0]].annotation.as_ref().filter(|_| outs.len() == 1).map(|ty| quote!(: #ty));
+        let value = value.map(|value| quote!(= #value));
+        code!(span=> let #pattern #written #value;)
+    }
+
+    fn value(&mut self, stmt: &Stmt) -> TokenStream {
+        let span = stmt.span;
+        match &stmt.op {
+            Op::Plain(template, ..) => return self.fill(template, stmt),
+            Op::Operation { call, twins, .. } => {
+                let (call, twins) =
+                    (self.fill(call, stmt), self.spell_all(&stmt.args[stmt.args.len() - twins..], span));
+                return with_arguments(call, &twins);
+            }
+            Op::Call(path) => return self.call(path, stmt),
+            _ if !stmt.regions.is_empty() => return self.construct(stmt),
+            _ => {}
+        }
+        let args = self.spell_all(&stmt.args, span);
+        let tile = self.tile.map(|tile| self.spell(tile, span));
+        // Inside a direction loop, the tile has a method for each function of the runtime.
+        let access = tile.as_ref().map_or_else(|| code!(span=> __ad::), |tile| code!(span=> #tile.));
+        match (&stmt.op, &args[..]) {
+            (Op::Math(rule), _) => {
+                let rule = Ident::new(rule, generated(span));
+                code!(span=> __ad::rules::#rule(#(#args),*))
+            }
+            (Op::Assign, [target, value]) => code!(span=> #target = #value),
+            (Op::Accumulate, [target, term]) if stmt.args.iter().all(|&arg| self.program.vars.is_derivative(arg)) => {
+                code!(span=> #target += #term)
+            }
+            (Op::Accumulate, [target, term]) => code!(span=> __ad::Total::absorb(&mut #target, #term)),
+            (&Op::Address(step), [address, keys @ ..]) => Self::step(step, address, keys, span),
+            (Op::Slot, _) => code!(span=> __ad::slot(cx)),
+            (Op::Peek, _) if tile.is_none() => code!(span=> __ad::peek(#(#args),*)),
+            (Op::Load | Op::Peek, _) => code!(span=> #access load(#(#args),*)),
+            (Op::Store, _) => code!(span=> #access store(#(#args),*)),
+            (Op::AddTo, _) => code!(span=> #access add_to(cx, #(#args),*)),
+            (Op::Clear, _) => code!(span=> #access clear(#(#args),*)),
+            (Op::Take, _) => code!(span=> #access take(#(#args),*)),
+            (Op::Share, _) => code!(span=> __ad::share(cx, #(#args),*)),
+            (Op::Combine(all), _) => self.combination(all, stmt),
+            (Op::Zero, [like]) if tile.is_some() => code!(span=> #access zero(&#like)),
+            (Op::Zero, [like]) => code!(span=> __ad::zero(cx, &#like)),
+            (Op::ZeroAdjoint, _) => code!(span=> __ad::zero_bar(#(#args),*)),
+            (Op::Convert, [derivative, _, target]) => code!(span=> __ad::convert(#target, #derivative)),
+            (Op::Pack(Aggregate::Tuple), _) => code!(span=> (#(#args,)*)),
+            (Op::Pack(Aggregate::Array), _) => code!(span=> [#(#args),*]),
+            (Op::Pull, _) => code!(span=> __ad::pull(cx, #(#args),*)),
+            (&Op::Break(target), _) => {
+                let target = label(target);
+                code!(span=> break #target)
+            }
+            _ => quote!(#(#args)*),
+        }
+    }
+
+    fn step(step: Step, address: &TokenStream, keys: &[TokenStream], span: Span) -> TokenStream {
+        match step {
+            Step::Deref => code!(span=> __ad::deref(#address)),
+            Step::Field { index, .. } => code!(span=> __ad::field::<#index, _>(#address)),
+            Step::Elements { .. } => code!(span=> __ad::span(#address)),
+            Step::Index => code!(span=> __ad::index(#address, &#(#keys)*)),
+            Step::Slice { start, end, inclusive } => {
+                let (start, end) = (keys.first().filter(|_| start), keys.last().filter(|_| end));
+                if inclusive {
+                    code!(span=> __ad::index(#address, &(#start..=#end)))
+                } else {
+                    code!(span=> __ad::index(#address, &(#start..#end)))
+                }
+            }
+        }
+    }
+
+    fn combination(&mut self, all: &[Term], stmt: &Stmt) -> TokenStream {
+        let (span, mut sum) = (stmt.span, TokenStream::new());
+        for (term, own) in terms(all, &stmt.args) {
+            let is_safe = |factor: Var| matches!(&self.program.vars[factor].role, Role::Literal(tokens) if tokens.to_string().parse::<f32>().is_ok_and(f32::is_normal));
+            let (is_safe, own) = (own.get(1).copied().is_some_and(is_safe), self.spell_all(own, span));
+            let plus = (!sum.is_empty()).then(|| code!(span=> +));
+            sum.extend(match (term, &own[..]) {
+                (Term::Scaled, [derivative, factor]) if is_safe => {
+                    code!(span=> #plus __ad::times(#derivative, #factor))
+                }
+                (Term::Scaled, [derivative, factor]) => code!(span=> #plus #derivative * #factor),
+                (Term::Minus, _) => code!(span=> - #(#own)*),
+                _ => code!(span=> #plus #(#own)*),
+            });
+        }
+        sum
+    }
+
+    fn construct(&mut self, stmt: &Stmt) -> TokenStream {
+        let (span, region) = (stmt.span, &stmt.regions[0]);
+        if let Op::Match(template) = &stmt.op {
+            let mut parts = self
+                .fill(template, stmt)
+                .into_iter()
+                .filter_map(|part| if let TokenTree::Group(part) = part { Some(part.stream()) } else { None });
+            let (scrutinee, arms) =
+                (parts.next(), stmt.regions.iter().map(|arm| self.block(arm, span)).collect::<Vec<_>>());
+            let patterns: Vec<_> = parts.collect();
+            return code!(span=> match #scrutinee { #(#patterns => #arms)* });
+        }
+        let (args, params) = (self.spell_all(&stmt.args, span), self.spell_all(&region.params, span));
+        match (&stmt.op, &args[..]) {
+            (Op::If, _) => {
+                let then = self.block(region, span);
+                let otherwise = (!stmt.regions[1].stmts.is_empty())
+                    .then(|| self.block(&stmt.regions[1], span))
+                    .map(|block| code!(span=> else #block));
+                code!(span=> if #(#args)* #then #otherwise)
+            }
+            (&Op::Loop { descending, .. }, [start, end]) => {
+                let (body, range) = (
+                    self.loop_body(region, span),
+                    if descending { code!(span=> (#start..#end).rev()) } else { code!(span=> #start..#end) },
+                );
+                code!(span=> for #(#params)* in #range #body)
+            }
+            (Op::Forever, _) => {
+                let body = self.loop_body(region, span);
+                code!(span=> loop #body)
+            }
+            (Op::Blocks, _) => {
+                let body = self.block(region, span);
+                code!(span=> for (#(#params),*) in __ad::blocks(#(#args),*) #body)
+            }
+            (&Op::Parallel { phase, sections }, _) => {
+                let run = format_ident!(
+                    "{}_tasks",
+                    match phase {
+                        Phase::Whole => "run",
+                        Phase::Forward => "forward",
+                        Phase::Reverse => "reverse",
+                    },
+                    span = generated(span)
+                );
+                let body = self.block(region, span);
+                code!(span=> __ad::#run(cx, #(#args)*, #sections, |cx, #(#params)*| #body))
+            }
+            (Op::Dispatch, _) => {
+                let body = self.block(region, span);
+                code!(span=> __ad::dispatch(#[inline(always)] || #body))
+            }
+            (Op::Directions, [schedule, added_to @ ..]) => {
+                self.tile = Some(region.params[0]);
+                let body = self.block(region, span);
+                self.tile = None;
+                code!(span=> __ad::direction_loop(cx, #schedule, true #(& __ad::is_direct(#added_to))*, #[inline(always)] move |cx, #(#params)*| #body))
+            }
+            (Op::Reverse, _) => {
+                let (stmts, results) = (self.statements(region), self.spell_all(&region.results, span));
+                let seed = self.seed_type.clone();
+                let closure = code!(span=> move |cx: &mut __ad::Context<__ad::Adjoint<__D>>, #(#params)*: #seed| { #stmts (#(#results,)*) });
+                if self.erases { code!(span=> __ad::erase(cx, #closure)) } else { closure }
+            }
+            (&Op::Block(Some(name)), _) => {
+                let (name, body) = (label(name), self.block(region, span));
+                code!(span=> #name: #body)
+            }
+            _ => self.block(region, span),
+        }
+    }
+
+    /// `#[differentiate]` declares a type with the function's name, which `use` then imports in
+    /// place of the stand-in. The stand-in takes only passive twins, and calls the function itself.
+    fn call(&mut self, path: &syn::Path, stmt: &Stmt) -> TokenStream {
+        let (span, count) = (stmt.span, stmt.args.len() / 2);
+        let mut args = self.spell_all(&stmt.args, span);
+        for (arg, _) in
+            args.iter_mut().zip(&stmt.args[..count]).filter(|(_, var)| self.program.vars[**var].ty.is_mutable_ref())
+        {
+            *arg = code!(span=> &mut *#arg);
+        }
+        let (mut owner, values) = (path.clone(), &args[..count]);
+        let generics = owner.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
+        let form = Ident::new(if self.is_tangent { "__tangent" } else { "__forward" }, generated(span));
+        match generics {
+            Some(syn::PathArguments::AngleBracketed(generics)) => {
+                let generics =
+                    generics.args.iter().filter(|generic| !matches!(generic, syn::GenericArgument::Lifetime(_)));
+                code!(span=> #owner::#form::<#(#generics,)* _>(cx, #(#args),*))
+            }
+            _ if count > MOST_FALLBACK_ARGUMENTS => code!(span=> #owner::#form(cx, #(#args),*)),
+            _ => {
+                let stand_in = format_ident!("Takes{count}", span = generated(span));
+                code!(span=> {
+                    use __ad::fallback::#stand_in as __callee;
+                    {
+                        use #owner as __callee;
+                        if __callee::__KIND.is_annotated() { __callee::#form(cx, #(#args),*) } else { __callee::__KIND.#form(#path(#(#values),*)) }
+                    }
+                })
+            }
+        }
+    }
+}
+
+/// The call with more arguments.
+fn with_arguments(call: TokenStream, extra: &[TokenStream]) -> TokenStream {
+    let mut tokens: Vec<_> = call.into_iter().collect();
+    if let Some(TokenTree::Group(arguments)) = tokens.last_mut() {
+        let (span, given) = (arguments.span(), arguments.stream());
+        *arguments = proc_macro2::Group::new(Delimiter::Parenthesis, quote!(#given #(, #extra)*));
+        arguments.set_span(span);
+    }
+    tokens.into_iter().collect()
+}

@@ -1,0 +1,105 @@
+//! `f::check`, which hands a function and its forms to the runtime's gradient check.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
+
+use super::forms::Argument;
+use super::{Emitter, runtime, set_lifetimes};
+use crate::ir::code;
+use crate::signature::{Passing, is_abstract};
+
+/// `(a, (b, ()))`.
+fn nested(items: impl DoubleEndedIterator<Item = TokenStream>) -> TokenStream {
+    items.rfold(quote!(()), |rest, item| quote!((#item, #rest)))
+}
+
+impl Emitter<'_> {
+    pub(super) fn check(&self, arguments: &[Argument], seed: &Ident) -> Option<TokenStream> {
+        let span = Span::call_site();
+        let (runtime, Self { declared_generics, passed_generics, predicates, parameter_types, options, .. }) =
+            (runtime(span), self);
+        let mut bounds = Vec::new();
+        // The check calls the function many times, with a copy of each argument. The lifetime puts
+        // a bound off until the check is called, so a type that cannot be copied spoils only that.
+        for Argument { parameter, ty, .. } in arguments {
+            let (target, bound) = match parameter.passing {
+                Passing::Shared(_) if !parameter.differentiated => continue,
+                _ if parameter.ty.is_frozen() || parameter.differentiated && parameter.ty.is_known() => continue,
+                Passing::Shared(to) | Passing::Mutable(to) if parameter.differentiated => {
+                    (element_of(to), code!(span=> #runtime::check::Rebuild))
+                }
+                Passing::Mutable(to) => {
+                    (to, code!(span=> ::std::borrow::ToOwned<Owned: ::std::borrow::BorrowMut<#to>>))
+                }
+                _ if parameter.differentiated => (*ty, code!(span=> #runtime::check::Rebuild)),
+                _ => (*ty, code!(span=> ::core::clone::Clone)),
+            };
+            // A `where` clause can name neither `impl Trait` nor an elided lifetime.
+            if is_abstract(target, &Default::default()) || set_lifetimes(&mut target.clone(), "'_", true) {
+                return None;
+            }
+            bounds.push(code!(span=> for<'__call> #target: #bound));
+        }
+        let inputs: Vec<_> = arguments.iter().filter(|argument| argument.parameter.differentiated).collect();
+        let declared = nested(inputs.iter().map(|input| {
+            let (text, value) = (&input.text, input.borrowed());
+            if input.parameter.is_output() {
+                code!(span=> #runtime::check::in_out(#text, #value))
+            } else {
+                code!(span=> #runtime::check::input(#text, #value))
+            }
+        }));
+        let value = |Argument { name, parameter, .. }: &Argument| match (parameter.passing, parameter.differentiated) {
+            (Passing::Value, true) => code!(span=> #runtime::check::copy(#name)),
+            (_, true) | (Passing::Shared(_), _) => quote!(#name),
+            (Passing::Mutable(_), _) => {
+                code!(span=> ::std::borrow::BorrowMut::borrow_mut(&mut ::std::borrow::ToOwned::to_owned(&*#name)))
+            }
+            (Passing::Value, _) => code!(span=> ::core::clone::Clone::clone(&#name)),
+        };
+        let (values, plain) =
+            (nested(inputs.iter().map(|Argument { name, .. }| quote!(#name))), arguments.iter().map(value));
+        let forms = [("tangent", 0, options.tangent), ("adjoint", 1, options.adjoint)]
+            .into_iter()
+            .filter(|&(.., is_wanted)| is_wanted);
+        let forms = forms.flat_map(|(mode, which, _)| {
+            [
+                Some((mode.to_owned(), which, None)),
+                options.vector.then(|| (format!("{mode}_vector"), which, Some(quote!(_)))),
+            ]
+        });
+        let forms = forms.flatten().map(|(form, which, width)| {
+            let passed = arguments.iter().map(|argument| {
+                match (value(argument), &argument.shadows[which], argument.parameter.passing) {
+                    (value, ..) if !argument.parameter.differentiated => value,
+                    (value, shadow, Passing::Value) if which == 0 => {
+                        code!(span=> #value, ::core::clone::Clone::clone(#shadow))
+                    }
+                    (value, shadow, _) => quote!(#value, #shadow),
+                }
+            });
+            let shadows = nested(inputs.iter().map(|input| quote::ToTokens::to_token_stream(&input.shadows[which])));
+            let (form, seed) = (Ident::new(&form, span), (which == 1).then_some(seed));
+            let given = seed.filter(|_| self.signature.result.is_some());
+            code!(span=> .#form(|#values, #shadows, #seed| Self::#form::<#passed_generics #width>(#(#passed,)* #given)))
+        });
+        let (names, function) = (arguments.iter().map(|argument| &argument.name), &self.signature.function.sig.ident);
+        Some(code!(span=>
+            /// Checks every form against finite differences and against the others, at these arguments.
+            ///
+            /// # Panics
+            /// If one disagrees. The message names the parameter and the index.
+            #[inline]
+            #[track_caller]
+            pub fn check<#declared_generics>(#(#names: #parameter_types),*) -> #runtime::check::Report
+            where #predicates #(#bounds,)*
+            {
+                #runtime::check::Check::new(#declared, |#values| #function::<#passed_generics>(#(#plain),*)) #(#forms)* .assert()
+            }
+        ))
+    }
+}
+
+fn element_of(ty: &syn::Type) -> &syn::Type {
+    if let syn::Type::Slice(slice) = crate::signature::ungrouped(ty) { &slice.elem } else { ty }
+}

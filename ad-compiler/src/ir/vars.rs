@@ -1,0 +1,179 @@
+//! Variables, and what is known about each.
+
+use std::collections::HashMap;
+use std::ops::{Index, IndexMut};
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote};
+
+use crate::ty::Ty;
+
+const PLACEHOLDER: &str = "__ad_var";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Var(usize);
+
+impl Var {
+    /// The variable that an identifier in a [`Template`](super::Template) stands for.
+    pub(crate) fn behind(ident: &Ident) -> Option<Self> {
+        ident.to_string().strip_prefix(PLACEHOLDER)?.trim_end_matches('_').parse().ok().map(Self)
+    }
+
+    /// A hole for the variable where the user mentions it.
+    pub(crate) fn placeholder(self, span: Span) -> Ident {
+        Ident::new(&format!("{PLACEHOLDER}{}_", self.0), span)
+    }
+
+    /// Whether the hole came from [`Self::placeholder`], and so has a span of the user's.
+    pub(crate) fn is_placed(hole: &Ident) -> bool {
+        hole.to_string().ends_with('_')
+    }
+}
+
+impl ToTokens for Var {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        Ident::new(&format!("{PLACEHOLDER}{}", self.0), Span::call_site()).to_tokens(tokens);
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Role {
+    /// One of the user's values.
+    Value,
+    /// A constant, which is written out wherever it is used.
+    Literal(TokenStream),
+    Twin,
+    Adjoint,
+    /// Something of the runtime's that is `Copy` and borrows nothing.
+    Helper,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct VarInfo {
+    /// The user's name for it, or for the value that it is the twin or adjoint of.
+    pub(crate) name: String,
+    pub(crate) role: Role,
+    /// For a twin or an adjoint, the type of the value.
+    pub(crate) ty: Ty,
+    pub(crate) mutable: bool,
+    /// Whether it still lacks a name of the user's.
+    pub(crate) temporary: bool,
+    pub(crate) annotation: Option<TokenStream>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Vars {
+    infos: Vec<VarInfo>,
+    literals: HashMap<String, Var>,
+    /// How often each name has been given out.
+    names: HashMap<String, usize>,
+}
+
+impl Vars {
+    pub(crate) fn len(&self) -> usize {
+        self.infos.len()
+    }
+
+    fn push(&mut self, name: String, role: Role, ty: Ty) -> Var {
+        self.infos.push(VarInfo { name, role, ty, mutable: false, temporary: false, annotation: None });
+        Var(self.infos.len() - 1)
+    }
+
+    fn numbered(&mut self, name: &str) -> String {
+        let count = self.names.entry(name.to_owned()).or_default();
+        *count += 1;
+        if *count == 1 { name.to_owned() } else { format!("{name}_{count}") }
+    }
+
+    pub(crate) fn named(&mut self, name: &str, role: Role, ty: Ty) -> Var {
+        let name = self.numbered(name);
+        self.push(name, role, ty)
+    }
+
+    pub(crate) fn rename(&mut self, var: Var, name: &str) {
+        self[var].name = self.numbered(name);
+        self[var].temporary = false;
+    }
+
+    pub(crate) fn temporary(&mut self, name: &str, ty: Ty) -> Var {
+        let var = self.named(name, Role::Value, ty);
+        self[var].temporary = true;
+        var
+    }
+
+    pub(crate) fn index(&mut self, name: &str) -> Var {
+        self.named(name, Role::Value, Ty::Int)
+    }
+
+    pub(crate) fn helper(&mut self, name: &str) -> Var {
+        self.named(name, Role::Helper, Ty::Other)
+    }
+
+    /// A variable with the name and the type of `other`.
+    pub(crate) fn like(&mut self, other: Var, role: Role) -> Var {
+        let var = self.push(self[other].name.clone(), role, self[other].ty.clone());
+        self[var].temporary = self[other].temporary;
+        var
+    }
+
+    pub(crate) fn mutable(&mut self, var: Var) -> Var {
+        self[var].mutable = true;
+        var
+    }
+
+    pub(crate) fn literal(&mut self, tokens: TokenStream, ty: Ty) -> Var {
+        let text = tokens.to_string();
+        if let Some(&var) = self.literals.get(&text) {
+            return var;
+        }
+        let var = self.push("constant".to_owned(), Role::Literal(tokens), ty);
+        self.literals.insert(text, var);
+        var
+    }
+
+    pub(crate) fn count(&mut self, value: usize) -> Var {
+        self.literal(quote!(#value), Ty::Int)
+    }
+
+    pub(crate) fn boolean(&mut self, value: bool) -> Var {
+        self.literal(quote!(#value), Ty::Bool)
+    }
+
+    /// The twin of any passive value.
+    pub(crate) fn passive(&mut self) -> Var {
+        self.literal(quote!(__ad::Passive), Ty::Other)
+    }
+
+    pub(crate) fn is_literal(&self, var: Var) -> bool {
+        matches!(self[var].role, Role::Literal(_))
+    }
+
+    pub(crate) fn is_twin(&self, var: Var) -> bool {
+        matches!(self[var].role, Role::Twin)
+    }
+
+    /// Whether it is the twin or the adjoint of a float.
+    pub(crate) fn is_derivative(&self, var: Var) -> bool {
+        matches!(self[var].role, Role::Twin | Role::Adjoint) && self[var].ty == Ty::Float
+    }
+
+    /// Whether a copy of it can outlive the user's borrows.
+    pub(crate) fn can_be_saved(&self, var: Var) -> bool {
+        let info = &self[var];
+        !matches!(info.role, Role::Value) || info.ty.is_number() || info.ty == Ty::Bool
+    }
+}
+
+impl Index<Var> for Vars {
+    type Output = VarInfo;
+
+    fn index(&self, var: Var) -> &VarInfo {
+        &self.infos[var.0]
+    }
+}
+
+impl IndexMut<Var> for Vars {
+    fn index_mut(&mut self, var: Var) -> &mut VarInfo {
+        &mut self.infos[var.0]
+    }
+}

@@ -1,0 +1,441 @@
+//! Expressions and statements: what is copied as written, and where the rest is sent.
+
+use proc_macro2::Span;
+use quote::ToTokens;
+use syn::spanned::Spanned;
+use syn::{BinOp, Block, Expr, Item, Lit, Local, Pat, UnOp};
+
+use super::arithmetic::{compound, is_float_method, operator};
+use super::builder::{MOST_VARIABLES, Refusal};
+use super::place::is_place;
+use super::resolve::Survey;
+use super::scope::Name;
+use super::{Lowerer, Node, Value};
+use crate::ir::{Aggregate, Effect, Op, OperationKind, Stmt, Template, code};
+use crate::ty::Ty;
+
+/// The expression inside any parentheses.
+pub(super) fn bare(expr: &Expr) -> &Expr {
+    match expr {
+        Expr::Paren(paren) => bare(&paren.expr),
+        Expr::Group(group) => bare(&group.expr),
+        other => other,
+    }
+}
+
+/// The expression that gives a closure's body its value.
+pub(super) fn tail_of(body: &Expr) -> &Expr {
+    match bare(body) {
+        Expr::Block(block) if let Some(syn::Stmt::Expr(tail, None)) = block.block.stmts.last() => tail_of(tail),
+        other => other,
+    }
+}
+
+/// The token that best stands for an expression. `Spanned` would print all of it to find its first.
+pub(crate) fn span_of(expr: &Expr) -> Span {
+    match bare(expr) {
+        Expr::Assign(assign) => assign.eq_token.span,
+        Expr::Binary(binary) => binary.op.span(),
+        Expr::Block(block) => block.block.brace_token.span.open(),
+        Expr::Call(call) => span_of(&call.func),
+        Expr::Cast(cast) => cast.as_token.span,
+        Expr::Closure(closure) => closure.inputs_begin.span,
+        Expr::Field(field) => span_of(&field.base),
+        Expr::ForLoop(each) => each.for_token.span,
+        Expr::If(branch) => branch.if_token.span,
+        Expr::Index(index) => span_of(&index.expr),
+        Expr::Loop(forever) => forever.loop_token.span,
+        Expr::Match(choice) => choice.match_token.span,
+        Expr::MethodCall(call) => call.method.span(),
+        Expr::While(repeat) => repeat.while_token.span,
+        other => other.span(),
+    }
+}
+
+impl<'a> Lowerer<'a, '_> {
+    pub(super) fn expr(&mut self, expr: &'a Expr) -> Value<'a> {
+        let expr = bare(expr);
+        if self.program.vars.len() > MOST_VARIABLES {
+            self.errors.clear();
+            let what = format!(
+                "with its closures inlined, the function needs more than {MOST_VARIABLES} variables, which is the limit for differentiation"
+            );
+            self.refuse_at(span_of(expr), &what, "turn some closures into annotated functions, or split the function");
+            return Value::Never;
+        }
+        if let Some(id) = self.local(expr) {
+            return match self.bindings[id.0].value.clone() {
+                Value::Operand(_) | Value::Place(_) => {
+                    let place = self.place(expr);
+                    Value::Operand(self.read(&place))
+                }
+                other => other,
+            };
+        }
+        match expr {
+            Expr::MethodCall(_) | Expr::Range(_) if self.wanted_as_iterators.remove(&Node::of(expr)) => {
+                Value::Stream(self.stream(expr, false))
+            }
+            Expr::Lit(syn::ExprLit { lit: lit @ (Lit::Int(_) | Lit::Float(_) | Lit::Bool(_)), .. }) => {
+                let ty = self.type_of(expr);
+                Value::passive(self.vars().literal(code!(lit.span()=> #lit), ty))
+            }
+            Expr::Tuple(tuple) => Value::Tuple(tuple.elems.iter().map(|part| self.expr(part)).collect()),
+            _ if self.must_lower(expr) || self.is_transparent(expr) => self.structured(expr),
+            _ => self.verbatim(expr),
+        }
+    }
+
+    pub(super) fn must_lower(&self, expr: &Expr) -> bool {
+        let survey = self.glance(expr);
+        survey.active || survey.jumps
+    }
+
+    /// Passive arithmetic on known numbers is taken apart too, for the analyses of indices and so
+    /// that its math can run on SIMD lanes.
+    fn is_transparent(&self, expr: &Expr) -> bool {
+        let is_simple = match expr {
+            Expr::Binary(_) | Expr::Unary(_) | Expr::Index(_) | Expr::Cast(_) => true,
+            Expr::MethodCall(call) => {
+                is_float_method(&call.method.to_string(), call.args.len())
+                    && *self.type_of(&call.receiver).peeled() == Ty::Float
+            }
+            _ => false,
+        };
+        is_simple && self.type_of(expr).is_number()
+    }
+
+    /// The expression as written.
+    pub(super) fn verbatim(&mut self, expr: &Expr) -> Value<'a> {
+        let survey = self.survey(expr, false);
+        let origins = self.origins_of_expr(expr);
+        let value = self.copy(survey, self.type_of(expr), span_of(expr));
+        self.set_origins(value, origins);
+        if super::macros::diverges(expr) { Value::Never } else { Value::passive(value) }
+    }
+
+    pub(super) fn copy(&mut self, survey: Survey, ty: Ty, span: Span) -> crate::ir::Var {
+        self.program.has_unknown_macros |= survey.has_unknown_macros;
+        self.compute(span, ty, survey.effect, survey.tokens)
+    }
+
+    fn structured(&mut self, expr: &'a Expr) -> Value<'a> {
+        let span = span_of(expr);
+        match expr {
+            _ if is_place(expr) => {
+                let place = self.place(expr);
+                Value::Operand(self.read(&place))
+            }
+            Expr::Reference(reference) => {
+                let place = self.place(&reference.expr);
+                Value::Operand(self.borrow(&place, reference.mutability.is_some()))
+            }
+            Expr::Binary(binary) => match binary.op {
+                BinOp::And(_) | BinOp::Or(_) => self.short_circuit(binary),
+                op if compound(&op).is_some() => self.compound_assignment(binary),
+                op if operator(&op).is_some() => self.binary(binary),
+                _ => self.comparison(binary),
+            },
+            Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => self.negation(unary),
+            Expr::Unary(unary) => {
+                let (op, operand) = (unary.op, self.place(&unary.expr));
+                let (ty, operand) = (operand.ty.peeled().clone(), self.read(&operand).primal);
+                Value::passive(self.compute(span, ty, Effect::Pure, code!(span=> #op #operand)))
+            }
+            Expr::Cast(cast) => self.cast(cast),
+            Expr::Assign(assign) => {
+                let value = self.expr(&assign.right);
+                self.assignment(&assign.left, value);
+                Value::unit()
+            }
+            Expr::Array(array) => {
+                let parts = array.elems.iter().map(|part| self.expr(part)).collect();
+                Value::Operand(self.pack(Aggregate::Array, parts, span))
+            }
+            Expr::Repeat(repeat) => self.repeat(repeat),
+            Expr::Call(call) => self.call(call),
+            Expr::MethodCall(call) => self.method_call(expr, call),
+            Expr::Macro(invocation) => self.macro_call(&invocation.mac),
+            Expr::Closure(closure) => self.closure(closure, expr),
+            Expr::Try(attempt) => {
+                let value = self.expr(&attempt.expr);
+                self.question_mark(Node::of(expr), value, attempt.question_token.span)
+            }
+            Expr::Block(block) => self.block(block),
+            Expr::If(branch) => self.conditional(branch),
+            Expr::Match(choice) => self.choice(choice),
+            Expr::ForLoop(each) => self.for_loop(each),
+            Expr::While(repeat) => self.while_loop(repeat),
+            Expr::Loop(forever) => self.plain_loop(forever),
+            Expr::Break(jump) => self.break_out(jump),
+            Expr::Continue(jump) => self.continue_loop(jump),
+            Expr::Return(jump) => self.return_value(jump.expr.as_deref(), span),
+            Expr::Range(range) => {
+                let refusal = Refusal::new(
+                    "a range of differentiated floats has no derivative",
+                    "keep its ends in two variables",
+                );
+                let [start, end] =
+                    [&range.start, &range.end].map(|bound| bound.as_deref().map(|bound| self.inert(bound, &refusal)));
+                let limits = range.limits;
+                Value::passive(self.compute(span, Ty::Unknown, Effect::Writes, code!(span=> #start #limits #end)))
+            }
+            Expr::Struct(literal) => {
+                let refusal = Refusal::new(
+                    "structs cannot carry derivatives yet",
+                    "keep differentiated values in tuples, arrays and `Vec`s",
+                );
+                let (path, members) = (&literal.path, literal.fields.iter().map(|field| &field.member));
+                let values: Vec<_> = literal.fields.iter().map(|field| self.inert(&field.expr, &refusal)).collect();
+                let (dots, rest) = (literal.dot2_token, literal.rest.as_deref().map(|rest| self.inert(rest, &refusal)));
+                Value::passive(self.compute(
+                    span,
+                    Ty::Unknown,
+                    Effect::Writes,
+                    code!(span=> #path { #(#members: #values,)* #dots #rest }),
+                ))
+            }
+            Expr::Unsafe(block) => self.refuse(
+                &block.unsafe_token,
+                "an `unsafe` block cannot use differentiated values or jump out",
+                "use safe indexing: the derivative checks bounds once for a block of iterations",
+            ),
+            Expr::RawAddr(_) => self.refuse(expr, "no derivative follows a raw pointer", "use a reference"),
+            _ => self.refuse(
+                expr,
+                "this kind of expression cannot be differentiated",
+                "compute it outside the annotated function, or from `rayon_ad::detach(..)` of the values",
+            ),
+        }
+    }
+
+    /// The code for an operand that must carry no derivative.
+    pub(super) fn inert(&mut self, expr: &'a Expr, refusal: &Refusal) -> proc_macro2::TokenStream {
+        let value = self.argument(expr);
+        self.inert_tokens(value, span_of(expr), refusal)
+    }
+
+    fn repeat(&mut self, repeat: &'a syn::ExprRepeat) -> Value<'a> {
+        let (span, len) = (repeat.bracket_token.span.join(), &repeat.len);
+        let element = self.expr(&repeat.expr);
+        let element = self.materialise(element, span);
+        let (value, ty) = (element.primal, Ty::Array(self.ty(element.primal).into()));
+        let primal = self.compute(span, ty, Effect::Reads, code!(span=> [#value; #len]));
+        let twin = element.twin.map(|_| {
+            let twin = self.canonical_twin(element, span);
+            self.operation(span, primal, OperationKind::Pure, code!(span=> __ad::repeat(cx, &#primal)), &[Some(twin)])
+        });
+        Value::Operand(self.paired(primal, twin))
+    }
+
+    fn assignment(&mut self, target: &'a Expr, value: Value<'a>) {
+        let span = span_of(target);
+        let targets = match bare(target) {
+            Expr::Infer(_) => return,
+            Expr::Tuple(tuple) => &tuple.elems,
+            Expr::Array(array) => &array.elems,
+            place if is_place(place) => {
+                let value = self.materialise(value, span);
+                let place = self.place(place);
+                return self.write(&place, value);
+            }
+            other => {
+                return self.report(
+                    other,
+                    "this destructuring assignment cannot be differentiated",
+                    "destructure with `let`, then assign",
+                );
+            }
+        };
+        let parts = match value {
+            Value::Tuple(parts) if parts.len() == targets.len() => parts,
+            value => {
+                self.take_apart(Node::of(target), value, targets.len(), matches!(bare(target), Expr::Array(_)), span)
+            }
+        };
+        targets.iter().zip(parts).for_each(|(target, part)| self.assignment(target, part));
+    }
+
+    /// Lowers a block's statements in the current region and scope.
+    pub(super) fn statements_of(&mut self, block: &'a Block) -> Value<'a> {
+        // The function's own block is entered before its parameters are bound.
+        let is_body = self.statements.last() == Some(&Node::of(block));
+        if !is_body {
+            self.statements.push(Node::of(block));
+        }
+        let outer = self.has_inner_items;
+        if !is_body && block.stmts.iter().any(|stmt| matches!(stmt, syn::Stmt::Item(_))) {
+            (self.has_inner_items, self.current().keeps_scope) = (true, true);
+        }
+        let (depth, mut value) = (self.statements.len() - 1, Value::unit());
+        for (position, stmt) in block.stmts.iter().enumerate() {
+            self.statements[depth] = Node::of(stmt);
+            let is_dead = matches!(value, Value::Never);
+            if let syn::Stmt::Item(item) = stmt {
+                self.item(item, is_body);
+            } else if !is_dead {
+                self.activate_before(Node::of(stmt), block.brace_token.span.open());
+                value = self.statement(stmt, depth, position + 1 == block.stmts.len());
+            }
+        }
+        self.statements.pop();
+        self.has_inner_items = outer;
+        value
+    }
+
+    fn statement(&mut self, stmt: &'a syn::Stmt, depth: usize, is_last: bool) -> Value<'a> {
+        if let Some(attribute) = conditional_attribute(stmt) {
+            return self.conditionally_compiled(stmt, attribute);
+        }
+        let (value, is_result) = match stmt {
+            syn::Stmt::Local(local) => (self.local_statement(local, depth), false),
+            syn::Stmt::Expr(expr, semicolon) => (self.expr(expr), is_last && semicolon.is_none()),
+            syn::Stmt::Macro(invocation) if is_last && invocation.semi_token.is_none() => {
+                (self.macro_call(&invocation.mac), true)
+            }
+            syn::Stmt::Macro(invocation) => (self.macro_statement(&invocation.mac), false),
+            syn::Stmt::Item(_) => (Value::unit(), false),
+        };
+        match value {
+            Value::Never => Value::Never,
+            value if is_result => value,
+            value => {
+                // The user's statement drops its value at once, and a guard depends on that.
+                if let Value::Operand(unused) = value
+                    && let Some(last) = self.regions.last_mut().and_then(|region| region.stmts.last_mut())
+                    && last.outs == [unused.primal]
+                    && matches!(last.op, Op::Plain(_, Effect::Writes, _))
+                {
+                    last.outs.clear();
+                }
+                Value::unit()
+            }
+        }
+    }
+
+    /// An attribute macro sees `#[cfg]` before rustc has applied it.
+    fn conditionally_compiled(&mut self, stmt: &'a syn::Stmt, attribute: &syn::Attribute) -> Value<'a> {
+        let block: Expr = syn::parse_quote!({ #stmt });
+        let survey = self.survey(&block, true);
+        let only_prints = matches!(stmt, syn::Stmt::Macro(invocation) if super::macros::format_position(&super::macros::macro_name(&invocation.mac)).is_some());
+        if matches!(stmt, syn::Stmt::Local(_)) || survey.jumps || survey.active && !only_prints {
+            return self.refuse(
+                attribute,
+                "a `let`, a jump or differentiated code under `#[cfg]` cannot be differentiated",
+                "write `if cfg!(..)` instead",
+            );
+        }
+        self.perform(attribute.span(), survey.tokens);
+        Value::unit()
+    }
+
+    fn item(&mut self, item: &'a Item, is_hoisted: bool) {
+        let tokens = match item {
+            Item::Macro(definition) => {
+                let survey = self.survey_tokens(definition.mac.tokens.clone());
+                // The macro's body names these very variables, so they must stay the same ones.
+                survey.mentions.iter().for_each(|id| self.bindings[id.0].region = None);
+                if let Some(name) = &definition.ident {
+                    let id = self.declare(Name::of_macro(name), Node::of(item), Value::Never, None);
+                    self.bindings[id.0].named_by_macro = survey.mentions;
+                }
+                let mut definition = definition.clone();
+                definition.mac.tokens = survey.tokens;
+                definition.into_token_stream()
+            }
+            _ if is_hoisted => return,
+            _ => item.to_token_stream(),
+        };
+        let (template, args) = Template::new(tokens, &[]);
+        self.emit(Stmt::new(Span::call_site(), [], Op::Verbatim(template), args));
+    }
+
+    fn local_statement(&mut self, local: &'a Local, depth: usize) -> Value<'a> {
+        let Some(init) = &local.init else {
+            self.declare_uninitialised(&local.pat);
+            return Value::unit();
+        };
+        if let Pat::Type(typed) = &local.pat {
+            self.expect(&init.expr, Ty::of(&typed.ty));
+        }
+        if let Some((_, otherwise)) = &init.diverge {
+            self.let_else(&local.pat, &init.expr, otherwise, depth);
+            return Value::unit();
+        }
+        let (name, expr) = (super::pattern::simple_name(&local.pat), bare(&init.expr));
+        let is_inlined = name.is_some_and(|name| self.facts.inlined.contains(&Node::of(name)));
+        let value = match expr {
+            _ if is_inlined => self.inlined(expr),
+            _ if name.is_none() && is_place(expr) => Value::Place(self.place(expr)),
+            _ => self.expr(expr),
+        };
+        if let Value::Never = value {
+            return value;
+        }
+        if let (Some(name), Value::Operand(operand)) = (name, &value) {
+            self.current().keeps_scope |= may_be_guard(name, expr);
+            let is_inlinable = matches!(expr, Expr::Closure(_))
+                || matches!(expr, Expr::Path(_)) && self.local(expr).is_none()
+                || self.is_stream(expr);
+            if self.is_stream(expr) {
+                self.iterators.insert(operand.primal, self.is_parallel(expr));
+            }
+            if is_inlinable && !is_inlined {
+                self.inlinable.insert(operand.primal, Node::of(name));
+            }
+        }
+        self.bind(&local.pat, value, Some(depth));
+        Value::unit()
+    }
+
+    /// Notes the type that the context wants of `expr`, which decides what `collect` and `sum` make.
+    pub(super) fn expect(&mut self, expr: &Expr, ty: Ty) {
+        match bare(expr) {
+            Expr::Block(block) => self.expect_of_tail(&block.block, ty),
+            Expr::If(branch) => {
+                branch.else_branch.iter().for_each(|(_, otherwise)| self.expect(otherwise, ty.clone()));
+                self.expect_of_tail(&branch.then_branch, ty);
+            }
+            Expr::Match(choice) => choice.arms.iter().for_each(|arm| self.expect(&arm.body, ty.clone())),
+            expr => _ = self.expected.insert(Node::of(expr), ty),
+        }
+    }
+
+    pub(super) fn expect_of_tail(&mut self, block: &Block, ty: Ty) {
+        if let Some(syn::Stmt::Expr(tail, None)) = block.stmts.last() {
+            self.expect(tail, ty);
+        }
+    }
+}
+
+/// Whether a variable seems to be there for what happens when it is dropped.
+fn may_be_guard(name: &syn::PatIdent, mut init: &Expr) -> bool {
+    while let Expr::MethodCall(call) = bare(init) {
+        if ["lock", "try_lock", "read", "write", "borrow", "borrow_mut", "enter", "entered"]
+            .iter()
+            .any(|method| call.method == method)
+        {
+            return true;
+        }
+        init = &call.receiver;
+    }
+    let name = name.ident.to_string();
+    name.starts_with('_') && !name.starts_with("__") || name.contains("guard")
+}
+
+fn conditional_attribute(stmt: &syn::Stmt) -> Option<&syn::Attribute> {
+    struct First<'s>(Option<&'s syn::Attribute>);
+
+    impl<'s> syn::visit::Visit<'s> for First<'s> {
+        fn visit_attribute(&mut self, attribute: &'s syn::Attribute) {
+            self.0 = self.0.or(attribute.path().is_ident("cfg").then_some(attribute));
+        }
+
+        // Each of its statements is looked at when it is lowered.
+        fn visit_block(&mut self, _: &'s Block) {}
+    }
+
+    let mut first = First(None);
+    syn::visit::Visit::visit_stmt(&mut first, stmt);
+    first.0
+}

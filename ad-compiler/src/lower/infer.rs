@@ -1,0 +1,151 @@
+//! The types of passive expressions, as far as their syntax shows.
+
+use std::rc::Rc;
+
+use syn::{BinOp, Expr, Ident, Lit, UnOp};
+
+use super::arithmetic::{is_float_method, operator};
+use super::expr::bare;
+use super::scope::BindingId;
+use super::{Lowerer, Value};
+use crate::ty::Ty;
+
+/// Methods of numbers that cost about as much as an addition, and return the receiver's type.
+const CHEAP: [&str; 15] = [
+    "min",
+    "max",
+    "abs",
+    "clamp",
+    "floor",
+    "ceil",
+    "round",
+    "trunc",
+    "signum",
+    "rem_euclid",
+    "div_euclid",
+    "saturating_sub",
+    "saturating_add",
+    "wrapping_sub",
+    "wrapping_add",
+];
+
+pub(super) fn is_cheap_method(receiver: &Ty, method: &Ident) -> bool {
+    receiver.peeled().is_number() && CHEAP.iter().any(|name| method == name)
+}
+
+/// The type in a method's turbofish.
+pub(super) fn turbofish(call: &syn::ExprMethodCall) -> Option<&syn::Type> {
+    match call.turbofish.as_ref()?.args.first()? {
+        syn::GenericArgument::Type(ty) => Some(ty),
+        _ => None,
+    }
+}
+
+/// The type of `base[index]`.
+pub(super) fn indexed(base: &Ty, index: &Expr, index_ty: &Ty) -> Ty {
+    match (base.element(), bare(index)) {
+        (Some(element), Expr::Range(_)) => Ty::Slice(Rc::new(element.clone())),
+        // No operator gives a range.
+        (Some(element), Expr::Binary(_)) => element.clone(),
+        (Some(element), _) if *index_ty == Ty::Int => element.clone(),
+        _ => Ty::Unknown,
+    }
+}
+
+impl Lowerer<'_, '_> {
+    pub(super) fn binding_ty(&self, id: BindingId) -> Ty {
+        match &self.bindings[id.0].value {
+            Value::Operand(operand) => self.ty(operand.primal),
+            Value::Place(place) => place.ty.clone(),
+            Value::Path(path) => path_ty(path),
+            _ => Ty::Unknown,
+        }
+    }
+
+    pub(super) fn type_of(&self, expr: &Expr) -> Ty {
+        match bare(expr) {
+            Expr::Lit(literal) => match &literal.lit {
+                Lit::Float(_) => Ty::Float,
+                Lit::Int(int) if int.suffix().starts_with('f') => Ty::Float,
+                Lit::Int(_) => Ty::Int,
+                Lit::Bool(_) => Ty::Bool,
+                _ => Ty::Other,
+            },
+            path @ Expr::Path(_) => self.local(path).map_or_else(|| path_ty(path), |id| self.binding_ty(id)),
+            Expr::Cast(cast) => Ty::of(&cast.ty),
+            Expr::Reference(reference) => self.type_of(&reference.expr).borrowed(reference.mutability.is_some()),
+            Expr::Unary(unary) => match (unary.op, self.type_of(&unary.expr)) {
+                (UnOp::Deref(_), Ty::Ref { to, .. }) => Ty::clone(&to),
+                (UnOp::Neg(_) | UnOp::Not(_), ty) if ty.peeled().is_number() || ty == Ty::Bool => ty.peeled().clone(),
+                _ => Ty::Unknown,
+            },
+            Expr::Binary(binary) if operator(&binary.op).is_some() => {
+                match (self.type_of(&binary.left).peeled(), self.type_of(&binary.right).peeled()) {
+                    (Ty::Float, Ty::Float) => Ty::Float,
+                    (Ty::Int, Ty::Int) => Ty::Int,
+                    _ => Ty::Unknown,
+                }
+            }
+            Expr::Binary(binary) => match binary.op {
+                BinOp::Eq(_)
+                | BinOp::Ne(_)
+                | BinOp::Lt(_)
+                | BinOp::Le(_)
+                | BinOp::Gt(_)
+                | BinOp::Ge(_)
+                | BinOp::And(_)
+                | BinOp::Or(_) => Ty::Bool,
+                _ => Ty::Unknown,
+            },
+            Expr::Index(index) => indexed(&self.type_of(&index.expr), &index.index, &self.type_of(&index.index)),
+            Expr::Field(syn::ExprField { base, member: syn::Member::Unnamed(field), .. }) => {
+                self.type_of(base).field(field.index as usize)
+            }
+            Expr::Tuple(tuple) => Ty::Tuple(tuple.elems.iter().map(|part| self.type_of(part)).collect()),
+            Expr::Array(array) => {
+                Ty::Array(Rc::new(array.elems.first().map(|first| self.type_of(first)).unwrap_or_default()))
+            }
+            Expr::Repeat(repeat) => Ty::Array(Rc::new(self.type_of(&repeat.expr))),
+            Expr::Macro(invocation) if invocation.mac.path.is_ident("vec") => {
+                let elements = super::macros::vec_elements(&invocation.mac).map(|array| self.type_of(&array));
+                Ty::Vec(Rc::new(elements.as_ref().and_then(Ty::element).cloned().unwrap_or_default()))
+            }
+            Expr::Call(call) => match super::call::owner_and_name(&call.func)
+                .as_ref()
+                .map(|(owner, name)| (owner.as_str(), name.as_str()))
+            {
+                Some(("Vec", "new" | "with_capacity")) => Ty::Vec(Rc::default()),
+                Some((owner, "from")) => Ty::named(owner),
+                _ => Ty::Unknown,
+            },
+            Expr::MethodCall(call) => self.method_result(&self.type_of(&call.receiver), call),
+            _ => Ty::Unknown,
+        }
+    }
+
+    pub(super) fn method_result(&self, receiver: &Ty, call: &syn::ExprMethodCall) -> Ty {
+        let name = call.method.to_string();
+        match (receiver.peeled(), receiver.element(), name.as_str()) {
+            (number, ..) if is_cheap_method(number, &call.method) => number.clone(),
+            (Ty::Float, _, name) if is_float_method(name, call.args.len()) => Ty::Float,
+            (_, Some(_), "len") => Ty::Int,
+            (_, Some(element), "to_vec") => Ty::Vec(Rc::new(element.clone())),
+            (owned, _, "clone") if owned == receiver => receiver.clone(),
+            (.., "sum" | "product" | "collect") => turbofish(call).map(Ty::of).unwrap_or_default(),
+            _ => Ty::Unknown,
+        }
+    }
+}
+
+/// The constants of the float types are the only paths whose type shows.
+fn path_ty(path: &Expr) -> Ty {
+    let Expr::Path(path) = path else { return Ty::Unknown };
+    let names: Vec<_> = path.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
+    match names.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [.., "f32" | "f64", "consts", _] => Ty::Float,
+        [.., "f32" | "f64", "EPSILON" | "INFINITY" | "NEG_INFINITY" | "NAN" | "MAX" | "MIN" | "MIN_POSITIVE"] => {
+            Ty::Float
+        }
+        _ => Ty::Unknown,
+    }
+}

@@ -1,0 +1,106 @@
+//! The few things that the prelude cannot say in Rust, because the value and its twin part ways.
+
+use std::rc::Rc;
+
+use proc_macro2::Span;
+use quote::ToTokens;
+use syn::Expr;
+
+use super::expr::bare;
+use super::{Lowerer, Value};
+use crate::ir::{Effect, Op, Operand, OperationKind, Stmt, code};
+use crate::ty::Ty;
+
+pub(super) fn is_intrinsic(name: &str) -> bool {
+    name.starts_with("__ad_")
+}
+
+impl<'a> Lowerer<'a, '_> {
+    pub(super) fn intrinsic(&mut self, name: &str, arguments: &[&'a Expr], span: Span) -> Value<'a> {
+        match (name, arguments) {
+            // The expression as written, with no mirror.
+            ("__ad_primal", &[expr]) => self.verbatim(expr),
+            // A closure that is inlined even if it is passive.
+            ("__ad_closure", &[closure]) => self.argument(closure),
+            // A value, with the twin of a place or of a reference to one.
+            ("__ad_paired", &[value, twin_of]) => {
+                let value = self.expr(value);
+                let primal = self.materialise(value, span).primal;
+                if let Expr::Reference(reference) = bare(twin_of) {
+                    let place = self.place(&reference.expr);
+                    self.vars()[primal].ty = place.ty.clone().borrowed(true);
+                    return Value::Operand(self.borrowed_from(primal, &place, true));
+                }
+                let place = self.place(twin_of);
+                self.vars()[primal].ty = place.ty.clone();
+                Value::Operand(Operand { primal, twin: self.load(&place, primal) })
+            }
+            // A statement that exchanges two places.
+            ("__ad_exchange", &[exchange, a, b]) => {
+                self.exchange(exchange, [a, b], span);
+                Value::unit()
+            }
+            // A function from one `Option` or `Result` to another, which keeps the payload.
+            ("__ad_same", &[function, value]) => {
+                let value = self.expr(value);
+                self.same_payload(value, span, |source| code!(span=> #function(#source)))
+            }
+            // An array of the given `Length`, from a `Vec`.
+            ("__ad_array", &[length, elements]) => {
+                let (length, elements) = (self.expr(length), self.expr(elements));
+                let (length, Operand { primal: source, twin }) =
+                    (self.materialise(length, span).primal, self.materialise(elements, span));
+                let ty = Ty::Array(Rc::new(self.ty(source).element().cloned().unwrap_or_default()));
+                let primal = self.compute(span, ty, Effect::Writes, code!(span=> #length.array(#source)));
+                let call = code!(span=> __ad::into_array(cx, &#primal));
+                Value::Operand(Operand {
+                    primal,
+                    twin: twin.map(|twin| self.operation(span, primal, OperationKind::Pure, call, &[Some(twin)])),
+                })
+            }
+            // A `Vec` of what a closure makes of each chunk of a parallel iterator.
+            ("__ad_chunks", &[stream, each]) => {
+                let (stream, each) = (self.stream(stream, true), self.argument(each));
+                self.each_chunk(&stream, &each, span)
+            }
+            _ => self.refuse_at(span, "this macro is reserved for the differentiator", "rename it"),
+        }
+    }
+
+    pub(super) fn same_payload(
+        &mut self,
+        value: Value<'a>,
+        span: Span,
+        tokens: impl FnOnce(&dyn ToTokens) -> proc_macro2::TokenStream,
+    ) -> Value<'a> {
+        // A method of `Option` copies out of a reference to one.
+        let place = self.place_of(value, span);
+        let place = self.peel(&place);
+        let Operand { primal: source, twin } = self.read(&place);
+        let ty = Ty::Optional(Rc::new(if let Ty::Optional(_) = self.ty(source) {
+            self.ty(source).field(0)
+        } else {
+            Ty::Unknown
+        }));
+        let primal = self.compute(span, ty, Effect::Writes, tokens(&source));
+        self.inherit_origins(primal, source);
+        let twin = twin.map(|twin| self.mirror(span, primal, Op::Copy, [twin]));
+        Value::Operand(self.paired(primal, twin))
+    }
+
+    fn exchange(&mut self, exchange: &Expr, places: [&'a Expr; 2], span: Span) {
+        let places = places.map(|place| self.place(place));
+        let tokens = self.survey(exchange, false).tokens;
+        self.perform(span, tokens);
+        let [a, b] = match places.each_ref().map(|place| self.address(place)) {
+            [Some(a), Some(b)] => [a, b],
+            [None, None] => return,
+            _ => return places.iter().filter(|place| !place.is_active()).for_each(|place| self.activate_place(place)),
+        };
+        let held = self.vars().temporary("held", places[0].ty.merge(&places[1].ty));
+        let [from_a, from_b] = [a, b].map(|address| self.mirror(span, held, Op::Load, [address]));
+        // In this order, exchanging a place with itself puts back what the first load took.
+        self.emit(Stmt::new(span, [], Op::Store, [a, from_b]));
+        self.emit(Stmt::new(span, [], Op::Store, [b, from_a]));
+    }
+}

@@ -1,0 +1,208 @@
+//! Macros. A derivative ends at formatting, follows `vec!` and `dbg!`, and is refused by any other.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::parse::Parser;
+use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
+use syn::visit::Visit;
+use syn::{Expr, Macro, Token};
+
+use super::builder::Refusal;
+use super::expr::bare;
+use super::intrinsics::is_intrinsic;
+use super::{Lowerer, Node, Value, prelude};
+use crate::ir::{Op, Stmt, Template, code};
+use crate::ty::Ty;
+
+pub(super) fn macro_name(invocation: &Macro) -> String {
+    invocation.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default()
+}
+
+/// For a macro that formats its arguments, how many come before the format string.
+pub(super) fn format_position(name: &str) -> Option<usize> {
+    match name.strip_prefix("debug_").unwrap_or(name) {
+        "print" | "println" | "eprint" | "eprintln" | "format" | "format_args" | "panic" | "unreachable"
+        | "unimplemented" | "todo" => Some(0),
+        "trace" | "debug" | "info" | "warn" | "error" => Some(0),
+        "assert" | "write" | "writeln" => Some(1),
+        "assert_eq" | "assert_ne" => Some(2),
+        _ => None,
+    }
+}
+
+fn never_returns(invocation: &Macro) -> bool {
+    ["panic", "unreachable", "unimplemented", "todo"].contains(&macro_name(invocation).as_str())
+}
+
+pub(super) fn diverges(expr: &Expr) -> bool {
+    matches!(bare(expr), Expr::Macro(invocation) if never_returns(&invocation.mac))
+}
+
+/// The arguments of `vec!`, as an array expression.
+pub(super) fn vec_elements(invocation: &Macro) -> Option<Expr> {
+    let tokens = &invocation.tokens;
+    syn::parse2(code!(invocation.path.span()=> [#tokens])).ok()
+}
+
+/// The names that a format string captures, as values, widths or precisions.
+pub(super) fn captured_names(format: &str) -> Vec<String> {
+    let is_name = |text: &&str| syn::parse_str::<syn::Ident>(text).is_ok();
+    let mut names = Vec::new();
+    for placeholder in format.replace("{{", "").split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)) {
+        let (value, spec) = placeholder.split_once(':').unwrap_or((placeholder, ""));
+        let counts = spec
+            .split_inclusive('$')
+            .filter_map(|part| part.strip_suffix('$')?.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next());
+        for name in counts.map(|count| count.trim_start_matches('0')).chain([value.trim()]).filter(is_name) {
+            if !names.iter().any(|known| known == name) {
+                names.push(name.to_owned());
+            }
+        }
+    }
+    names
+}
+
+impl<'a> Lowerer<'a, '_> {
+    /// A macro as a statement, where it may expand to several.
+    pub(super) fn macro_statement(&mut self, invocation: &'a Macro) -> Value<'a> {
+        let survey = self.survey(&syn::parse_quote!(#invocation), false);
+        if survey.active || survey.jumps {
+            return self.macro_call(invocation);
+        }
+        self.program.has_unknown_macros |= survey.has_unknown_macros;
+        let tokens = survey.tokens;
+        let (template, args) = Template::new(quote!(#tokens;), &[]);
+        self.emit(Stmt::new(invocation.path.span(), [], Op::Verbatim(template), args));
+        if never_returns(invocation) { Value::Never } else { Value::unit() }
+    }
+
+    /// Parses syntax that is made from a macro's arguments, once, so that its nodes stay put.
+    fn parsed(&mut self, invocation: &Macro, parse: impl FnOnce() -> Option<Expr>) -> Option<&'a Expr> {
+        let key = (Node::of(invocation), String::new());
+        if !self.facts.expansions.contains_key(&key) {
+            self.facts.expansions.insert(key.clone(), self.arena.alloc(parse()?));
+        }
+        self.facts.expansions.get(&key).copied()
+    }
+
+    fn macro_arguments(&mut self, invocation: &Macro) -> Option<Vec<&'a Expr>> {
+        let list = self.parsed(invocation, || {
+            let elems = Punctuated::<Expr, Token![,]>::parse_terminated.parse2(invocation.tokens.clone()).ok()?;
+            Some(Expr::Array(syn::ExprArray { attrs: Vec::new(), bracket_token: Default::default(), elems }))
+        });
+        if let Some(Expr::Array(list)) = list { Some(list.elems.iter().collect()) } else { None }
+    }
+
+    pub(super) fn macro_call(&mut self, invocation: &'a Macro) -> Value<'a> {
+        let (name, span, node) = (macro_name(invocation), invocation.path.span(), Node::of(invocation));
+        let whole: Expr = syn::parse_quote!(#invocation);
+        let survey = self.glance(&whole);
+        if !survey.active && !survey.jumps {
+            return self.verbatim(&whole);
+        }
+        match name.as_str() {
+            "vec" if let Some(elements) = self.parsed(invocation, || vec_elements(invocation)) => {
+                let (definition, arguments) = match elements {
+                    Expr::Repeat(repeat) => {
+                        (prelude::VEC_OF_COPIES, vec![self.expr(&repeat.expr), self.expr(&repeat.len)])
+                    }
+                    array => (prelude::VEC_OF_ARRAY, vec![self.expr(array)]),
+                };
+                self.expand(node, definition, arguments, span)
+            }
+            "matches" if let Some(choice) = self.parsed(invocation, || matches_as_match(invocation)) => {
+                self.expr(choice)
+            }
+            "dbg" if let Some(&[value]) = self.macro_arguments(invocation).as_deref() => {
+                let value = self.expr(value);
+                self.expand(node, "|value| { __ad_primal!(::std::dbg!(&value)); value }", vec![value], span)
+            }
+            name if is_intrinsic(name)
+                && let Some(arguments) = self.macro_arguments(invocation) =>
+            {
+                self.intrinsic(name, &arguments, span)
+            }
+            name if format_position(name).is_some() => self.formatting(invocation),
+            name => {
+                let refusal = Refusal::new(
+                    format!("the derivative cannot be followed into the macro `{name}!`"),
+                    "write its code out, or put it in an annotated function; to check or print a value, give the macro `rayon_ad::detach(..)` of it from a `let`",
+                );
+                if survey.jumps {
+                    return self.refuse(
+                        invocation,
+                        "a jump from inside a macro cannot be differentiated",
+                        "evaluate the argument into a variable first",
+                    );
+                }
+                self.require_inert_bindings(&survey.mentions, span, &refusal);
+                self.verbatim(&whole)
+            }
+        }
+    }
+
+    /// A macro that only looks at its arguments. One that has to run is evaluated first.
+    fn formatting(&mut self, invocation: &'a Macro) -> Value<'a> {
+        let (mut copy, span) = (invocation.clone(), invocation.path.span());
+        if let Some(arguments) = self.macro_arguments(invocation) {
+            let name = macro_name(invocation);
+            // `debug_assert!` may not evaluate its arguments, and the others a message only on failure.
+            let evaluated = match name.as_str() {
+                "assert" => 1,
+                "assert_eq" | "assert_ne" => 2,
+                "print" | "println" | "eprint" | "eprintln" | "format" | "panic" | "write" | "writeln" => usize::MAX,
+                _ => 0,
+            };
+            let arguments = arguments.iter().enumerate().map(|(position, &argument)| {
+                if position < evaluated && self.may_change_something(argument) {
+                    let value = self.expr(argument);
+                    return self.materialise(value, span).primal.to_token_stream();
+                }
+                argument.to_token_stream()
+            });
+            let arguments: Vec<TokenStream> = arguments.collect();
+            copy.tokens = quote!(#(#arguments),*);
+        }
+        let tokens = self.read_only(&syn::parse_quote!(#copy));
+        let ty = if macro_name(invocation) == "format" { Ty::Other } else { Ty::Unknown };
+        let value = self.compute(span, ty, crate::ir::Effect::Writes, tokens);
+        if never_returns(invocation) { Value::Never } else { Value::passive(value) }
+    }
+
+    /// Whether an argument jumps, or seems to change differentiated values.
+    fn may_change_something(&self, argument: &Expr) -> bool {
+        struct Finder<'r, 'a, 'f>(&'r Lowerer<'a, 'f>, bool);
+
+        impl<'ast> Visit<'ast> for Finder<'_, '_, '_> {
+            fn visit_expr(&mut self, expr: &'ast Expr) {
+                self.1 |= match expr {
+                    Expr::Reference(reference) => reference.mutability.is_some(),
+                    Expr::Call(call) => call.args.iter().any(|argument| self.0.type_of(argument).is_mutable_ref()),
+                    Expr::MethodCall(call) => {
+                        ["pop", "remove", "swap_remove", "take", "next"].iter().any(|name| call.method == name)
+                            && call.args.len() < 2
+                            && self.0.local(&call.receiver).is_some()
+                    }
+                    _ => false,
+                };
+                syn::visit::visit_expr(self, expr);
+            }
+        }
+
+        let (mut finder, survey) = (Finder(self, false), self.glance(argument));
+        finder.visit_expr(argument);
+        let has_inlined = survey.mentions.iter().any(|&id| matches!(self.bindings[id.0].value, Value::Stream(_)));
+        !matches!(argument, Expr::Assign(_)) && (survey.jumps || has_inlined || survey.active && finder.1)
+    }
+}
+
+fn matches_as_match(invocation: &Macro) -> Option<Expr> {
+    let parser = |input: syn::parse::ParseStream| {
+        Ok((input.parse::<Expr>()?, input.parse::<Token![,]>()?, input.parse::<TokenStream>()?))
+    };
+    let (scrutinee, _, pattern) = parser.parse2(invocation.tokens.clone()).ok()?;
+    let mut pattern: Vec<_> = pattern.into_iter().collect();
+    pattern.pop_if(|last| matches!(last, proc_macro2::TokenTree::Punct(comma) if comma.as_char() == ','));
+    syn::parse2(code!(invocation.path.span()=> match (#scrutinee) { #(#pattern)* => true, _ => false })).ok()
+}

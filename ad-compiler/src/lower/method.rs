@@ -1,0 +1,347 @@
+//! Method calls on anything but an iterator.
+
+use std::rc::Rc;
+
+use proc_macro2::{Span, TokenStream};
+use quote::ToTokens;
+use syn::{Expr, ExprMethodCall};
+
+use super::arithmetic::float_rule;
+use super::builder::Refusal;
+use super::expr::bare;
+use super::place::Place;
+use super::{Lowerer, Node, Value, prelude};
+use crate::ir::{Effect, Operand, OperationKind, code};
+use crate::ty::Ty;
+
+/// The result type of a method that looks at its operands and ends their derivatives. It is written
+/// into the generated code, so that a user's method of the same name cannot return a float.
+fn observation(name: &str, arguments: usize, span: Span) -> Option<(Ty, TokenStream)> {
+    Some(match (name, arguments) {
+        ("len" | "capacity", 0) | ("partition_point", 1) => (Ty::Int, code!(span=> usize)),
+        (
+            "is_empty" | "is_nan" | "is_finite" | "is_infinite" | "is_normal" | "is_subnormal" | "is_sign_positive"
+            | "is_sign_negative",
+            0,
+        )
+        | ("is_some" | "is_none" | "is_ok" | "is_err" | "is_sorted", 0)
+        | ("eq" | "ne" | "lt" | "le" | "gt" | "ge" | "contains" | "starts_with" | "ends_with" | "is_sorted_by", 1) => {
+            (Ty::Bool, code!(span=> bool))
+        }
+        ("total_cmp" | "cmp", 1) => (Ty::Other, code!(span=> ::core::cmp::Ordering)),
+        ("partial_cmp", 1) => (Ty::Other, code!(span=> ::core::option::Option<::core::cmp::Ordering>)),
+        ("binary_search_by", 1) => (Ty::Optional(Rc::new(Ty::Int)), code!(span=> ::core::result::Result<usize, usize>)),
+        ("classify", 0) => (Ty::Other, code!(span=> ::core::num::FpCategory)),
+        ("to_string", 0) => (Ty::Other, code!(span=> ::std::string::String)),
+        ("reserve" | "reserve_exact", 1) | ("shrink_to_fit", 0) => (Ty::unit(), code!(span=> ())),
+        _ => return None,
+    })
+}
+
+fn is_piecewise_constant(name: &str, arguments: usize) -> bool {
+    matches!(
+        (name, arguments),
+        ("floor" | "ceil" | "round" | "round_ties_even" | "trunc" | "signum", 0) | ("div_euclid", 1)
+    )
+}
+
+fn is_sort(name: &str) -> bool {
+    let name = name.strip_prefix("par_").unwrap_or(name);
+    ["sort_by", "sort_unstable_by", "sort_by_key", "sort_unstable_by_key", "sort_by_cached_key"].contains(&name)
+}
+
+impl<'a> Lowerer<'a, '_> {
+    pub(super) fn method_call(&mut self, expr: &'a Expr, call: &'a ExprMethodCall) -> Value<'a> {
+        if let Some(value) = self.iterator_method(expr, call) {
+            return value;
+        }
+        let (name, span, count) = (call.method.to_string(), call.method.span(), call.args.len());
+        if let Some((ty, written)) = observation(&name, count, span) {
+            return self.observe(call, ty, Some(written));
+        }
+        if is_piecewise_constant(&name, count) {
+            return self.observe(call, Ty::Unknown, None);
+        }
+        if let Some(rule) = float_rule(&name, count) {
+            let receiver = self.expr(&call.receiver);
+            let arguments: Vec<_> = call.args.iter().map(|argument| self.expr(argument)).collect();
+            let is_float =
+                matches!(&receiver, Value::Operand(operand) if *self.ty(operand.primal).peeled() == Ty::Float);
+            if is_float
+                || self.carries_derivative(&receiver)
+                || arguments.iter().any(|argument| self.carries_derivative(argument))
+            {
+                return Value::Operand(self.float_method(rule, receiver, arguments, span));
+            }
+            let receiver = self.place_of(receiver, span);
+            return self.plain_method(&receiver, call, arguments);
+        }
+        let receiver = self.place(&call.receiver);
+        if matches!((name.as_str(), count), ("extend" | "par_extend", 1)) {
+            return self.extend(expr, call, receiver);
+        }
+        let arguments: Vec<_> = call
+            .args
+            .iter()
+            .map(|argument| if receiver.is_active() { self.callable(argument) } else { self.argument(argument) })
+            .collect();
+        if !receiver.is_active() && !arguments.iter().any(|argument| self.carries_derivative(argument)) {
+            return self.plain_method(&receiver, call, arguments);
+        }
+        self.differentiated_method(Node::of(expr), receiver, call, arguments)
+    }
+
+    fn differentiated_method(
+        &mut self,
+        node: Node,
+        receiver: Place,
+        call: &'a ExprMethodCall,
+        mut arguments: Vec<Value<'a>>,
+    ) -> Value<'a> {
+        let (name, method, span) = (call.method.to_string(), &call.method, call.method.span());
+        // A constant with a `map` is far more likely to be an array than an `Option`.
+        let is_array = matches!(receiver.ty.peeled(), Ty::Array(_)) || receiver.root.is_none();
+        let definition = match (name.as_str(), &arguments[..]) {
+            ("clone" | "to_owned" | "to_vec", []) => return self.duplicate(&receiver, call),
+            ("push", [_]) => return self.push(&receiver, arguments.remove(0), span),
+            ("truncate", [_]) => return self.truncate(&receiver, arguments.remove(0), span),
+            ("unwrap", []) | ("expect", [_]) => return self.unwrap(&receiver, call, arguments),
+            ("into", []) => {
+                let operand = self.read(&receiver);
+                let source = operand.primal;
+                return Value::Operand(self.conversion(operand, Ty::Unknown, code!(span=> #source.into()), span));
+            }
+            ("ok", []) | ("ok_or" | "ok_or_else" | "map_err", [_]) => {
+                let arguments: Vec<_> =
+                    arguments.into_iter().map(|argument| self.error_tokens(argument, span)).collect();
+                return self.same_payload(
+                    Value::Place(receiver),
+                    span,
+                    |source| code!(span=> #source.#method(#(#arguments),*)),
+                );
+            }
+            (name, [_]) if is_sort(name) => return self.sort(node, receiver, call, arguments.remove(0)),
+            ("map", [_]) if is_array => Some(prelude::ARRAY_MAP),
+            ("as_ref", []) if receiver.ty.element().is_some() => prelude::method("as_slice", 0),
+            ("as_mut", []) if receiver.ty.element().is_some() => prelude::method("as_mut_slice", 0),
+            (name @ ("unwrap_or_else" | "or_else" | "map_or_else"), [fallback, ..]) => {
+                let takes = if let Value::Closure(closure) = fallback { closure.syntax.inputs.len() } else { 0 };
+                prelude::find(prelude::FALLBACKS, &format!("{name}/{takes}"), arguments.len() + 1)
+            }
+            (name, _) => prelude::method(name, arguments.len()),
+        };
+        let Some(definition) = definition else { return self.plain_method(&receiver, call, arguments) };
+        self.make_mutable_for(&name, &receiver);
+        let receiver =
+            if matches!(receiver.ty.peeled(), Ty::Optional(_) | Ty::Bool) { self.peel(&receiver) } else { receiver };
+        arguments.insert(0, Value::Place(receiver));
+        self.expand(node, definition, arguments, span)
+    }
+
+    /// A temporary can be changed in place by a method, with no `mut` anywhere.
+    fn make_mutable_for(&mut self, method: &str, receiver: &Place) {
+        if ["pop", "remove", "swap_remove", "drain", "split_off", "take"].contains(&method) {
+            self.make_mutable(receiver);
+        }
+    }
+
+    /// A method that the compiler knows nothing of, which is fine for passive values alone.
+    pub(super) fn plain_method(
+        &mut self,
+        receiver: &Place,
+        call: &ExprMethodCall,
+        arguments: Vec<Value<'a>>,
+    ) -> Value<'a> {
+        let (method, turbofish, span) = (&call.method, &call.turbofish, call.method.span());
+        let refusal = if ["to_bits", "to_le_bytes", "to_be_bytes", "to_ne_bytes", "as_ptr", "as_mut_ptr"]
+            .iter()
+            .any(|name| method == name)
+        {
+            Refusal::new(
+                format!("no derivative follows a value through `{method}`"),
+                "if it is meant to end here, call the method on `rayon_ad::detach(..)` of the value",
+            )
+        } else {
+            Refusal::new(
+                format!("the method `{method}` has no derivative"),
+                "write the computation out, or move it into a free function that has `#[differentiate]`; if the derivative is meant to end here, use `rayon_ad::detach(..)`",
+            )
+        };
+        let errors = self.errors.len();
+        let address = self.address(receiver);
+        self.require_inert(&receiver.ty, address, span, &refusal);
+        self.make_mutable(receiver);
+        let tokens = receiver.operand_tokens();
+        let value = self.plain_call(code!(span=> #tokens.#method #turbofish), arguments, &refusal, span);
+        self.errors.truncate(errors + 1);
+        if let Value::Operand(result) = &value {
+            let ty = self.method_result(&receiver.ty, call);
+            self.vars()[result.primal].ty = ty;
+            let pointed = receiver.root.and_then(|root| self.origins.get(&root)).cloned().unwrap_or_default();
+            self.set_origins(
+                result.primal,
+                if method.to_string().contains("_mut") { self.origins_of_place(receiver) } else { pointed },
+            );
+        }
+        value
+    }
+
+    /// The error of a `Result` may be made from differentiated values, by formatting them.
+    fn error_tokens(&mut self, error: Value<'a>, span: Span) -> TokenStream {
+        if let Value::Closure(closure) = &error
+            && matches!(bare(&closure.syntax.body), Expr::Macro(invocation) if invocation.mac.path.is_ident("format"))
+        {
+            return self.closure_tokens(closure, true);
+        }
+        self.inert_tokens(
+            error,
+            span,
+            &Refusal::new(
+                "the error of a `Result` carries no derivative",
+                "make it from `rayon_ad::detach(..)` of the value",
+            ),
+        )
+    }
+
+    fn observe(&mut self, call: &'a ExprMethodCall, ty: Ty, written: Option<TokenStream>) -> Value<'a> {
+        let (method, span) = (&call.method, call.method.span());
+        let (receiver, receiver_ty) = match bare(&call.receiver) {
+            range @ Expr::Range(_) => (self.read_only(range), Ty::Unknown),
+            receiver => {
+                let place = self.place(receiver);
+                (place.operand_tokens(), place.ty)
+            }
+        };
+        let arguments: Vec<_> = call
+            .args
+            .iter()
+            .map(|argument| match self.argument(argument) {
+                Value::Closure(closure) => self.closure_tokens(&closure, true),
+                value => self.materialise(value, span).primal.to_token_stream(),
+            })
+            .collect();
+        let ty = if written.is_none() && receiver_ty.peeled().is_number() { receiver_ty.peeled().clone() } else { ty };
+        let effect =
+            if ty == Ty::unit() || receiver_ty.peeled() == &Ty::Unknown { Effect::Writes } else { Effect::Reads };
+        let receiver =
+            if matches!(bare(&call.receiver), Expr::Range(_)) { code!(span=> (#receiver)) } else { receiver };
+        let result = self.compute(span, ty, effect, code!(span=> #receiver.#method(#(#arguments),*)));
+        self.vars()[result].annotation = written;
+        Value::passive(result)
+    }
+
+    fn duplicate(&mut self, receiver: &Place, call: &ExprMethodCall) -> Value<'a> {
+        let (method, span, tokens) = (&call.method, call.method.span(), receiver.operand_tokens());
+        // A method call finds `clone` behind one reference, unless what is there has no size.
+        let source = match &receiver.ty {
+            Ty::Ref { to, .. } if !matches!(**to, Ty::Slice(_)) || method != "clone" => self.deref(receiver),
+            _ => receiver.clone(),
+        };
+        if method != "to_vec"
+            && (source.ty.is_flat() && !matches!(source.ty, Ty::Slice(_)) || matches!(source.ty, Ty::Ref { .. }))
+        {
+            return Value::Operand(self.read(&source));
+        }
+        let (ty, address) = if method == "to_vec" || matches!(source.ty, Ty::Slice(_)) {
+            (Ty::Vec(Rc::new(source.ty.element().cloned().unwrap_or_default())), self.elements(&source))
+        } else {
+            (source.ty.clone(), self.address(&source))
+        };
+        let primal = self.compute(span, ty, Effect::Writes, code!(span=> #tokens.#method()));
+        let twin =
+            self.operation(span, primal, OperationKind::Taped, code!(span=> __ad::duplicate(cx, &#primal)), &[address]);
+        Value::Operand(Operand { primal, twin: Some(twin) })
+    }
+
+    /// The address of a `Vec` that is about to change its length.
+    fn growable(&mut self, receiver: &Place) -> Option<crate::ir::Var> {
+        self.make_mutable(receiver);
+        let vec = self.peel(receiver);
+        self.address(&vec)
+    }
+
+    fn push(&mut self, receiver: &Place, element: Value<'a>, span: Span) -> Value<'a> {
+        let element = self.materialise(element, span);
+        let (tokens, value) = (receiver.operand_tokens(), element.primal);
+        let Some(address) = self.growable(receiver) else {
+            if !receiver.ty.is_inert() {
+                self.activate_place(receiver);
+            }
+            self.perform(span, code!(span=> #tokens.push(#value)));
+            return Value::unit();
+        };
+        if let (true, Some(root), Ty::Vec(_)) = (receiver.whole, receiver.root, &receiver.ty)
+            && !matches!(self.ty(value), Ty::Ref { .. })
+        {
+            self.vars()[root].ty = receiver.ty.merge(&Ty::Vec(Rc::new(self.ty(value))));
+        }
+        let twin = self.fitted_twin(element, span);
+        self.perform(span, code!(span=> #tokens.push(#value)));
+        let nothing = self.vars().temporary("pushed", Ty::unit());
+        self.operation(
+            span,
+            nothing,
+            OperationKind::Mutating,
+            code!(span=> __ad::push(cx)),
+            &[Some(address), Some(twin)],
+        );
+        Value::unit()
+    }
+
+    fn truncate(&mut self, receiver: &Place, len: Value<'a>, span: Span) -> Value<'a> {
+        let (tokens, len, address) =
+            (receiver.operand_tokens(), self.materialise(len, span).primal, self.growable(receiver));
+        self.perform(span, code!(span=> #tokens.truncate(#len)));
+        address.inspect(|address| self.perform(span, code!(span=> __ad::truncate(cx, #address, #len))));
+        Value::unit()
+    }
+
+    fn extend(&mut self, expr: &'a Expr, call: &'a ExprMethodCall, receiver: Place) -> Value<'a> {
+        let (node, span, items) = (Node::of(expr), call.method.span(), &call.args[0]);
+        if !receiver.is_active()
+            && (!self.must_lower(items) || receiver.ty.element().is_none() && !self.is_stream(items))
+        {
+            let items = self.argument(items);
+            if !self.carries_derivative(&items) {
+                return self.plain_method(&receiver, call, vec![items]);
+            }
+            self.activate_place(&receiver);
+            return Value::unit();
+        }
+        let mut stream = self.stream(items, call.method == "par_extend");
+        if stream.is_parallel {
+            stream = self.buffered(node, stream, span);
+        }
+        // `Vec<T>` is also extended by `&T`.
+        let holds_references = matches!(receiver.ty.element(), Some(Ty::Ref { .. }));
+        let stream = if holds_references { stream } else { self.dereferenced(stream) };
+        self.expand(node, prelude::EXTEND, vec![Value::Place(receiver), Value::Stream(stream)], span)
+    }
+
+    fn unwrap(&mut self, receiver: &Place, call: &ExprMethodCall, arguments: Vec<Value<'a>>) -> Value<'a> {
+        let (method, span, receiver) = (&call.method, call.method.span(), self.peel(receiver));
+        let Operand { primal: source, twin } = self.read(&receiver);
+        let arguments: Vec<_> = arguments.into_iter().map(|message| self.materialise(message, span).primal).collect();
+        let primal =
+            self.compute(span, receiver.ty.field(0), Effect::Writes, code!(span=> #source.#method(#(#arguments),*)));
+        let twin = self.operation(span, primal, OperationKind::Pure, code!(span=> __ad::payload(cx)), &[twin]);
+        Value::Operand(self.paired(primal, Some(twin)))
+    }
+
+    /// Sorts references with the user's own method and closure, then applies the order by swaps.
+    fn sort(&mut self, node: Node, receiver: Place, call: &ExprMethodCall, order: Value<'a>) -> Value<'a> {
+        let (method, span, tokens) = (&call.method, call.method.span(), receiver.operand_tokens());
+        let order = match order {
+            Value::Closure(closure) => self.closure_tokens(&closure, true),
+            other => self.materialise(other, span).primal.to_token_stream(),
+        };
+        let sort = if method.to_string().ends_with("_key") {
+            code!(span=> let key = __ad::key_for(sorted, #order); sorted.#method(|a| key(a.1)))
+        } else {
+            code!(span=> let order = __ad::order_for(sorted, #order); sorted.#method(|a, b| order(a.1, b.1)))
+        };
+        let swaps = code!(span=> __ad::sorting_swaps(&#tokens[..], |sorted| { #sort }));
+        let swaps = self.compute(span, Ty::Vec(Rc::new(Ty::Tuple(Rc::new([Ty::Int, Ty::Int])))), Effect::Writes, swaps);
+        self.expand(node, prelude::APPLY_SWAPS, vec![Value::Place(receiver), Value::passive(swaps)], span)
+    }
+}

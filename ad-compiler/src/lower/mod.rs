@@ -1,0 +1,230 @@
+//! The front end: from the user's syntax to the IR.
+//!
+//! An expression that mentions no differentiated variable is copied as written. Any other is taken
+//! apart into single operations, each mirrored on twins. Closures and iterators exist only here:
+//! closures are inlined where they are called, and iterator chains become loops.
+//!
+//! Some things are learned only after the code that they affect, such as that a buffer of zeros
+//! will receive differentiated values. They are noted as [`Facts`], and lowering starts again.
+
+mod activity;
+mod arithmetic;
+mod builder;
+mod call;
+mod consume;
+mod control;
+mod expr;
+mod infer;
+mod intrinsics;
+mod macros;
+mod method;
+mod parallel;
+mod pattern;
+mod place;
+mod prelude;
+mod resolve;
+mod scope;
+mod source;
+mod stream;
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use proc_macro2::TokenStream;
+use quote::ToTokens;
+use syn::spanned::Spanned;
+use syn::{Error, Expr, Item};
+use typed_arena::Arena;
+
+use crate::ir::{Operand, Program, Region, Role, Stmt, Var, Vars};
+use crate::signature::Signature;
+use crate::ty::Ty;
+
+pub(crate) use expr::span_of;
+
+use activity::Activation;
+use control::Target;
+use place::Place;
+use scope::{Binding, Closure, Scope};
+use stream::Stream;
+
+/// The most times that lowering starts again.
+const MOST_PASSES: usize = 200;
+
+/// A node of syntax, by its address, which is the same in every pass.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Node(usize);
+
+impl Node {
+    fn of<T>(node: &T) -> Self {
+        Self(std::ptr::from_ref(node).addr())
+    }
+}
+
+/// What earlier passes have learned.
+#[derive(Default)]
+struct Facts<'a> {
+    /// Variables that need a twin from some point on.
+    activations: HashSet<Activation>,
+    /// Closures and iterators that must be inlined, though they capture nothing differentiated.
+    inlined: HashSet<Node>,
+    /// Sums and products whose items turned out not to be floats.
+    not_floats: HashSet<Node>,
+    /// Each use of a definition from the prelude, parsed once so that its nodes stay put.
+    expansions: HashMap<(Node, String), &'a Expr>,
+}
+
+impl Facts<'_> {
+    fn len(&self) -> usize {
+        self.activations.len() + self.inlined.len() + self.not_floats.len()
+    }
+}
+
+/// What an expression stands for while it is being lowered.
+#[derive(Clone)]
+enum Value<'a> {
+    Operand(Operand),
+    /// A tuple that has not been built, and may never need to be.
+    Tuple(Vec<Value<'a>>),
+    Closure(Rc<Closure<'a>>),
+    /// The path of a function or a constant.
+    Path(&'a Expr),
+    Stream(Rc<Stream<'a>>),
+    /// The receiver of a method, which may be read, borrowed or changed.
+    Place(Place),
+    /// Control never gets here.
+    Never,
+}
+
+impl Value<'_> {
+    fn unit() -> Self {
+        Self::Tuple(Vec::new())
+    }
+
+    fn passive(primal: Var) -> Self {
+        Self::Operand(Operand { primal, twin: None })
+    }
+}
+
+/// A region under construction.
+struct OpenRegion {
+    id: usize,
+    stmts: Vec<Stmt>,
+    /// Whether it declares something whose scope must end where the user's does.
+    keeps_scope: bool,
+}
+
+struct Lowerer<'a, 'f> {
+    arena: &'a Arena<Expr>,
+    facts: &'f mut Facts<'a>,
+    errors: Vec<Error>,
+    program: Program,
+    regions: Vec<OpenRegion>,
+    /// A source of numbers for regions and labels.
+    serial: usize,
+    bindings: Vec<Binding<'a>>,
+    scope: Scope,
+    /// Where `break`, `continue` and `return` can go, innermost last.
+    targets: Vec<Target>,
+    /// For each of the user's blocks that is being lowered, its current statement.
+    statements: Vec<Node>,
+    /// The variables that each passive `&mut` may point into.
+    origins: HashMap<Var, Vec<Activation>>,
+    /// The passive variables that could have been inlined, and their patterns.
+    inlinable: HashMap<Var, Node>,
+    /// The passive variables that hold iterators, and whether each is parallel.
+    iterators: HashMap<Var, bool>,
+    /// The expressions whose values `flat_map` loops over.
+    wanted_as_iterators: HashSet<Node>,
+    /// The type that the context expects of an expression.
+    expected: HashMap<Node, Ty>,
+    /// How many closures are being inlined, one inside another.
+    depth: usize,
+    /// Whether an item is in scope that the reverse sweep cannot see.
+    has_inner_items: bool,
+}
+
+pub(crate) fn lower(signature: &Signature) -> Result<Program, Vec<Error>> {
+    let arena = Arena::new();
+    let mut facts = Facts::default();
+    for _ in 0..MOST_PASSES {
+        let known = facts.len();
+        let (program, errors) = Lowerer::new(&arena, &mut facts).function(signature);
+        if facts.len() == known || program.vars.len() > builder::MOST_VARIABLES {
+            return if errors.is_empty() { Ok(program) } else { Err(errors) };
+        }
+    }
+    let message = format!(
+        "derivatives pass backwards through more than {MOST_PASSES} variables in turn, which is the limit\n\
+         split the function into smaller annotated functions"
+    );
+    Err(vec![Error::new(signature.function.sig.ident.span(), message)])
+}
+
+impl<'a, 'f> Lowerer<'a, 'f> {
+    fn new(arena: &'a Arena<Expr>, facts: &'f mut Facts<'a>) -> Self {
+        let program = Program {
+            vars: Vars::default(),
+            items: TokenStream::new(),
+            parameters: Vec::new(),
+            body: Region::default(),
+            slots: HashMap::new(),
+            exclusive: HashMap::new(),
+            chunk_numbers: HashMap::new(),
+            has_unknown_macros: false,
+        };
+        Self {
+            arena,
+            facts,
+            errors: Vec::new(),
+            program,
+            regions: Vec::new(),
+            serial: 0,
+            bindings: Vec::new(),
+            scope: Scope::default(),
+            targets: Vec::new(),
+            statements: Vec::new(),
+            origins: HashMap::new(),
+            inlinable: HashMap::new(),
+            wanted_as_iterators: HashSet::new(),
+            iterators: HashMap::new(),
+            expected: HashMap::new(),
+            depth: 0,
+            has_inner_items: false,
+        }
+    }
+
+    fn function(mut self, signature: &Signature<'a>) -> (Program, Vec<Error>) {
+        let block = &signature.function.block;
+        let span = signature.result.map_or_else(|| signature.function.sig.ident.span(), Spanned::span);
+        for stmt in &block.stmts {
+            match stmt {
+                syn::Stmt::Item(Item::Macro(_)) => {}
+                syn::Stmt::Item(item) => item.to_tokens(&mut self.program.items),
+                _ => {}
+            }
+        }
+        let (mut body, result) = self.region(|this| {
+            let expected = signature.result.map(ToTokens::to_token_stream);
+            let value = this.returning(span, signature.result_ty(), expected.clone(), |this| {
+                this.statements.push(Node::of(block));
+                for parameter in &signature.parameters {
+                    let name = syn::ext::IdentExt::unraw(&parameter.name).to_string();
+                    let primal = this.vars().named(&name, Role::Value, parameter.ty.clone());
+                    let twin = parameter.differentiated.then(|| this.vars().like(primal, Role::Twin));
+                    this.program.parameters.push(Operand { primal, twin });
+                    this.bind(parameter.pattern, Value::Operand(Operand { primal, twin }), Some(0));
+                }
+                this.expect_of_tail(block, signature.result_ty());
+                this.statements_of(block)
+            });
+            let value = this.materialise(value, span);
+            let expected = expected.unwrap_or_else(|| quote::quote!(()));
+            let value = this.ascribe(value, signature.result_ty(), expected, span);
+            [value.primal, this.canonical_twin(value, span)]
+        });
+        body.results = result.into();
+        self.program.body = body;
+        (self.program, self.errors)
+    }
+}

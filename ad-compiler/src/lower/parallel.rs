@@ -1,0 +1,89 @@
+//! Parallel loops. Each becomes tasks over fixed chunks of its indices, and a task runs its chunk
+//! as a sequential loop.
+
+use std::rc::Rc;
+
+use proc_macro2::Span;
+
+use super::stream::{Kind, Share, Stream};
+use super::{Lowerer, Value};
+use crate::ir::{Effect, LoopKind, Op, Phase, Region, Stmt, Var, code};
+use crate::schedule::estimate;
+
+impl<'a> Lowerer<'a, '_> {
+    /// A parallel loop. `build` takes the chunk's number and its indices, and returns for each sum
+    /// the variable for the whole and the variable with this task's part.
+    pub(super) fn tasks(
+        &mut self,
+        chunks: Var,
+        kind: LoopKind,
+        span: Span,
+        build: impl FnOnce(&mut Self, Var, Share) -> Vec<(Var, Var)>,
+    ) -> Stmt {
+        let task = self.vars().helper("task");
+        let (body, sums) = self.region(|this| {
+            let [number, start, end] =
+                [("chunk", code!(span=> chunk)), ("start", code!(span=> start)), ("end", code!(span=> end))].map(
+                    |(name, field)| {
+                        let var = this.vars().index(name);
+                        this.emit(Stmt::plain(span, [var], Effect::Derived, code!(span=> #task.#field)));
+                        var
+                    },
+                );
+            build(this, number, Share { start, end, kind })
+        });
+        let (totals, results): (Vec<_>, _) = sums.into_iter().unzip();
+        Stmt::new(span, totals, Op::Parallel { phase: Phase::Whole, sections: 1 }, [chunks])
+            .with(Region { results, ..body.taking([task]) })
+    }
+
+    /// Divides `len` iterations among the tasks.
+    fn divide(&mut self, tasks: &Stmt, len: Var) {
+        let span = tasks.span;
+        let cost = match estimate(&tasks.regions[0]) {
+            Some((value, each_direction)) => code!(span=> __ad::cost(cx, #value, #each_direction)),
+            None => code!(span=> __ad::Cost::Unknown),
+        };
+        self.emit(Stmt::plain(span, [tasks.args[0]], Effect::Reads, code!(span=> __ad::Chunks::new(#len, #cost))));
+    }
+
+    pub(super) fn run_tasks(&mut self, tasks: Stmt, len: Var) {
+        self.divide(&tasks, len);
+        self.emit(tasks);
+    }
+
+    pub(super) fn shared_len(&mut self, stream: &Stream<'a>) -> Var {
+        stream.base_len().unwrap_or_else(|| {
+            self.refuse_at(
+                stream.span,
+                "this parallel iterator cannot be differentiated",
+                "`.collect()` it into a `Vec`, and loop over that",
+            );
+            self.vars().count(0)
+        })
+    }
+
+    pub(super) fn parallel_for_each(&mut self, stream: &Rc<Stream<'a>>, f: &Value<'a>, span: Span) -> Value<'a> {
+        let (chunks, len) = (self.vars().helper("chunks"), self.shared_len(stream));
+        let tasks = self.tasks(chunks, LoopKind::Elementwise, span, |this, _, share| {
+            this.drive_share(stream, Some(share), &mut |this, item| _ = this.apply(f.clone(), vec![item], span));
+            Vec::new()
+        });
+        self.run_tasks(tasks, len);
+        Value::unit()
+    }
+
+    /// A `Vec` of what `each` makes of each chunk.
+    pub(super) fn each_chunk(&mut self, stream: &Rc<Stream<'a>>, each: &Value<'a>, span: Span) -> Value<'a> {
+        let (chunks, len, mut results) = (self.vars().helper("chunks"), self.shared_len(stream), self.collection());
+        let tasks = self.tasks(chunks, LoopKind::Chunk, span, |this, number, share| {
+            let chunk = Value::Stream(Rc::new(Stream::new(Kind::Chunk(stream.clone(), share), None, span)));
+            let result = this.apply(each.clone(), vec![chunk], span);
+            this.put(&mut results, number, result, span);
+            Vec::new()
+        });
+        self.divide(&tasks, len);
+        let count = self.count(span, "len", code!(span=> #chunks.count()));
+        self.finish_collection(results, count, vec![tasks], span)
+    }
+}

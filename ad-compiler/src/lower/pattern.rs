@@ -1,0 +1,545 @@
+//! Patterns. The user's pattern is matched as written, and the twin of each variable that it binds
+//! is then fetched from the scrutinee's cells.
+
+use proc_macro2::{Span, TokenStream};
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, ExprMatch, Pat, PatIdent};
+
+use super::activity::Activation;
+use super::builder::Refusal;
+use super::control::{Join, Path};
+use super::place::Place;
+use super::scope::Name;
+use super::{Lowerer, Node, Value};
+use crate::ir::{Effect, Op, Operand, OperationKind, Region, Role, Step, Stmt, Template, Var, code, generated};
+use crate::ty::Ty;
+
+/// Rust's default binding mode.
+#[derive(Clone, Copy)]
+pub(super) enum BindingMode {
+    Move,
+    Borrow {
+        mutable: bool,
+    },
+    /// rustc works it out, as the type of this variable.
+    Inferred(Var),
+}
+
+/// A part of the scrutinee.
+#[derive(Clone)]
+pub(super) struct Part {
+    pub(super) ty: Ty,
+    pub(super) address: Option<Var>,
+    pub(super) mode: BindingMode,
+}
+
+/// A pattern with its variables renamed.
+struct Renamed<'a> {
+    tokens: TokenStream,
+    variables: Vec<(&'a PatIdent, Var)>,
+}
+
+impl Renamed<'_> {
+    fn defined(&self) -> Vec<Var> {
+        self.variables.iter().map(|&(_, var)| var).collect()
+    }
+}
+
+/// The identifier, if the pattern is no more than one and perhaps a type.
+pub(super) fn simple_name(pattern: &Pat) -> Option<&PatIdent> {
+    match pattern {
+        Pat::Type(typed) => simple_name(&typed.pat),
+        Pat::Paren(paren) => simple_name(&paren.pat),
+        Pat::Ident(name) if name.by_ref.is_none() && name.subpat.is_none() => Some(name),
+        _ => None,
+    }
+}
+
+fn is_rest(pattern: &Pat) -> bool {
+    matches!(pattern, Pat::Rest(_))
+        || matches!(pattern, Pat::Ident(PatIdent { subpat: Some((_, rest)), .. }) if is_rest(rest))
+}
+
+impl<'a, 'f> Lowerer<'a, 'f> {
+    /// Binds an irrefutable pattern. `block` is the depth of the user's block, for a `let`.
+    pub(super) fn bind(&mut self, pattern: &'a Pat, value: Value<'a>, block: Option<usize>) {
+        match (pattern, value) {
+            (Pat::Wild(_), _) => {}
+            (Pat::Paren(paren), value) => self.bind(&paren.pat, value, block),
+            (Pat::Type(typed), value @ (Value::Closure(_) | Value::Stream(_))) => self.bind(&typed.pat, value, block),
+            (Pat::Type(typed), value) => {
+                let operand = self.materialise(value, typed.colon_token.span);
+                let operand = self.ascribe(operand, Ty::of(&typed.ty), typed.ty.to_token_stream(), typed.ty.span());
+                self.bind(&typed.pat, Value::Operand(operand), block);
+            }
+            (Pat::Ident(name), value) if simple_name(pattern).is_some() => self.bind_name(name, value, block),
+            (Pat::Tuple(tuple), Value::Tuple(parts)) if !tuple.elems.iter().any(is_rest) => {
+                tuple.elems.iter().zip(parts).for_each(|(pattern, part)| self.bind(pattern, part, block));
+            }
+            (Pat::Reference(reference), Value::Operand(operand))
+                if matches!(self.ty(operand.primal), Ty::Ref { .. }) =>
+            {
+                let pointer = self.place_of(Value::Operand(operand), reference.and_token.span);
+                let place = self.deref(&pointer);
+                let value = if simple_name(&reference.pat).is_some() {
+                    Value::Operand(self.read(&place))
+                } else {
+                    Value::Place(place)
+                };
+                self.bind(&reference.pat, value, block);
+            }
+            (pattern, value) => {
+                let span = pattern.span();
+                let place = self.place_of(value, span);
+                let renamed = self.rename(pattern, false);
+                let (tokens, source, outs) = (&renamed.tokens, place.tokens(), renamed.defined());
+                let (template, args) = Template::new(code!(span=> let #tokens = #source;), &outs);
+                self.emit(Stmt::new(span, outs, Op::Verbatim(template), args));
+                for (name, operand) in self.fetch_twins(pattern, &renamed, &place) {
+                    self.bind_name(name, Value::Operand(operand), block);
+                }
+            }
+        }
+    }
+
+    fn bind_name(&mut self, name: &'a PatIdent, value: Value<'a>, block: Option<usize>) {
+        let (span, is_mutable) = (name.ident.span(), name.mutability.is_some() && name.by_ref.is_none());
+        let value = match value {
+            Value::Stream(stream) if is_mutable => Value::Stream(self.resumable(stream)),
+            Value::Closure(_) | Value::Stream(_) | Value::Place(_) => value,
+            Value::Path(_) if !is_mutable => value,
+            value => {
+                let operand = self.materialise(value, span);
+                let text = name.ident.unraw().to_string();
+                Value::Operand(self.variable(text.trim_start_matches("__"), operand, is_mutable, span))
+            }
+        };
+        let id = self.declare(Name::of(&name.ident), Node::of(name), value, block);
+        if self.facts.activations.contains(&Activation { pattern: Node::of(name), before: None }) {
+            self.give_twin(id, span);
+        }
+    }
+
+    /// The operand as a variable of the user's.
+    pub(super) fn variable(&mut self, name: &str, operand: Operand, mutable: bool, span: Span) -> Operand {
+        let source = operand.primal;
+        let name = if name.is_empty() || name == "_" { "t" } else { name };
+        if self.vars()[source].temporary && (!mutable || operand.twin.is_none()) {
+            self.vars().rename(source, name);
+            self.vars()[source].mutable |= mutable;
+            if let Some(twin) = operand.twin.filter(|&twin| self.program.vars[twin].temporary) {
+                (self.vars()[twin].name, self.vars()[twin].temporary) = (self.vars()[source].name.clone(), false);
+            }
+            return operand;
+        }
+        // A literal needs a variable, so that all its uses are inferred to have one type.
+        if !mutable && !self.vars().is_literal(source) {
+            return operand;
+        }
+        let ty = self.ty(source);
+        let effect = if ty.is_flat() { Effect::Pure } else { Effect::Writes };
+        let primal = self.vars().named(name, Role::Value, ty);
+        self.emit(Stmt::plain(span, [primal], effect, source.to_token_stream()));
+        self.inherit_origins(primal, source);
+        self.inlinable.get(&source).copied().map(|node| self.inlinable.insert(primal, node));
+        let twin = operand.twin.map(|twin| match self.ty(primal) {
+            Ty::Float => self.mirror(span, primal, Op::Copy, [twin]),
+            _ => self.coerced_twin(primal, Some(twin), span),
+        });
+        [Some(primal), twin].into_iter().flatten().for_each(|var| self.vars()[var].mutable = mutable);
+        Operand { primal, twin }
+    }
+
+    /// `let pattern;`
+    pub(super) fn declare_uninitialised(&mut self, pattern: &'a Pat) {
+        let Some(name) = simple_name(pattern) else {
+            if let Pat::Tuple(tuple) = pattern {
+                return tuple.elems.iter().for_each(|part| self.declare_uninitialised(part));
+            }
+            return self.report(
+                pattern,
+                "this `let` without a value cannot be differentiated",
+                "declare each variable in a `let` of its own",
+            );
+        };
+        let written = if let Pat::Type(typed) = pattern { Some(&typed.ty) } else { None };
+        let primal = self.vars().named(
+            &name.ident.unraw().to_string(),
+            Role::Value,
+            written.map(|ty| Ty::of(ty)).unwrap_or_default(),
+        );
+        self.vars()[primal].annotation = written.map(ToTokens::to_token_stream);
+        let is_active = self.facts.activations.contains(&Activation { pattern: Node::of(name), before: None });
+        let twin = is_active.then(|| self.vars().like(primal, Role::Twin));
+        for var in [Some(primal), twin].into_iter().flatten() {
+            self.vars().mutable(var);
+            self.emit(Stmt::new(name.ident.span(), [var], Op::Declare, []));
+        }
+        let id = self.declare(Name::of(&name.ident), Node::of(name), Value::Operand(Operand { primal, twin }), None);
+        self.bindings[id.0].region = None;
+    }
+
+    /// The fields of a tuple, or the elements of an array.
+    pub(super) fn take_apart(
+        &mut self,
+        node: Node,
+        value: Value<'a>,
+        count: usize,
+        is_array: bool,
+        span: Span,
+    ) -> Vec<Value<'a>> {
+        let names: String = (0..count).map(|position| format!("part_{position},")).collect();
+        let definition = if is_array { format!("|[{names}]| ({names})") } else { format!("|({names})| ({names})") };
+        match self.expand(node, &definition, vec![value], span) {
+            Value::Tuple(parts) => parts,
+            _ => Vec::new(),
+        }
+    }
+
+    fn rename(&mut self, pattern: &'a Pat, refutable: bool) -> Renamed<'a> {
+        struct Renamer<'r, 'a, 'f> {
+            lowerer: &'r mut Lowerer<'a, 'f>,
+            refutable: bool,
+            variables: Vec<(Name, Var)>,
+        }
+
+        impl VisitMut for Renamer<'_, '_, '_> {
+            fn visit_pat_ident_mut(&mut self, pattern: &mut PatIdent) {
+                visit_mut::visit_pat_ident_mut(self, pattern);
+                let (name, span) = (Name::of(&pattern.ident), pattern.ident.span());
+                let is_bare = pattern.mutability.is_none() && pattern.by_ref.is_none() && pattern.subpat.is_none();
+                if self.refutable
+                    && is_bare
+                    && name.text().starts_with(char::is_uppercase)
+                    && self.lowerer.scope.get(&name).is_none()
+                {
+                    // It is taken for a constant or a variant. If it binds after all, hygiene hides it.
+                    return pattern.ident.set_span(generated(span));
+                }
+                let known = self.variables.iter().find(|(other, _)| *other == name).map(|&(_, var)| var);
+                let var = known.unwrap_or_else(|| {
+                    let var = self.lowerer.vars().named(name.text(), Role::Value, Ty::Unknown);
+                    self.variables.push((name, var));
+                    var
+                });
+                // A `mut` variable is made afresh from this one.
+                pattern.mutability = pattern.mutability.filter(|_| pattern.by_ref.is_some());
+                pattern.ident = var.placeholder(span);
+            }
+
+            fn visit_field_pat_mut(&mut self, field: &mut syn::FieldPat) {
+                field.colon_token.get_or_insert_default();
+                self.visit_pat_mut(&mut field.pat);
+            }
+
+            fn visit_expr_mut(&mut self, _: &mut Expr) {}
+        }
+
+        struct Names<'a>(Vec<&'a PatIdent>);
+
+        impl<'a> syn::visit::Visit<'a> for Names<'a> {
+            fn visit_pat_ident(&mut self, pattern: &'a PatIdent) {
+                self.0.push(pattern);
+                syn::visit::visit_pat_ident(self, pattern);
+            }
+        }
+
+        let (mut copy, mut names) = (pattern.clone(), Names(Vec::new()));
+        syn::visit::Visit::visit_pat(&mut names, pattern);
+        let mut renamer = Renamer { lowerer: self, refutable, variables: Vec::new() };
+        renamer.visit_pat_mut(&mut copy);
+        let original = |name: &Name| names.0.iter().copied().find(|ident| Name::of(&ident.ident) == *name);
+        let variables = renamer.variables.iter().filter_map(|(name, var)| Some((original(name)?, *var))).collect();
+        Renamed { tokens: copy.into_token_stream(), variables }
+    }
+
+    /// The variables of a pattern that has just matched `place`, with their types and twins.
+    fn fetch_twins(&mut self, pattern: &'a Pat, renamed: &Renamed<'a>, place: &Place) -> Vec<(&'a PatIdent, Operand)> {
+        let (mut place, mut mode) = (place.clone(), BindingMode::Move);
+        while let (Ty::Ref { mutable, .. }, Pat::Tuple(_) | Pat::TupleStruct(_) | Pat::Slice(_)) =
+            (place.ty.clone(), pattern)
+        {
+            (place, mode) = (self.deref(&place), mode.through(mutable));
+        }
+        let place = match (pattern, &place.ty) {
+            (Pat::Reference(reference), Ty::Ref { .. }) => {
+                let target = self.deref(&place);
+                return self.fetch_twins(&reference.pat, renamed, &target);
+            }
+            _ => place,
+        };
+        let whole = Part { ty: place.ty.clone(), address: self.address(&place), mode };
+        let mut twins = Vec::new();
+        self.walk(pattern, whole, renamed, &mut twins);
+        let borrows = renamed.variables.iter().any(|(name, _)| name.by_ref.is_some())
+            || !place.whole
+            || !matches!(mode, BindingMode::Move);
+        let pointed = place.root.and_then(|root| self.origins.get(&root)).cloned();
+        let origins = if place.is_active() {
+            Vec::new()
+        } else {
+            pointed.unwrap_or_else(|| if borrows { self.origins_of_place(&place) } else { Vec::new() })
+        };
+        let mut bound = Vec::new();
+        for &(name, primal) in &renamed.variables {
+            self.set_origins(primal, origins.clone());
+            bound
+                .push((name, self.paired(primal, twins.iter().find(|(var, _)| *var == primal).map(|&(_, twin)| twin))));
+        }
+        bound
+    }
+
+    fn walk(&mut self, pattern: &Pat, part: Part, renamed: &Renamed<'a>, twins: &mut Vec<(Var, Var)>) {
+        let span = pattern.span();
+        match pattern {
+            Pat::Paren(paren) => self.walk(&paren.pat, part, renamed, twins),
+            Pat::Type(typed) => self.walk(&typed.pat, part, renamed, twins),
+            Pat::Ident(name) => {
+                let variable =
+                    renamed.variables.iter().find(|(other, _)| Name::of(&other.ident) == Name::of(&name.ident));
+                if let Some(&(_, primal)) = variable {
+                    let mode = if name.by_ref.is_some() {
+                        BindingMode::Borrow { mutable: name.mutability.is_some() }
+                    } else {
+                        part.mode
+                    };
+                    twins.extend(
+                        self.bound_twin(primal, &Part { mode, ..part.clone() }, span).map(|twin| (primal, twin)),
+                    );
+                }
+                name.subpat.iter().for_each(|(_, inner)| self.walk(inner, part.clone(), renamed, twins));
+            }
+            Pat::Reference(reference) => {
+                let ty = if let Ty::Ref { to, .. } = &part.ty { Ty::clone(to) } else { Ty::Unknown };
+                let address = part.address.map(|address| self.step(span, Step::Deref, address, &[]));
+                self.walk(&reference.pat, Part { ty, address, mode: BindingMode::Move }, renamed, twins);
+            }
+            Pat::TupleStruct(variant) if variant.path.segments.last().is_some_and(|last| last.ident == "Err") => {}
+            Pat::TupleStruct(variant)
+                if !variant.path.segments.last().is_some_and(|last| last.ident == "Some" || last.ident == "Ok") =>
+            {
+                self.passive_pattern(&part, span)
+            }
+            Pat::Tuple(syn::PatTuple { elems, .. }) | Pat::TupleStruct(syn::PatTupleStruct { elems, .. }) => {
+                let mode = self.mode_inside(&part, span);
+                let length = if let Ty::Tuple(fields) = part.ty.peeled() { Some(fields.len()) } else { None };
+                let rest = elems.iter().position(is_rest);
+                for (position, field) in elems.iter().enumerate().filter(|(_, field)| !is_rest(field)) {
+                    let index = match (rest.filter(|&rest| rest < position), length) {
+                        (None, _) => position,
+                        (Some(_), Some(length)) => length + position - elems.len(),
+                        (Some(_), None) => return self.passive_pattern(&part, span),
+                    };
+                    let step = Step::Field { index, follows: !matches!(part.ty, Ty::Tuple(_) | Ty::Optional(_)) };
+                    let address = part.address.map(|address| self.step(span, step, address, &[]));
+                    self.walk(field, Part { ty: part.ty.field(index), address, mode }, renamed, twins);
+                }
+            }
+            Pat::Slice(slice) => self.walk_slice(slice, &part, renamed, twins),
+            Pat::Or(_) if renamed.variables.is_empty() => {}
+            Pat::Or(cases)
+                if cases.cases.iter().all(|case| matches!(case, Pat::Lit(_) | Pat::Range(_) | Pat::Path(_))) => {}
+            Pat::Or(_) | Pat::Struct(_) | Pat::Macro(_) | Pat::Verbatim(_) | Pat::Guard(_) => {
+                self.passive_pattern(&part, span)
+            }
+            _ => {}
+        }
+    }
+
+    fn walk_slice(&mut self, slice: &syn::PatSlice, part: &Part, renamed: &Renamed<'a>, twins: &mut Vec<(Var, Var)>) {
+        let (span, count) = (slice.bracket_token.span.join(), slice.elems.len());
+        let (mode, ty) = (self.mode_inside(part, span), part.ty.element().cloned().unwrap_or_default());
+        let step = Step::Elements { follows: !matches!(part.ty, Ty::Array(_) | Ty::Slice(_)) };
+        let elements = part.address.map(|address| self.step(span, step, address, &[]));
+        let rest = slice.elems.iter().position(is_rest).unwrap_or(count);
+        for (position, element) in slice.elems.iter().enumerate() {
+            let address = elements.map(|elements| {
+                let from_start = self.vars().count(position);
+                let after = count - position - usize::from(position == rest);
+                let mut from_end = || self.count(span, "index", code!(span=> __ad::before_end(#elements, #after)));
+                match position.cmp(&rest) {
+                    std::cmp::Ordering::Less => (Step::Index, vec![from_start]),
+                    std::cmp::Ordering::Equal => {
+                        (Step::Slice { start: true, end: true, inclusive: false }, vec![from_start, from_end()])
+                    }
+                    std::cmp::Ordering::Greater => (Step::Index, vec![from_end()]),
+                }
+            });
+            let address = elements.zip(address).map(|(elements, (step, keys))| self.step(span, step, elements, &keys));
+            if position == rest
+                && matches!(element, Pat::Ident(_))
+                && address.is_some()
+                && !matches!(part.ty.peeled(), Ty::Slice(_))
+            {
+                return self.report(
+                    element,
+                    "the rest of a differentiated array cannot be bound",
+                    "match on a slice of it, as in `&values[..]`",
+                );
+            }
+            let ty = if position == rest { part.ty.peeled().clone() } else { ty.clone() };
+            self.walk(element, Part { ty, address, mode }, renamed, twins);
+        }
+    }
+
+    fn passive_pattern(&mut self, part: &Part, span: Span) {
+        let refusal = Refusal::new(
+            "this pattern cannot bind differentiated values",
+            "use one `match` arm for each case, with patterns of tuples, slices, `Some` and `Ok`",
+        );
+        self.require_inert(&part.ty, part.address.filter(|_| !part.ty.is_inert()), span, &refusal);
+    }
+
+    /// The binding mode for the parts of `part`.
+    pub(super) fn mode_inside(&mut self, part: &Part, span: Span) -> BindingMode {
+        let (mut ty, mut mode) = (&part.ty, part.mode);
+        while let Ty::Ref { mutable, to } = ty {
+            (ty, mode) = (to, mode.through(*mutable));
+        }
+        let outer = match mode {
+            _ if *ty != Ty::Unknown => return mode,
+            BindingMode::Borrow { .. } => return mode,
+            BindingMode::Move => code!(span=> __ad::ByValue),
+            BindingMode::Inferred(outer) => outer.to_token_stream(),
+        };
+        let inferred = self.vars().helper("mode");
+        let address = part.address.unwrap_or_else(|| self.vars().passive());
+        self.emit(Stmt::plain(span, [inferred], Effect::Derived, code!(span=> __ad::binding_mode(#outer, #address))));
+        BindingMode::Inferred(inferred)
+    }
+
+    /// Gives `primal`, which is bound to `part`, its type, and returns its twin.
+    pub(super) fn bound_twin(&mut self, primal: Var, part: &Part, span: Span) -> Option<Var> {
+        self.vars()[primal].ty = match part.mode {
+            BindingMode::Move => part.ty.clone(),
+            BindingMode::Borrow { mutable } => part.ty.clone().borrowed(mutable),
+            BindingMode::Inferred(_) => Ty::Unknown,
+        };
+        let address = part.address.filter(|_| !part.ty.is_inert())?;
+        Some(match part.mode {
+            BindingMode::Move => self.mirror(span, primal, Op::Load, [address]),
+            BindingMode::Borrow { .. } => address,
+            BindingMode::Inferred(mode) => self.operation(
+                span,
+                primal,
+                OperationKind::Pure,
+                code!(span=> __ad::bind(cx, &#mode)),
+                &[Some(address)],
+            ),
+        })
+    }
+
+    /// One arm of a match on `scrutinee`: its pattern with any guard, and its region.
+    fn arm(
+        &mut self,
+        scrutinee: &Place,
+        pattern: &'a Pat,
+        guard: Option<&'a Expr>,
+        join: &mut Join,
+        body: impl FnOnce(&mut Self) -> Value<'a>,
+    ) -> (TokenStream, Region) {
+        let renamed = self.rename(pattern, true);
+        let mut tokens = renamed.tokens.clone();
+        let region = self.path(join, scrutinee.span, |this| {
+            let bound = this.fetch_twins(pattern, &renamed, scrutinee);
+            if let Some(guard) = guard {
+                let mark = this.scope.mark();
+                bound.iter().for_each(|&(name, operand)| {
+                    _ = this.declare(Name::of(&name.ident), Node::of(name), Value::Operand(operand), None)
+                });
+                let guard = this.read_only(guard);
+                tokens.extend(code!(scrutinee.span=> if #guard));
+                this.scope.unwind(mark);
+            }
+            bound.into_iter().for_each(|(name, operand)| this.bind_name(name, Value::Operand(operand), None));
+            body(this)
+        });
+        (tokens, region.taking(renamed.defined()))
+    }
+
+    /// Code that may look at differentiated values, but neither change them nor jump.
+    pub(super) fn read_only(&mut self, expr: &Expr) -> TokenStream {
+        let survey = self.survey(expr, true);
+        if survey.jumps {
+            self.refuse(
+                expr,
+                "a jump from here cannot be differentiated",
+                "evaluate the expression into a variable first",
+            );
+        }
+        survey.tokens
+    }
+
+    fn match_statement(scrutinee: &Place, arms: Vec<(TokenStream, Region)>) -> Stmt {
+        let (patterns, regions): (Vec<_>, Vec<_>) = arms.into_iter().unzip();
+        let (source, defined) =
+            (scrutinee.tokens(), regions.iter().flat_map(|region: &Region| region.params.clone()).collect::<Vec<_>>());
+        let (template, args) = Template::new(quote::quote!((#source) #((#patterns))*), &defined);
+        Stmt { regions, ..Stmt::new(scrutinee.span, [], Op::Match(template), args) }
+    }
+
+    pub(super) fn choice(&mut self, choice: &'a ExprMatch) -> Value<'a> {
+        let scrutinee = self.place(&choice.expr);
+        let (mut join, mut arms) = (self.join(), Vec::new());
+        for arm in &choice.arms {
+            let (pattern, guard) = match &arm.pat {
+                Pat::Guard(guarded) => (&*guarded.pat, Some(&*guarded.guard)),
+                pattern => (pattern, None),
+            };
+            if let Some(guard) = guard.filter(|guard| super::control::has_let(guard)) {
+                return self.refuse(guard, "an `if let` guard cannot be differentiated", "move the test into the arm");
+            }
+            // Each case may keep its variables in a different place, so each gets an arm.
+            let cases = match pattern {
+                Pat::Or(cases) if scrutinee.is_active() => cases.cases.iter().collect(),
+                pattern => vec![pattern],
+            };
+            arms.extend(
+                cases
+                    .into_iter()
+                    .map(|case| self.arm(&scrutinee, case, guard, &mut join, |this| this.arm_body(&arm.body))),
+            );
+        }
+        self.joined(join, Self::match_statement(&scrutinee, arms))
+    }
+
+    pub(super) fn match_or(
+        &mut self,
+        scrutinee: &Place,
+        pattern: &'a Pat,
+        then: Path<'_, 'a, 'f>,
+        otherwise: Path<'_, 'a, 'f>,
+    ) -> Value<'a> {
+        let mut join = self.join();
+        let matched = self.arm(scrutinee, pattern, None, &mut join, then);
+        let unmatched = (code!(scrutinee.span=> _), self.path(&mut join, scrutinee.span, otherwise));
+        self.joined(join, Self::match_statement(scrutinee, vec![matched, unmatched]))
+    }
+
+    pub(super) fn let_else(&mut self, pattern: &'a Pat, init: &'a Expr, otherwise: &'a Expr, block: usize) {
+        let (scrutinee, span) = (self.place(init), pattern.span());
+        let pattern = if let Pat::Type(typed) = pattern { &typed.pat } else { pattern };
+        let (renamed, mut joins) = (self.rename(pattern, true), Vec::new());
+        let (matched, ()) = self.region(|this| {
+            for (name, operand) in this.fetch_twins(pattern, &renamed, &scrutinee) {
+                let mut join = this.join();
+                this.arrive(&mut join, Value::Operand(operand), span);
+                joins.push((name, join));
+            }
+        });
+        let (unmatched, _) = self.region(|this| this.arm_body(otherwise));
+        let values: Vec<_> = joins.into_iter().map(|(name, join)| (name, self.declare_join(join, span))).collect();
+        let arms = vec![(renamed.tokens.clone(), matched.taking(renamed.defined())), (code!(span=> _), unmatched)];
+        self.emit(Self::match_statement(&scrutinee, arms));
+        values.into_iter().for_each(|(name, value)| self.bind_name(name, value, Some(block)));
+    }
+}
+
+impl BindingMode {
+    fn through(self, mutable: bool) -> Self {
+        Self::Borrow { mutable: mutable && !matches!(self, Self::Borrow { mutable: false }) }
+    }
+}

@@ -1,0 +1,406 @@
+//! Place expressions, and reading, borrowing and writing them.
+//!
+//! The user's side of a place stays the expression that they wrote, with its indices evaluated
+//! first, so that rustc borrow-checks it as it did theirs. The twin's side is the address of a cell.
+
+use proc_macro2::{Span, TokenStream};
+use quote::ToTokens;
+use syn::spanned::Spanned;
+use syn::{Expr, Member, RangeLimits, UnOp};
+
+use super::expr::bare;
+use super::infer::indexed;
+use super::scope::BindingId;
+use super::{Lowerer, Value};
+use crate::ir::{Effect, Op, Operand, Role, Shape, Step, Stmt, Var, code};
+use crate::ty::Ty;
+
+#[derive(Clone)]
+pub(super) struct Place {
+    tokens: TokenStream,
+    /// Whether the tokens begin with `*`.
+    is_prefixed: bool,
+    /// Whether it is behind a pointer or an index, so that a read copies and cannot move.
+    is_copied: bool,
+    /// The index, if the place is as [`Shape::Element`] says.
+    element: Option<Var>,
+    /// Whether it is all of its root variable.
+    pub(super) whole: bool,
+    pub(super) root: Option<Var>,
+    pub(super) binding: Option<BindingId>,
+    pub(super) ty: Ty,
+    pub(super) location: Location,
+    /// For values that are read from it.
+    name: String,
+    pub(super) span: Span,
+}
+
+/// Where a place's twin is.
+#[derive(Clone, Copy)]
+pub(super) enum Location {
+    Nowhere,
+    Variable(Var),
+    /// At this address.
+    Memory(Var),
+}
+
+impl Place {
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(super) fn tokens(&self) -> TokenStream {
+        self.tokens.clone()
+    }
+
+    /// The tokens, fit to have something follow them.
+    pub(super) fn operand_tokens(&self) -> TokenStream {
+        let tokens = &self.tokens;
+        if self.is_prefixed { code!(self.span=> (#tokens)) } else { tokens.clone() }
+    }
+
+    fn extended(&self, suffix: &TokenStream, ty: Ty, address: Option<Var>) -> Self {
+        let base = self.operand_tokens();
+        let location = address.filter(|_| !ty.is_inert()).map_or(Location::Nowhere, Location::Memory);
+        Self { tokens: quote::quote!(#base #suffix), is_prefixed: false, whole: false, ty, location, ..self.clone() }
+    }
+}
+
+pub(super) fn is_place(expr: &Expr) -> bool {
+    matches!(
+        bare(expr),
+        Expr::Path(_) | Expr::Field(_) | Expr::Index(_) | Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), .. })
+    )
+}
+
+impl<'a> Lowerer<'a, '_> {
+    pub(super) fn place(&mut self, expr: &'a Expr) -> Place {
+        let expr = bare(expr);
+        let span = super::expr::span_of(expr);
+        let place = match expr {
+            Expr::Path(_) => match self.local(expr) {
+                Some(id) => match self.bindings[id.0].value.clone() {
+                    Value::Place(place) => place,
+                    value => Place { binding: Some(id), ..self.place_of(value, span) },
+                },
+                None => Place {
+                    tokens: expr.to_token_stream(),
+                    is_prefixed: false,
+                    is_copied: false,
+                    element: None,
+                    whole: false,
+                    root: None,
+                    binding: None,
+                    ty: self.type_of(expr),
+                    location: Location::Nowhere,
+                    name: "t".to_owned(),
+                    span,
+                },
+            },
+            Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr, .. }) => {
+                let pointer = self.place(expr);
+                self.deref(&pointer)
+            }
+            Expr::Field(field) => {
+                let base = self.place(&field.base);
+                self.field(&base, &field.member)
+            }
+            Expr::Index(index) => {
+                let base = self.place(&index.expr);
+                self.index(&base, &index.index, span)
+            }
+            _ => {
+                let value = self.expr(expr);
+                self.place_of(value, span)
+            }
+        };
+        Place { span, ..place }
+    }
+
+    /// The variable that holds `value`, as a place.
+    pub(super) fn place_of(&mut self, value: Value<'a>, span: Span) -> Place {
+        if let Value::Place(place) = value {
+            return place;
+        }
+        let Operand { mut primal, twin } = self.materialise(value, span);
+        if self.vars().is_literal(primal) {
+            primal = self.compute(span, self.ty(primal), Effect::Pure, primal.to_token_stream());
+        }
+        Place {
+            tokens: primal.placeholder(span).into_token_stream(),
+            is_prefixed: false,
+            is_copied: false,
+            element: None,
+            whole: true,
+            root: Some(primal),
+            binding: None,
+            ty: self.ty(primal),
+            location: twin.map_or(Location::Nowhere, Location::Variable),
+            name: self.vars()[primal].name.clone(),
+            span,
+        }
+    }
+
+    /// The address of a place's twin. A variable's twin is moved to memory if this is ever used.
+    pub(super) fn address(&mut self, place: &Place) -> Option<Var> {
+        match place.location {
+            Location::Nowhere => None,
+            Location::Memory(address) => Some(address),
+            Location::Variable(twin) => {
+                let vars = &mut self.program.vars;
+                let name = format!("{}_slot", vars[twin].name);
+                Some(*self.program.slots.entry(twin).or_insert_with(|| vars.named(&name, Role::Twin, Ty::address())))
+            }
+        }
+    }
+
+    pub(super) fn step(&mut self, span: Span, step: Step, address: Var, keys: &[Var]) -> Var {
+        let name = format!("{}_at", self.vars()[address].name.split("_at").next().unwrap_or_default());
+        let next = self.vars().named(&name, Role::Twin, Ty::address());
+        self.emit(Stmt::new(span, [next], Op::Address(step), [&[address], keys].concat()));
+        next
+    }
+
+    pub(super) fn deref(&mut self, pointer: &Place) -> Place {
+        let ty = match &pointer.ty {
+            Ty::Ref { to, .. } => Ty::clone(to),
+            Ty::Vec(element) => Ty::Slice(element.clone()),
+            _ => Ty::Unknown,
+        };
+        let address = match pointer.location {
+            // The twin of a reference is the address itself.
+            Location::Variable(twin) if matches!(pointer.ty, Ty::Ref { .. }) => Some(self.snapshot(twin, pointer.span)),
+            _ => self.address(pointer).map(|address| self.step(pointer.span, Step::Deref, address, &[])),
+        };
+        let tokens = &pointer.tokens;
+        Place {
+            tokens: code!(pointer.span=> *#tokens),
+            is_prefixed: true,
+            is_copied: true,
+            ..pointer.extended(&TokenStream::new(), ty, address)
+        }
+    }
+
+    /// Follows the references that are known to be there, as a field access or a method call would.
+    pub(super) fn peel(&mut self, place: &Place) -> Place {
+        let mut place = place.clone();
+        while matches!(place.ty, Ty::Ref { .. }) {
+            place = self.deref(&place);
+        }
+        place
+    }
+
+    fn field(&mut self, base: &Place, member: &Member) -> Place {
+        let suffix = code!(member.span()=> .#member);
+        match member {
+            Member::Unnamed(index) => {
+                let (ty, address) = self.field_address(base, index.index as usize);
+                base.extended(&suffix, ty, address)
+            }
+            // No struct has a twin, so this one is the passive part of something that may have one.
+            Member::Named(name) => {
+                let refusal = super::builder::Refusal::new(
+                    format!("the field `{name}` has no derivative"),
+                    "keep differentiated values in floats, tuples, arrays and `Vec`s",
+                );
+                let address = self.address(base);
+                self.require_inert(&base.ty, address, name.span(), &refusal);
+                base.extended(&suffix, Ty::Unknown, None)
+            }
+        }
+    }
+
+    /// The type and the address of a tuple's field, or of a payload as field 0.
+    pub(super) fn field_address(&mut self, base: &Place, index: usize) -> (Ty, Option<Var>) {
+        let peeled = self.peel(base);
+        let step = Step::Field { index, follows: peeled.ty == Ty::Unknown };
+        (base.ty.field(index), self.address(&peeled).map(|address| self.step(base.span, step, address, &[])))
+    }
+
+    /// The address of the elements of a slice, an array or a `Vec`.
+    pub(super) fn elements(&mut self, base: &Place) -> Option<Var> {
+        let peeled = self.peel(base);
+        let address = self.address(&peeled)?;
+        let follows = !matches!(peeled.ty, Ty::Array(_));
+        Some(if matches!(peeled.ty, Ty::Slice(_)) {
+            address
+        } else {
+            self.step(base.span, Step::Elements { follows }, address, &[])
+        })
+    }
+
+    fn index(&mut self, base: &Place, index: &'a Expr, span: Span) -> Place {
+        let (step, keys, key) = match bare(index) {
+            Expr::Range(range) => {
+                let [start, end] =
+                    [&range.start, &range.end].map(|bound| bound.as_deref().map(|bound| self.key(bound)));
+                let (limits, inclusive) = (range.limits, matches!(range.limits, RangeLimits::Closed(_)));
+                let step = Step::Slice { start: start.is_some(), end: end.is_some(), inclusive };
+                (step, start.into_iter().chain(end).collect(), code!(span=> #start #limits #end))
+            }
+            index => {
+                let key = self.key(index);
+                (Step::Index, vec![key], key.to_token_stream())
+            }
+        };
+        let key_ty = keys.first().map(|&key| self.ty(key)).unwrap_or_default();
+        let ty = indexed(&base.ty, index, &key_ty);
+        let selects_one =
+            step == Step::Index && base.ty.element().is_some() && (key_ty == Ty::Int || ty != Ty::Unknown);
+        if selects_one {
+            self.vars()[keys[0]].ty = Ty::Int;
+        }
+        let address = self.elements(base).map(|elements| self.step(span, step, elements, &keys));
+        let mut place = base.extended(&code!(span=> [#key]), ty, address);
+        place.is_copied = true;
+        place.element =
+            if base.whole && selects_one { Some(keys[0]) } else { base.element.filter(|first| !keys.contains(first)) };
+        if let [key] = keys[..]
+            && !self.vars()[key].temporary
+            && !self.vars().is_literal(key)
+        {
+            place.name = format!("{}_{}", base.name, self.vars()[key].name);
+        }
+        place
+    }
+
+    /// An index has no derivative, whatever it was computed from.
+    fn key(&mut self, index: &'a Expr) -> Var {
+        let value = self.expr(index);
+        self.materialise(value, super::expr::span_of(index)).primal
+    }
+
+    /// The twin as it is now, if it may change.
+    fn snapshot(&mut self, twin: Var, span: Span) -> Var {
+        if self.vars()[twin].mutable { self.mirror(span, twin, Op::Copy, [twin]) } else { twin }
+    }
+
+    pub(super) fn effect_of_reading(&self, place: &Place) -> Effect {
+        let frozen = place.root.is_some_and(|root| !self.program.vars[root].mutable && self.ty(root).is_frozen());
+        if frozen { Effect::Pure } else { Effect::Reads }
+    }
+
+    /// A temporary for `tokens`, which read or borrow the place.
+    fn access(&mut self, place: &Place, ty: Ty, tokens: TokenStream) -> Var {
+        let moves = !(ty.is_flat() || matches!(ty, Ty::Ref { .. }) || place.is_copied);
+        let effect = if moves { Effect::Writes } else { self.effect_of_reading(place) };
+        let var = self.vars().temporary(&place.name, ty);
+        let shape = if place.element.is_some() && !self.vars()[var].ty.is_mutable_ref() {
+            Shape::Element
+        } else {
+            Shape::Other
+        };
+        self.emit(Stmt::plain(place.span, [var], effect, tokens).shaped(shape));
+        var
+    }
+
+    pub(super) fn read(&mut self, place: &Place) -> Operand {
+        if let Some(primal) = place.root.filter(|&root| place.whole && !self.program.vars[root].mutable) {
+            return Operand {
+                primal,
+                twin: if let Location::Variable(twin) = place.location { Some(twin) } else { None },
+            };
+        }
+        let tokens = &place.tokens;
+        let tokens = if place.ty.is_mutable_ref() { code!(place.span=> &mut *#tokens) } else { tokens.clone() };
+        let primal = self.access(place, place.ty.clone(), tokens);
+        place.root.inspect(|&root| self.inherit_origins(primal, root));
+        Operand { primal, twin: self.load(place, primal) }
+    }
+
+    /// The twin for `primal`, which has been read from the place.
+    pub(super) fn load(&mut self, place: &Place, primal: Var) -> Option<Var> {
+        match place.location {
+            Location::Nowhere => None,
+            Location::Variable(twin) => Some(self.mirror(place.span, primal, Op::Copy, [twin])),
+            Location::Memory(address) => Some(self.mirror(place.span, primal, Op::Load, [address])),
+        }
+    }
+
+    /// Lets a temporary be changed in place.
+    pub(super) fn make_mutable(&mut self, place: &Place) {
+        if let Some(root) =
+            place.root.filter(|&root| place.binding.is_none() && !matches!(self.ty(root), Ty::Ref { .. }))
+        {
+            self.vars().mutable(root);
+        }
+    }
+
+    pub(super) fn borrow(&mut self, place: &Place, mutable: bool) -> Operand {
+        let (tokens, keyword) = (&place.tokens, mutable.then(|| code!(place.span=> mut)));
+        if mutable {
+            self.make_mutable(place);
+        }
+        let primal = self.access(place, place.ty.clone().borrowed(mutable), code!(place.span=> &#keyword #tokens));
+        self.borrowed_from(primal, place, mutable)
+    }
+
+    /// The operand for `primal`, which is a reference to the place.
+    pub(super) fn borrowed_from(&mut self, primal: Var, place: &Place, mutable: bool) -> Operand {
+        if mutable && !place.is_active() {
+            self.set_origins(primal, self.origins_of_place(place));
+        }
+        Operand { primal, twin: self.address(place) }
+    }
+
+    pub(super) fn write(&mut self, place: &Place, value: Operand) {
+        let (span, source) = (place.span, value.primal);
+        if let Some(id) = place.binding.filter(|_| place.whole)
+            && self.rebind(id, value, span)
+        {
+            return;
+        }
+        let tokens = &place.tokens;
+        match (place.location, place.root) {
+            (Location::Variable(twin), Some(root)) => {
+                self.assign(Operand { primal: root, twin: Some(twin) }, value, span)
+            }
+            (Location::Memory(address), _) => {
+                let both_floats = place.ty == Ty::Float && self.ty(source) == Ty::Float;
+                let twin = if both_floats { self.float_twin(value, span) } else { self.fitted_twin(value, span) };
+                self.update_place(span, code!(span=> #tokens = #source));
+                self.emit(Stmt::new(span, [], Op::Store, [address, twin]));
+            }
+            _ => {
+                if value.twin.is_some() && !place.ty.is_inert() {
+                    self.activate_place(place);
+                }
+                place.root.inspect(|&root| self.inherit_origins(root, source));
+                self.update_place(span, code!(span=> #tokens = #source));
+            }
+        }
+    }
+
+    /// Assigns to a variable and its twin.
+    pub(super) fn assign(&mut self, target: Operand, value: Operand, span: Span) {
+        self.emit(Stmt::new(span, [], Op::Assign, [target.primal, value.primal]));
+        let Some(target_twin) = target.twin else { return };
+        // The target's type is the one that counts, since the assignment may coerce.
+        let twin = if self.ty(value.primal) == Ty::Float {
+            self.float_twin(value, span)
+        } else {
+            self.coerced_twin(target.primal, value.twin, span)
+        };
+        self.emit(Stmt::new(span, [], Op::Assign, [target_twin, twin]));
+    }
+
+    /// An assignment to a float in the region that declares it is just a new variable: no borrow of
+    /// the old one can be alive. That spares the adjoint, and lets the variable become passive again.
+    pub(super) fn can_rebind(&mut self, id: BindingId) -> bool {
+        Some(self.current().id) == self.bindings[id.0].region && self.binding_ty(id) == Ty::Float
+    }
+
+    fn rebind(&mut self, id: BindingId, value: Operand, span: Span) -> bool {
+        let Value::Operand(old) = self.bindings[id.0].value else { return false };
+        if !self.can_rebind(id) || self.ty(value.primal) != Ty::Float {
+            return false;
+        }
+        let name = self.bindings[id.0].name.text().to_owned();
+        let new = self.variable(&name, value, true, span);
+        // The two are one variable in the user's code, so they must be inferred to have one type.
+        let (old, primal) = (old.primal, new.primal);
+        self.emit(Stmt::plain(span, [], Effect::Pure, code!(span=> __ad::same_type(&#old, &#primal))));
+        self.bindings[id.0].value = Value::Operand(new);
+        true
+    }
+}

@@ -1,0 +1,376 @@
+//! Reading an iterator chain: its source, then each adaptor.
+
+use std::rc::Rc;
+
+use proc_macro2::Span;
+use quote::ToTokens;
+use syn::{Expr, ExprMethodCall, ExprRange, RangeLimits};
+
+use super::expr::{bare, span_of};
+use super::pattern::{BindingMode, Part};
+use super::place::Place;
+use super::stream::{Adaptor, Elements, Kind, Slicing, Stream};
+use super::{Lowerer, Node, Value};
+use crate::ir::{Effect, Operand, Role, Stmt, Var, code};
+use crate::ty::Ty;
+
+/// How a method turns a collection into an iterator.
+struct Source {
+    mutable: bool,
+    slicing: Option<Slicing>,
+}
+
+fn source_method(call: &ExprMethodCall) -> Option<Source> {
+    let name = call.method.to_string();
+    let name = name.strip_prefix("par_").unwrap_or(&name);
+    let (name, mutable) = name.strip_suffix("_mut").map_or((name, false), |name| (name, true));
+    let slicing = match (name, call.args.len()) {
+        ("iter", 0) => None,
+        ("chunks", 1) => Some(Slicing::Chunks { exact: false, from_end: false }),
+        ("chunks_exact", 1) => Some(Slicing::Chunks { exact: true, from_end: false }),
+        ("rchunks", 1) => Some(Slicing::Chunks { exact: false, from_end: true }),
+        ("rchunks_exact", 1) => Some(Slicing::Chunks { exact: true, from_end: true }),
+        ("windows", 1) => Some(Slicing::Windows),
+        _ => return None,
+    };
+    Some(Source { mutable, slicing })
+}
+
+fn is_conversion(call: &ExprMethodCall) -> bool {
+    call.args.is_empty() && (call.method == "into_iter" || call.method == "into_par_iter")
+}
+
+fn is_adaptor(call: &ExprMethodCall) -> bool {
+    let names: &[&str] = match call.args.len() {
+        0 => &["enumerate", "rev", "copied", "cloned", "flatten", "flatten_iter", "by_ref", "fuse", "panic_fuse"],
+        1 => &[
+            "map",
+            "filter",
+            "filter_map",
+            "flat_map",
+            "flat_map_iter",
+            "inspect",
+            "zip",
+            "zip_eq",
+            "chain",
+            "skip",
+            "take",
+            "step_by",
+            "take_while",
+            "skip_while",
+            "map_while",
+            "with_min_len",
+            "with_max_len",
+        ],
+        2 => &["scan"],
+        _ => &[],
+    };
+    names.iter().any(|name| call.method == name)
+}
+
+impl<'a> Lowerer<'a, '_> {
+    /// The calls of a chain, last first, and the expression that it starts from.
+    fn chain(mut expr: &Expr) -> (Vec<&ExprMethodCall>, &Expr) {
+        let mut calls = Vec::new();
+        while let Expr::MethodCall(call) = bare(expr) {
+            calls.push(call);
+            expr = &call.receiver;
+        }
+        (calls, bare(expr))
+    }
+
+    /// Whether the syntax alone shows an iterator.
+    pub(super) fn is_stream(&self, expr: &Expr) -> bool {
+        match bare(expr) {
+            Expr::MethodCall(call) if is_adaptor(call) => {
+                matches!(bare(&call.receiver), Expr::Range(_)) || self.is_stream(&call.receiver)
+            }
+            Expr::MethodCall(call)
+                if ["fold", "fold_with", "map_init", "map_with"].iter().any(|name| call.method == name) =>
+            {
+                self.is_parallel(&call.receiver)
+            }
+            Expr::MethodCall(call) => source_method(call).is_some() || is_conversion(call) || call.method == "drain",
+            Expr::Call(call) => super::call::owner_and_name(&call.func).is_some_and(|(owner, _)| owner == "iter"),
+            name => self.local(name).is_some_and(|id| match &self.bindings[id.0].value {
+                Value::Stream(_) => true,
+                Value::Operand(operand) => self.iterators.contains_key(&operand.primal),
+                _ => false,
+            }),
+        }
+    }
+
+    pub(super) fn is_parallel(&self, expr: &Expr) -> bool {
+        let (calls, start) = Self::chain(expr);
+        // The last call that starts an iterator decides.
+        let source = calls.iter().find(|call| source_method(call).is_some() || is_conversion(call));
+        source.map(|call| call.method.to_string().contains("par_")).unwrap_or_else(|| {
+            self.local(start).is_some_and(|id| match &self.bindings[id.0].value {
+                Value::Stream(stream) => stream.is_parallel,
+                Value::Operand(operand) => self.iterators.get(&operand.primal) == Some(&true),
+                _ => false,
+            })
+        })
+    }
+
+    /// Whether a passive chain starts from something that can be counted and indexed.
+    fn has_known_source(&self, expr: &Expr) -> bool {
+        match bare(expr) {
+            Expr::Range(range) => range.start.is_some(),
+            Expr::Tuple(_) => true,
+            Expr::MethodCall(call) if is_adaptor(call) || is_conversion(call) => self.has_known_source(&call.receiver),
+            Expr::MethodCall(call) if let Some(source) = source_method(call) => {
+                // Only slices have rayon's chunks and windows.
+                source.slicing.is_some() && self.is_parallel(expr) || self.type_of(&call.receiver).element().is_some()
+            }
+            other => self.type_of(other).element().is_some(),
+        }
+    }
+
+    /// The iterator that `expr` is or can be turned into.
+    pub(super) fn stream(&mut self, expr: &'a Expr, parallel: bool) -> Rc<Stream<'a>> {
+        let (expr, span) = (bare(expr), span_of(expr));
+        let parallel = parallel || self.is_stream(expr) && self.is_parallel(expr);
+        if !self.has_known_source(expr) && !self.must_lower(expr) {
+            return self.foreign(expr, parallel);
+        }
+        let stream = match expr {
+            Expr::Range(range) => self.range(range, span),
+            Expr::Tuple(tuple) if parallel => {
+                let parts: Vec<_> = tuple.elems.iter().map(|part| self.stream(part, true)).collect();
+                self.zipped(Node::of(expr), parts, span)
+            }
+            Expr::Reference(reference) if !self.is_stream(&reference.expr) => {
+                let place = self.place(&reference.expr);
+                self.borrowed_elements(&place, reference.mutability.is_some())
+            }
+            Expr::Reference(reference) => self.stream(&reference.expr, parallel),
+            Expr::MethodCall(call) if is_conversion(call) => self.stream(&call.receiver, parallel),
+            Expr::MethodCall(call) if let Some(source) = source_method(call) => self.source(call, &source),
+            Expr::MethodCall(call) if is_adaptor(call) && !matches!(self.type_of(&call.receiver), Ty::Optional(_)) => {
+                let inner = self.stream(&call.receiver, parallel);
+                self.adaptor(Node::of(expr), inner, call)
+            }
+            _ => {
+                let value = self.expr(expr);
+                self.stream_of(value, parallel, span)
+            }
+        };
+        if stream.is_parallel == parallel {
+            stream
+        } else {
+            Rc::new(Stream { is_parallel: parallel, ..Stream::clone(&stream) })
+        }
+    }
+
+    /// A passive iterator that the compiler cannot see into.
+    fn foreign(&mut self, expr: &'a Expr, parallel: bool) -> Rc<Stream<'a>> {
+        let (span, (_, start)) = (span_of(expr), Self::chain(expr));
+        if parallel || !self.origins_of_expr(start).is_empty() && self.is_stream(start) {
+            self.ask_to_inline(start);
+        }
+        let (tokens, origins) = (self.survey(expr, false).tokens, self.origins_of_expr(expr));
+        self.foreign_items(tokens, origins, parallel, span)
+    }
+
+    fn foreign_items(
+        &mut self,
+        tokens: proc_macro2::TokenStream,
+        origins: Vec<super::Activation>,
+        parallel: bool,
+        span: Span,
+    ) -> Rc<Stream<'a>> {
+        let (ty, tokens) = if parallel {
+            (Ty::Vec(Rc::default()), code!(span=> __ad::gather(#tokens)))
+        } else {
+            (Ty::Unknown, code!(span=> ::core::iter::IntoIterator::into_iter(#tokens)))
+        };
+        let items = self.compute(span, ty, Effect::Writes, tokens);
+        self.set_origins(items, origins);
+        if parallel {
+            return self.stream_of(Value::passive(items), true, span);
+        }
+        self.vars().mutable(items);
+        Rc::new(Stream::new(Kind::Foreign(items), None, span))
+    }
+
+    /// The iterator that a value can be turned into.
+    pub(super) fn stream_of(&mut self, value: Value<'a>, parallel: bool, span: Span) -> Rc<Stream<'a>> {
+        if let Value::Stream(stream) = value {
+            return stream;
+        }
+        let place = self.place_of(value, span);
+        let stream = match &place.ty {
+            Ty::Ref { mutable, .. } if place.ty.element().is_some() => self.borrowed_elements(&place, *mutable),
+            Ty::Optional(_) if place.is_active() => Rc::new(Stream::new(Kind::Optional(place), None, span)),
+            ty if ty.element().is_some() || place.is_active() => self.owned_elements(&place),
+            _ => {
+                let operand = self.read(&place).primal;
+                let origins = self.origins.get(&operand).cloned().unwrap_or_default();
+                self.foreign_items(operand.to_token_stream(), origins, parallel, span)
+            }
+        };
+        Rc::new(Stream { is_parallel: parallel, ..Stream::clone(&stream) })
+    }
+
+    fn range(&mut self, range: &'a ExprRange, span: Span) -> Rc<Stream<'a>> {
+        let [start, end] = [&range.start, &range.end].map(|bound| {
+            bound.as_deref().map(|bound| {
+                let value = self.expr(bound);
+                self.materialise(value, span).primal
+            })
+        });
+        let (limits, steps) = (range.limits, self.vars().helper("range"));
+        let kind = match (end, limits) {
+            (None, _) => code!(span=> endless),
+            (_, RangeLimits::Closed(_)) => code!(span=> inclusive),
+            _ => code!(span=> exclusive),
+        };
+        self.emit(Stmt::plain(span, [steps], Effect::Pure, code!(span=> __ad::Steps::#kind(#start #limits #end))));
+        let len = self.count(span, "len", code!(span=> #steps.count()));
+        Rc::new(Stream::new(Kind::Range(steps), Some(len), span))
+    }
+
+    fn source(&mut self, call: &'a ExprMethodCall, source: &Source) -> Rc<Stream<'a>> {
+        let (place, span) = (self.place(&call.receiver), call.method.span());
+        let size = call.args.first().map(|size| self.expr(size)).map(|size| self.materialise(size, span).primal);
+        let is_opaque = !place.is_active() && place.ty.element().is_none() && source.slicing.is_none();
+        if is_opaque || matches!(place.ty.peeled(), Ty::Optional(_)) {
+            let value = self.plain_method(&place, call, Vec::new());
+            return self.stream_of(value, call.method.to_string().starts_with("par_"), span);
+        }
+        let elements = self.borrowed(&place, source.mutable);
+        let (Some(slicing), Some(size)) = (source.slicing, size) else { return self.each_element(elements, span) };
+        let total = elements.len;
+        let tokens = match slicing {
+            Slicing::Chunks { exact: true, .. } => code!(span=> #total / __ad::positive(#size)),
+            Slicing::Chunks { exact: false, .. } => code!(span=> #total.div_ceil(__ad::positive(#size))),
+            Slicing::Windows => code!(span=> #total.saturating_sub(__ad::positive(#size) - 1)),
+        };
+        let (size, len) =
+            (self.count(span, "size", code!(span=> __ad::positive(#size))), self.count(span, "len", tokens));
+        Rc::new(Stream::new(Kind::Slices { elements, slicing, size }, Some(len), span))
+    }
+
+    /// A variable for the runtime's `Items`, which is copied and borrows as a `&` does.
+    pub(super) fn items_variable(&mut self, name: &str) -> Var {
+        self.vars().named(name, Role::Value, Ty::Other.borrowed(false))
+    }
+
+    fn each_element(&mut self, elements: Elements, span: Span) -> Rc<Stream<'a>> {
+        let len = elements.len;
+        Rc::new(Stream::new(Kind::Elements(elements), Some(len), span))
+    }
+
+    fn borrowed_elements(&mut self, place: &Place, mutable: bool) -> Rc<Stream<'a>> {
+        let elements = self.borrowed(place, mutable);
+        self.each_element(elements, place.span)
+    }
+
+    fn borrowed(&mut self, place: &Place, mutable: bool) -> Elements {
+        let (span, tokens, cells) = (place.span, place.operand_tokens(), self.elements(place));
+        let items = self.items_variable(&format!("{}_items", place.name()));
+        if mutable {
+            self.make_mutable(place);
+            self.emit(Stmt::plain(span, [items], Effect::Writes, code!(span=> __ad::items_mut(&mut #tokens[..]))));
+        } else {
+            self.emit(Stmt::plain(
+                span,
+                [items],
+                self.effect_of_reading(place),
+                code!(span=> __ad::items(&#tokens[..])),
+            ));
+        }
+        let origins = if mutable && cells.is_none() { self.origins_of_place(place) } else { Vec::new() };
+        let part = Part {
+            ty: place.ty.element().cloned().unwrap_or_default(),
+            address: cells,
+            mode: BindingMode::Borrow { mutable },
+        };
+        self.elements_of(items, part, origins, place.name(), span)
+    }
+
+    /// The elements of something that the loop takes by value. It may still be a reference.
+    fn owned_elements(&mut self, place: &Place) -> Rc<Stream<'a>> {
+        let (span, cells) = (place.span, self.elements(place));
+        let whole = Part { ty: place.ty.clone(), address: self.address(place), mode: BindingMode::Move };
+        let mode = self.mode_inside(&whole, span);
+        let items = self.items_variable(&format!("{}_items", place.name()));
+        let (owner, tokens) = (self.vars().named("owner", Role::Value, Ty::Unknown), place.tokens());
+        self.emit(Stmt::plain(span, [items, owner], Effect::Writes, code!(span=> __ad::into_source(#tokens))));
+        let origins = place.root.and_then(|root| self.origins.get(&root)).cloned().unwrap_or_default();
+        let part = Part { ty: place.ty.element().cloned().unwrap_or_default(), address: cells, mode };
+        let elements = self.elements_of(items, part, origins, place.name(), span);
+        self.each_element(elements, span)
+    }
+
+    fn elements_of(
+        &mut self,
+        items: Var,
+        mut part: Part,
+        origins: Vec<super::Activation>,
+        name: &str,
+        span: Span,
+    ) -> Elements {
+        let len = self.count(span, "len", code!(span=> #items.count()));
+        if let Some(cells) = part.address.filter(|_| !matches!(part.mode, BindingMode::Borrow { mutable: false })) {
+            // A variable of its own, since only this loop has the cells to itself.
+            let own = self.mirror(span, cells, crate::ir::Op::Copy, [cells]);
+            let exclusive = self.vars().named("exclusive", Role::Value, Ty::Bool);
+            self.emit(Stmt::plain(span, [exclusive], Effect::Derived, code!(span=> __ad::is_exclusive(#items))));
+            self.program.exclusive.insert(own, exclusive);
+            part.address = Some(own);
+        }
+        Elements { items, len, part, origins, name: name.to_owned() }
+    }
+
+    fn adaptor(&mut self, node: Node, inner: Rc<Stream<'a>>, call: &'a ExprMethodCall) -> Rc<Stream<'a>> {
+        let (name, span) = (call.method.to_string(), call.method.span());
+        if let ("zip" | "zip_eq" | "chain", Some(other)) = (name.as_str(), call.args.first()) {
+            let other = self.stream(other, inner.is_parallel);
+            if let ("zip_eq", Some(a), Some(b)) = (name.as_str(), inner.len, other.len) {
+                self.perform(span, code!(span=> ::core::assert_eq!(#a, #b, "iterators must have the same length")));
+            }
+            return if name == "chain" {
+                self.chained(node, [inner, other], span)
+            } else {
+                self.zipped(node, vec![inner, other], span)
+            };
+        }
+        let mut arguments: Vec<_> = call.args.iter().map(|argument| self.callable(argument)).collect();
+        let adaptor = match (name.as_str(), arguments.pop()) {
+            ("enumerate", _) => Adaptor::Enumerate,
+            ("rev", _) => Adaptor::Reverse,
+            ("copied" | "cloned", _) => Adaptor::Map(self.definition(node, "|item| (*item).clone()", span)),
+            ("flatten" | "flatten_iter", _) => Adaptor::FlatMap(self.definition(node, "|item| item", span)),
+            ("map", Some(f)) => Adaptor::Map(f),
+            ("inspect", Some(f)) => Adaptor::Inspect(f),
+            ("filter", Some(f)) => Adaptor::Filter(f),
+            ("filter_map", Some(f)) => Adaptor::FilterMap { f, stops: false },
+            ("map_while", Some(f)) => Adaptor::FilterMap { f, stops: true },
+            ("flat_map" | "flat_map_iter", Some(f)) => Adaptor::FlatMap(f),
+            ("take_while", Some(f)) => Adaptor::TakeWhile(f),
+            ("skip_while", Some(f)) => Adaptor::SkipWhile(f),
+            ("scan", Some(f)) => Adaptor::Scan { start: arguments.remove(0), f },
+            ("skip" | "take" | "step_by", Some(count)) => {
+                let Operand { primal: count, .. } = self.materialise(count, span);
+                match name.as_str() {
+                    "skip" => Adaptor::Skip(self.count(
+                        span,
+                        "skipped",
+                        code!(span=> ::core::convert::identity::<usize>(#count)),
+                    )),
+                    "take" => Adaptor::Take(self.count(
+                        span,
+                        "taken",
+                        code!(span=> ::core::convert::identity::<usize>(#count)),
+                    )),
+                    _ => Adaptor::StepBy(self.count(span, "step", code!(span=> __ad::positive(#count)))),
+                }
+            }
+            // Chunks are chosen so that the bits never vary, so hints about their length are ignored.
+            _ => return inner,
+        };
+        self.adapted(node, inner, adaptor, span)
+    }
+}

@@ -1,0 +1,71 @@
+//! Gives equal indices and equal addresses one variable, so that analyses can compare variables.
+
+use std::collections::HashMap;
+
+use super::changes_links;
+use crate::ir::{Op, Program, Region, Shape, Step, Stmt, Var, Vars};
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Key {
+    Index(Shape, Vec<Var>),
+    Address(Step, Vec<Var>),
+}
+
+struct Merger<'p> {
+    vars: &'p Vars,
+    known: HashMap<Key, Var>,
+    /// The keys of `known` that a change to a cell can outdate.
+    links: Vec<Key>,
+    replaced: HashMap<Var, Var>,
+}
+
+pub(super) fn merge_common(program: &mut Program) {
+    Merger { vars: &program.vars, known: HashMap::new(), links: Vec::new(), replaced: HashMap::new() }
+        .region(&mut program.body);
+}
+
+impl Merger<'_> {
+    fn key(&self, stmt: &Stmt) -> Option<Key> {
+        let is_steady = |var: &Var| !self.vars[*var].mutable;
+        let key = match stmt.op {
+            Op::Address(step) => Key::Address(step, stmt.args.clone()),
+            // Two literals alone may be inferred to have different types in different places.
+            Op::Plain(_, _, shape @ (Shape::Sum | Shape::Difference))
+                if stmt.args.len() == 2
+                    && stmt.args.iter().any(|&arg| !self.vars.is_literal(arg))
+                    && stmt
+                        .outs
+                        .iter()
+                        .all(|&out| self.vars[out].ty.is_number() && self.vars[out].annotation.is_none()) =>
+            {
+                Key::Index(shape, stmt.args.clone())
+            }
+            _ => return None,
+        };
+        (stmt.outs.len() == 1 && stmt.outs.iter().chain(&stmt.args).all(is_steady)).then_some(key)
+    }
+
+    fn region(&mut self, region: &mut Region) {
+        let mut added = Vec::new();
+        region.stmts.retain_mut(|stmt| {
+            stmt.args.iter_mut().for_each(|arg| *arg = self.replaced.get(arg).copied().unwrap_or(*arg));
+            if !self.links.is_empty() && changes_links(self.vars, stmt) {
+                self.links.drain(..).for_each(|key| _ = self.known.remove(&key));
+            }
+            stmt.regions.iter_mut().for_each(|inner| self.region(inner));
+            let Some(key) = self.key(stmt) else { return true };
+            if let Some(&earlier) = self.known.get(&key) {
+                self.replaced.insert(stmt.outs[0], earlier);
+                return false;
+            }
+            if matches!(key, Key::Address(step, _) if step.follows_links()) {
+                self.links.push(key.clone());
+            }
+            self.known.insert(key.clone(), stmt.outs[0]);
+            added.push(key);
+            true
+        });
+        region.results.iter_mut().for_each(|result| *result = self.replaced.get(result).copied().unwrap_or(*result));
+        added.iter().for_each(|key| _ = self.known.remove(key));
+    }
+}

@@ -1,0 +1,35 @@
+//! Passes over the IR that both modes share.
+
+mod common;
+mod dead_code;
+mod hoist;
+mod spill;
+mod tie;
+
+pub(crate) use dead_code::remove_dead_code;
+pub(crate) use hoist::hoist_task_invariants;
+pub(crate) use tie::tie_recomputed_types;
+
+use crate::ir::{Op, OperationKind, Program, Stmt, Vars};
+use crate::options::Options;
+
+/// Turns what the front end made into the input of both modes.
+pub(crate) fn prepare(program: &mut Program, options: &Options) {
+    remove_dead_code(program, options.plain);
+    spill::spill(program);
+    if !options.plain {
+        hoist::hoist_links(program);
+        common::merge_common(program);
+    }
+}
+
+/// Whether it may change an address that is kept in a cell, as `push` or a swap of two `Vec`s does.
+fn changes_links(vars: &Vars, stmt: &Stmt) -> bool {
+    stmt.any(&|stmt| match &stmt.op {
+        Op::Store => !vars[stmt.args[1]].ty.is_flat(),
+        Op::Call(_) => stmt.args[..stmt.args.len() / 2].iter().any(|&argument| !vars[argument].ty.is_frozen()),
+        Op::Operation { kind, .. } => *kind == OperationKind::Mutating,
+        Op::Plain(_, crate::ir::Effect::Writes, _) => stmt.args.iter().any(|&argument| vars.is_twin(argument)),
+        _ => false,
+    })
+}

@@ -1,0 +1,299 @@
+//! Scheduling: turning the elementwise loop of each task into the loop that a person would write.
+//!
+//! ```text
+//! for block of 128 iterations:
+//!     check the bounds of each array, once                               (windows)
+//!     for each iteration: gather z[i]; then sin on SIMD lanes            (stages)
+//!     for each iteration:
+//!         the value, and the partial derivatives
+//!         for each tile of directions: the derivative statements         (directions)
+//! ```
+
+mod cost;
+mod directions;
+mod sections;
+mod slice;
+mod stages;
+mod strides;
+mod windows;
+
+use proc_macro2::Span;
+use syn::Error;
+
+pub(crate) use cost::estimate;
+pub(crate) use strides::Strides;
+
+use crate::ir::{Effect, LoopKind, Op, Program, Region, Role, Shape, Stmt, Var, Vars, code};
+use crate::options::Options;
+use crate::ty::Ty;
+
+/// What became of the loops, for the options that insist on a schedule.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    split: Attempts,
+    nested: Attempts,
+}
+
+/// Whether any loop got a schedule, and why each other did not.
+#[derive(Default)]
+struct Attempts {
+    succeeded: bool,
+    reasons: Vec<(Span, String)>,
+}
+
+impl Attempts {
+    fn note<T>(&mut self, span: Span, attempt: Result<T, String>) -> Option<T> {
+        self.succeeded |= attempt.is_ok();
+        attempt.map_err(|reason| self.reasons.push((span, reason))).ok()
+    }
+
+    fn errors(&self, asked_at: Span, failure: &str, cure: &str) -> Vec<Error> {
+        let say = |span, reason: &str| Error::new(span, format!("{failure}: {reason}\n{cure}"));
+        match &self.reasons[..] {
+            _ if self.succeeded => Vec::new(),
+            [] => vec![say(asked_at, "the function has no elementwise rayon loop over differentiated values")],
+            reasons => reasons.iter().map(|(span, reason)| say(*span, reason)).collect(),
+        }
+    }
+}
+
+impl Outcome {
+    pub(crate) fn errors(&self, options: &Options) -> Vec<Error> {
+        let split = options.split.map(|span| {
+            self.split.errors(span, "no loop's adjoint can be split into sections", "remove `sections = \"split\"`")
+        });
+        let nested = options.parallel_directions.filter(|&(parallel, _)| parallel);
+        let nested = nested.map(|(_, span)| {
+            self.nested.errors(span, "no loop can run its directions in parallel", "remove `directions = \"parallel\"`")
+        });
+        split.into_iter().chain(nested).flatten().collect()
+    }
+}
+
+struct Scheduler<'p> {
+    vars: &'p mut Vars,
+    options: &'p Options,
+    /// Whether the derivatives are tangents, or adjoints.
+    is_tangent: bool,
+    outcome: Outcome,
+}
+
+/// An elementwise loop on its way to becoming a loop over blocks.
+struct Blocked {
+    span: Span,
+    /// The loop's index, which is `first + lane`.
+    index: Var,
+    first: Var,
+    lane: Var,
+    /// The block's length.
+    len: Var,
+    /// What runs before all the blocks, at the start of each, in each iteration, and after all.
+    before: Vec<Stmt>,
+    each_block: Vec<Stmt>,
+    body: Vec<Stmt>,
+    after: Vec<Stmt>,
+}
+
+pub(crate) fn schedule(program: &mut Program, options: &Options, is_tangent: bool) -> Outcome {
+    let mut scheduler = Scheduler { vars: &mut program.vars, options, is_tangent, outcome: Outcome::default() };
+    if !options.plain {
+        program.body.each_region(&mut |region| {
+            region
+                .stmts
+                .iter_mut()
+                .filter(|stmt| matches!(stmt.op, Op::Parallel { .. }))
+                .for_each(|parallel| scheduler.parallel(parallel));
+        });
+    }
+    let outcome = scheduler.outcome;
+    crate::passes::tie_recomputed_types(program);
+    outcome
+}
+
+/// Whether it does an amount of work that the compiler can see.
+fn is_straight(stmt: &Stmt) -> bool {
+    !stmt.any(&|stmt| matches!(stmt.op, Op::Loop { .. } | Op::Forever | Op::Parallel { .. } | Op::Call(_) | Op::Pull))
+}
+
+impl Blocked {
+    /// A loop over the iterations of a block.
+    fn each_lane(&self, vars: &mut Vars, mut stmts: Vec<Stmt>) -> Stmt {
+        let Self { span, index, first, lane, len, .. } = *self;
+        stmts.insert(0, Stmt::plain(span, [index], Effect::Derived, code!(span=> #first + #lane)).shaped(Shape::Sum));
+        Stmt::new(span, [], Op::Loop { descending: false, kind: LoopKind::Sequential }, [vars.count(0), len])
+            .with(Region::of(stmts).taking([lane]))
+    }
+}
+
+impl Scheduler<'_> {
+    fn parallel(&mut self, parallel: &mut Stmt) {
+        let (chunks, task) = (parallel.args[0], &mut parallel.regions[0]);
+        let Some(position) =
+            task.stmts.iter().position(|stmt| matches!(stmt.op, Op::Loop { kind: LoopKind::Elementwise, .. }))
+        else {
+            return;
+        };
+        let mut looping = task.stmts[position].clone();
+        let (span, body) = (looping.span, &looping.regions[0]);
+        let has_derivatives = body.any(&|stmt| self.is_linear(stmt));
+        let uses_tape =
+            body.any(&|stmt| matches!(stmt.op, Op::Plain(_, Effect::Writes, _) | Op::Parallel { .. } | Op::Pull));
+        let is_simple = body.stmts.iter().all(is_straight);
+        let tiled = self.check_tiles(body);
+        if has_derivatives {
+            self.outcome.nested.note(span, tiled.clone());
+        }
+        let split = (has_derivatives && !self.is_tangent && self.options.split.is_some())
+            .then(|| tiled.and_then(|()| self.split(task, body)));
+        let split = split.and_then(|attempt| self.outcome.split.note(span, attempt));
+        match &mut looping.op {
+            // The tape gives its values back in one order only.
+            Op::Loop { descending: true, .. } if uses_tape => return,
+            Op::Loop { descending, .. } => *descending = false,
+            _ => {}
+        }
+        let mut stmts = Vec::new();
+        match split {
+            None => stmts = self.in_blocks(looping, chunks),
+            Some(sections) => {
+                if let Op::Parallel { sections: count, .. } = &mut parallel.op {
+                    *count = sections.len();
+                }
+                for (number, body) in sections.into_iter().enumerate().filter(|(_, body)| !body.is_empty()) {
+                    let mut section = looping.clone();
+                    section.regions[0].stmts = body;
+                    let (own, is_due) = (task.params[0], self.vars.named("is_section", Role::Value, Ty::Bool));
+                    stmts.push(Stmt::plain(span, [is_due], Effect::Pure, code!(span=> #own.section == #number)));
+                    stmts.push(
+                        Stmt::new(span, [], Op::If, [is_due])
+                            .with(Region::of(self.in_blocks(section, chunks)))
+                            .with(Region::default()),
+                    );
+                }
+            }
+        }
+        task.stmts.splice(position..=position, stmts);
+        if is_simple {
+            self.dispatch(task, span);
+        }
+    }
+
+    fn in_blocks(&mut self, mut looping: Stmt, chunks: Var) -> Vec<Stmt> {
+        let body = &looping.regions[0];
+        let is_simple = body.stmts.iter().all(is_straight);
+        if !is_simple && !body.stmts.iter().any(|stmt| stages::has_kernel(self.vars, stmt)) {
+            return vec![looping];
+        }
+        let (strides, has_tiles) = (Strides::within_task(self.vars, body), self.check_tiles(body).is_ok());
+        let [first, lane, len] = ["first", "lane", "len"].map(|name| self.vars.index(name));
+        let (index, body) = (body.params[0], std::mem::take(&mut looping.regions[0].stmts));
+        let mut blocked = Blocked {
+            span: looping.span,
+            index,
+            first,
+            lane,
+            len,
+            before: Vec::new(),
+            each_block: Vec::new(),
+            body,
+            after: Vec::new(),
+        };
+        self.open_windows(&mut blocked, &strides);
+        self.stage_math(&mut blocked);
+        if is_simple {
+            self.spread_sums(&mut blocked);
+        }
+        if has_tiles {
+            self.nest_directions(&mut blocked, chunks);
+        }
+        let body = std::mem::take(&mut blocked.body);
+        let iterations = blocked.each_lane(self.vars, body);
+        blocked.each_block.push(iterations);
+        let blocks = Stmt::new(looping.span, [], Op::Blocks, looping.args)
+            .with(Region::of(blocked.each_block).taking([first, len]));
+        [blocked.before, vec![blocks], blocked.after].concat()
+    }
+
+    /// Gives each lane its own term of every sum, since LLVM may not reorder additions itself.
+    fn spread_sums(&mut self, blocked: &mut Blocked) {
+        let (span, lane) = (blocked.span, blocked.lane);
+        let mut body = Region::of(std::mem::take(&mut blocked.body));
+        let (inside, mut spread) = (body.defined(), std::collections::HashMap::new());
+        body.each_region(&mut |region| {
+            for stmt in std::mem::take(&mut region.stmts) {
+                let is_value = matches!(stmt.op, Op::Plain(_, _, Shape::AddAssign));
+                let is_derivative = matches!(stmt.op, Op::Accumulate) && self.vars.is_derivative(stmt.args[0]);
+                let (&[sum, term], true) =
+                    (&stmt.args[..], (is_value || is_derivative) && !inside.contains(&stmt.args[0]))
+                else {
+                    region.stmts.push(stmt);
+                    continue;
+                };
+                let terms = *spread.entry(sum).or_insert_with(|| {
+                    if is_value {
+                        self.spread_value(sum, &mut blocked.before, &mut blocked.after, span)
+                    } else {
+                        self.spread_derivative(sum, &mut blocked.before, &mut blocked.after, span)
+                    }
+                });
+                if is_value {
+                    region.stmts.push(
+                        Stmt::plain(stmt.span, [], Effect::Writes, code!(stmt.span=> #terms[#lane] += #term))
+                            .shaped(Shape::Write),
+                    );
+                } else {
+                    let cell = self.vars.named(&format!("{}_term", self.vars[sum].name), Role::Twin, Ty::address());
+                    region.stmts.extend([
+                        Stmt::plain(span, [cell], Effect::Derived, code!(span=> #terms.at(#lane))),
+                        Stmt::new(stmt.span, [], Op::AddTo, [cell, term]),
+                    ]);
+                }
+            }
+        });
+        blocked.body = body.stmts;
+    }
+
+    fn spread_value(&mut self, sum: Var, before: &mut Vec<Stmt>, after: &mut Vec<Stmt>, span: Span) -> Var {
+        let terms = self.vars.named(&format!("{}_terms", self.vars[sum].name), Role::Value, Ty::Unknown);
+        before.push(Stmt::plain(span, [self.vars.mutable(terms)], Effect::Writes, code!(span=> [#sum; __ad::BLOCK])));
+        after.push(Stmt::plain(span, [], Effect::Writes, code!(span=> #sum = __ad::sum_lanes(&mut #terms))));
+        terms
+    }
+
+    fn spread_derivative(&mut self, sum: Var, before: &mut Vec<Stmt>, after: &mut Vec<Stmt>, span: Span) -> Var {
+        let terms = self.vars.named(&format!("{}_terms", self.vars[sum].name), Role::Value, Ty::Unknown);
+        let (cells, total) = (self.vars.helper("cells"), self.vars.like(sum, self.vars[sum].role.clone()));
+        before.push(Stmt::plain(span, [terms], Effect::Writes, code!(span=> __ad::Terms::new(&#sum))));
+        before.push(Stmt::plain(span, [cells], Effect::Writes, code!(span=> #terms.cells(cx))));
+        after.extend([
+            Stmt::plain(span, [total], Effect::Writes, code!(span=> #terms.total())),
+            Stmt::new(span, [], Op::Accumulate, [sum, total]),
+        ]);
+        cells
+    }
+
+    /// Compiles the task for each level of SIMD. What it captured is copied in first, since LLVM
+    /// must otherwise assume that a store to a cell could change it.
+    fn dispatch(&mut self, task: &mut Region, span: Span) {
+        let is_copied = |&var: &Var| {
+            let info = &self.vars[var];
+            match info.role {
+                Role::Literal(_) => false,
+                Role::Helper | Role::Adjoint => true,
+                Role::Twin | Role::Value => {
+                    info.ty.is_number()
+                        || matches!(info.ty, Ty::Ref { mutable, .. } if !mutable || matches!(info.role, Role::Twin))
+                }
+            }
+        };
+        let mut inner =
+            Region { results: std::mem::take(&mut task.results), ..Region::of(std::mem::take(&mut task.stmts)) };
+        let copies: Vec<_> =
+            inner.free().into_iter().filter(is_copied).map(|var| Stmt::new(span, [var], Op::Copy, [var])).collect();
+        inner.stmts.splice(..0, copies);
+        let results: Vec<_> =
+            inner.results.iter().map(|&result| self.vars.like(result, self.vars[result].role.clone())).collect();
+        task.stmts = vec![Stmt::new(span, results.clone(), Op::Dispatch, []).with(inner)];
+        task.results = results;
+    }
+}

@@ -1,0 +1,45 @@
+//! Backward slices: the statements of an iteration that some of its variables depend on.
+
+use std::collections::{BTreeSet, HashSet};
+
+use crate::ir::{Effect, Op, Stmt, Var, Vars};
+
+/// The positions of the statements that `wanted` need, in order. It is `None` if one of them
+/// cannot be `used`. What `body` does not define is taken to be at hand.
+pub(super) fn slice(body: &[Stmt], wanted: &[Var], can_use: impl Fn(usize) -> bool) -> Option<Vec<usize>> {
+    let (mut needed, mut positions): (HashSet<_>, _) = (wanted.iter().copied().collect(), Vec::new());
+    for (position, stmt) in body.iter().enumerate().rev() {
+        let defines = stmt.outs.iter().fold(false, |defines, out| needed.remove(out) | defines);
+        if defines || stmt.target().is_some_and(|target| needed.contains(&target)) {
+            if !can_use(position) {
+                return None;
+            }
+            needed.extend(&stmt.args);
+            positions.push(position);
+        }
+    }
+    positions.reverse();
+    Some(positions)
+}
+
+/// For each statement, whether it gives the same result if it runs again, before the iteration does.
+pub(super) fn repeatable(vars: &Vars, body: &[Stmt]) -> Vec<bool> {
+    // What a task captures cannot change, so only the iteration's own variables can go stale.
+    let (mut changeable, mut has_changed) = (BTreeSet::<Var>::new(), false);
+    let each = body.iter().map(|stmt| {
+        let mut touches = false;
+        stmt.each_use(&mut |var| touches |= changeable.contains(&var));
+        changeable.extend(
+            stmt.outs.iter().filter(|&&out| !vars.is_twin(out) && (vars[out].mutable || !vars[out].ty.is_frozen())),
+        );
+        match stmt.op {
+            Op::Plain(_, effect, _) if effect < Effect::Writes => !(touches && has_changed),
+            Op::Math(_) | Op::Address(_) => true,
+            _ => {
+                has_changed |= touches;
+                false
+            }
+        }
+    });
+    each.collect()
+}

@@ -1,0 +1,83 @@
+//! Stages: `sin` and its kin run for a whole block on SIMD lanes, before the iterations do.
+//!
+//! A stage runs just the statements that the argument needs, so the rest of the iteration may be
+//! anything. The iteration then reads the value and the partials from the stage's buffers.
+
+use super::slice::{repeatable, slice};
+use super::{Blocked, Scheduler};
+use crate::ir::{Effect, Op, Role, Stmt, Var, Vars, code};
+use crate::ty::Ty;
+
+/// The rules that `ad_runtime::simd::block` has.
+pub(super) const KERNELS: [&str; 14] = [
+    "cos",
+    "cosh",
+    "exp",
+    "exp2",
+    "exp_m1",
+    "ln",
+    "ln_1p",
+    "log10",
+    "log2",
+    "powf",
+    "powf_base",
+    "sin",
+    "sinh",
+    "tanh",
+];
+
+/// Each stage takes a few kilobytes of stack.
+const MOST_STAGES: usize = 32;
+/// A stage's statements run twice.
+const LONGEST_SLICE: usize = 64;
+
+pub(super) fn has_kernel(vars: &Vars, stmt: &Stmt) -> bool {
+    let is_two = |&var: &Var| matches!(&vars[var].role, Role::Literal(tokens) if tokens.to_string().parse() == Ok(2.0));
+    // LLVM turns a square into a product.
+    matches!(stmt.op, Op::Math(rule) if KERNELS.contains(&rule)) && !stmt.args.get(1).is_some_and(is_two)
+}
+
+impl Scheduler<'_> {
+    pub(super) fn stage_math(&mut self, blocked: &mut Blocked) {
+        let Blocked { lane, len, .. } = *blocked;
+        let (mut body, mut stages) = (Vec::new(), 0);
+        for stmt in std::mem::take(&mut blocked.body) {
+            let needed = (stages < MOST_STAGES && has_kernel(self.vars, &stmt)).then(|| {
+                let repeatable = repeatable(self.vars, &body);
+                slice(&body, &stmt.args, |position| repeatable[position]).filter(|needed| needed.len() <= LONGEST_SLICE)
+            });
+            let (Some(Some(needed)), Op::Math(rule)) = (needed, &stmt.op) else {
+                body.push(stmt);
+                continue;
+            };
+            stages += 1;
+            let span = stmt.span;
+            let mut buffer = |of: &Var| {
+                let buffer = self.vars.named(&format!("{}_block", self.vars[*of].name), Role::Value, Ty::Unknown);
+                blocked.before.push(Stmt::plain(
+                    span,
+                    [self.vars.mutable(buffer)],
+                    Effect::Writes,
+                    code!(span=> __ad::lane_buffer()),
+                ));
+                buffer
+            };
+            let (inputs, outputs): (Vec<_>, Vec<_>) =
+                (stmt.args.iter().map(&mut buffer).collect(), stmt.outs.iter().map(&mut buffer).collect());
+            let mut gather: Vec<_> = needed.into_iter().map(|position| body[position].clone()).collect();
+            gather.extend(
+                inputs
+                    .iter()
+                    .zip(&stmt.args)
+                    .map(|(input, value)| Stmt::plain(span, [], Effect::Writes, code!(span=> #input[#lane] = #value))),
+            );
+            let (gather, rule) = (blocked.each_lane(self.vars, gather), syn::Ident::new(rule, span));
+            let kernel = code!(span=> __ad::block::#rule(#(&#inputs[..#len],)* #(&mut #outputs[..#len]),*));
+            blocked.each_block.extend([gather, Stmt::plain(span, [], Effect::Writes, kernel)]);
+            body.extend(stmt.outs.iter().zip(outputs).map(|(&out, output)| {
+                Stmt::plain(span, [out], Effect::Reads, code!(span=> #output[#lane])).shaped(crate::ir::Shape::Element)
+            }));
+        }
+        blocked.body = body;
+    }
+}

@@ -1,0 +1,41 @@
+//! Which integers move in step with the index of a parallel loop.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::ir::{Effect, Op, Region, Shape, Var, Vars};
+
+/// By how much each variable grows from one iteration to the next, where that is constant.
+pub(crate) struct Strides {
+    known: HashMap<Var, i32>,
+    /// What the task defines. Anything else is the same in every iteration of every task.
+    varying: BTreeSet<Var>,
+}
+
+impl Strides {
+    /// `body` is that of the loop in `task`.
+    pub(crate) fn new(vars: &Vars, task: &Region, body: &Region) -> Self {
+        let mut strides = Self { known: HashMap::from([(body.params[0], 1)]), varying: task.defined() };
+        task.walk(&mut |stmt| {
+            let (Op::Plain(_, effect, shape), &[out]) = (&stmt.op, &stmt.outs[..]) else { return };
+            let args: Option<Vec<_>> = stmt.args.iter().map(|&arg| strides.of(arg)).collect();
+            let stride = match (shape, args.as_deref()) {
+                (Shape::Sum, Some(&[a, b])) => a.checked_add(b),
+                (Shape::Difference, Some(&[a, b])) => a.checked_sub(b),
+                (Shape::Nth, Some(&[0, k])) => Some(k),
+                (_, Some(args)) if *effect < Effect::Writes && args.iter().all(|&arg| arg == 0) => Some(0),
+                _ => None,
+            };
+            strides.known.extend(stride.filter(|_| !vars[out].mutable).map(|stride| (out, stride)));
+        });
+        strides
+    }
+
+    /// Takes the task's own variables as constants too, which is enough within one block.
+    pub(super) fn within_task(vars: &Vars, body: &Region) -> Self {
+        Self::new(vars, body, body)
+    }
+
+    pub(crate) fn of(&self, var: Var) -> Option<i32> {
+        self.known.get(&var).copied().or((!self.varying.contains(&var)).then_some(0))
+    }
+}

@@ -1,0 +1,69 @@
+//! Memory that lasts until the call or the task ends.
+//!
+//! Invariant: the first `used` bytes of `current` and all of `full` have been handed out, and stay
+//! where they are until the arena is dropped. Nothing in them is ever dropped.
+#![allow(unsafe_code)]
+
+use std::alloc::Layout;
+
+use super::block::{ALIGN, Block};
+use crate::twin::Twin;
+
+const FIRST_BLOCK: usize = 2 << 10;
+const LARGEST_GROWTH: usize = 4 << 20;
+
+#[derive(Default)]
+pub(crate) struct Arena {
+    current: Block,
+    used: usize,
+    full: Vec<Block>,
+}
+
+impl Arena {
+    /// Room for `count` values, uninitialised.
+    #[inline]
+    pub(crate) fn reserve<T>(&mut self, count: usize) -> *mut T {
+        const { assert!(align_of::<T>() <= ALIGN) };
+        let layout = Layout::array::<T>(count).expect("the shadow exceeds the address space");
+        self.reserve_bytes(layout.size(), layout.align()).cast()
+    }
+
+    /// `count` blank cells.
+    #[inline]
+    pub(crate) fn cells<G: Twin>(&mut self, count: usize) -> *mut G::Cell {
+        let cells = self.reserve::<G::Cell>(count);
+        // SAFETY: there is room for `count` cells.
+        (0..count).for_each(|k| unsafe { cells.add(k).write(G::blank_cell()) });
+        cells
+    }
+
+    /// `bytes` zeros, which read as `0.0` in any flat cell.
+    pub(crate) fn zeros(&mut self, bytes: usize) -> *mut u8 {
+        let start = self.reserve_bytes(bytes, align_of::<f64>());
+        // SAFETY: there is room for `bytes`.
+        unsafe { start.write_bytes(0, bytes) };
+        start
+    }
+
+    #[inline]
+    fn reserve_bytes(&mut self, bytes: usize, align: usize) -> *mut u8 {
+        // Long arrays start on a cache line, so that vector loads do not straddle two.
+        let offset = self.used.next_multiple_of(if bytes >= 4 * ALIGN { ALIGN } else { align });
+        if offset + bytes > self.current.size() {
+            return self.grow(bytes);
+        }
+        self.used = offset + bytes;
+        self.current.start().wrapping_add(offset)
+    }
+
+    #[cold]
+    fn grow(&mut self, bytes: usize) -> *mut u8 {
+        let growth = (2 * self.current.size()).clamp(FIRST_BLOCK, LARGEST_GROWTH);
+        let previous = std::mem::replace(&mut self.current, Block::new(bytes.max(growth)));
+        if previous.size() > 0 {
+            self.full.push(previous);
+        }
+        self.used = bytes;
+        self.current.start()
+    }
+}

@@ -1,0 +1,217 @@
+//! A task's additions to adjoints that other tasks also add to. They are collected privately and
+//! merged in task order, so nothing races and no bit depends on who ran what.
+//!
+//! Additions go to dense *patches* that mirror parts of a shared array, or failing that to a log.
+//! Patches are made only where additions have been seen, so memory follows what is touched. Every
+//! choice depends on indices and counts, never on an address, which would vary from run to run.
+//!
+//! Invariants: a patch mirrors whole cells within its array, and stays in place until the merge;
+//! arrays and logged floats outlive the merge; `merge` runs while no task does.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+
+use super::Arena;
+use crate::scalar::Scalar;
+use crate::twin::{Owner, Span, Twin};
+
+/// How many of the latest patches, or log entries, an addition looks at.
+const RECENT: usize = 4;
+const SMALLEST_PATCH: usize = 64;
+
+/// The additions of one task. At depth zero, outside any parallel loop, it stays empty.
+#[derive(Default)]
+pub struct Deferred {
+    depth: u32,
+    arrays: Vec<Array>,
+    log: Vec<Entry>,
+    arena: Arena,
+    /// Cells that stand in for passive data: never read in an adjoint, never written in a tangent.
+    void: Option<(*mut u8, usize)>,
+}
+
+// SAFETY: the pointers lead into the task's own arena, or are not followed before the merge.
+unsafe impl Send for Deferred {}
+
+/// A shared array of flat cells.
+#[derive(Clone)]
+struct Array {
+    start: *mut u8,
+    len: usize,
+    cell_size: usize,
+    owner: Owner,
+    merge: fn(&mut Deferred, &Array, &Patch),
+    patches: Vec<Patch>,
+    /// Additions since the last patch was made, which pay for the next.
+    credit: usize,
+    misses: usize,
+}
+
+#[derive(Clone)]
+struct Patch {
+    /// The bytes of the array that it mirrors.
+    bytes: Range<usize>,
+    cells: *mut u8,
+}
+
+struct Entry {
+    target: *mut u8,
+    value: f64,
+    owner: Owner,
+    is_f32: bool,
+}
+
+impl Array {
+    fn offset_of(&self, target: *mut u8) -> Option<usize> {
+        let offset = target.addr().wrapping_sub(self.start.addr());
+        (offset < self.len * self.cell_size).then_some(offset)
+    }
+
+    fn find(&self, bytes: Range<usize>) -> Option<*mut u8> {
+        let mut recent = self.patches.iter().rev().take(RECENT);
+        let patch = recent.find(|p| p.bytes.start <= bytes.start && bytes.end <= p.bytes.end)?;
+        Some(patch.cells.wrapping_add(bytes.start - patch.bytes.start))
+    }
+
+    fn patch(&mut self, arena: &mut Arena, cells: Range<usize>) -> *mut u8 {
+        let bytes = cells.start * self.cell_size..cells.end.min(self.len) * self.cell_size;
+        let cells = arena.zeros(bytes.len());
+        self.patches.push(Patch { bytes, cells });
+        self.credit = 0;
+        cells
+    }
+
+    /// Where to add to `bytes`, unless additions have been too few to pay for a patch.
+    fn locate(&mut self, arena: &mut Arena, bytes: Range<usize>) -> Option<*mut u8> {
+        self.credit += 1;
+        if let found @ Some(_) = self.find(bytes.clone()) {
+            return found;
+        }
+        self.misses += 1;
+        if 4 * self.misses >= self.len {
+            self.patch(arena, 0..self.len);
+        } else if self.credit >= SMALLEST_PATCH {
+            let previous = self.patches.last().map_or(0, |p| p.bytes.len() / self.cell_size);
+            let reach = self.credit.min(SMALLEST_PATCH.max(2 * previous)) / 2;
+            let cell = bytes.start / self.cell_size;
+            self.patch(arena, cell.saturating_sub(reach)..cell + reach);
+        }
+        self.find(bytes)
+    }
+}
+
+impl Deferred {
+    pub(super) fn at_depth(depth: u32) -> Self {
+        Self { depth, ..Self::default() }
+    }
+
+    pub(super) fn fork(&self) -> Self {
+        let unpatched = |array: &Array| Array { patches: Vec::new(), ..array.clone() };
+        Self { arrays: self.arrays.iter().map(unpatched).collect(), ..Self::at_depth(self.depth) }
+    }
+
+    /// How many parallel loops enclose this task.
+    #[inline]
+    pub(crate) fn depth(&self) -> u32 {
+        self.depth
+    }
+
+    /// Notes that flat cells are shared, so that additions to them can be gathered in patches.
+    pub(crate) fn watch<G: Twin>(&mut self, span: Span<G>) -> usize {
+        let (start, cell_size) = (span.start().cell().cast(), size_of::<G::Cell>());
+        let same = |a: &Array| (a.start, a.len, a.cell_size) == (start, span.len(), cell_size);
+        self.arrays.iter().position(same).unwrap_or_else(|| {
+            self.arrays.push(Array {
+                start,
+                len: span.len(),
+                cell_size,
+                owner: span.start().owner(),
+                merge: merge_patch::<G>,
+                patches: Vec::new(),
+                credit: 0,
+                misses: 0,
+            });
+            self.arrays.len() - 1
+        })
+    }
+
+    /// Private cells that stand in for `part` of the flat `span`, in a patch of at least `reach`.
+    pub(crate) fn stand_in<G: Twin>(&mut self, span: Span<G>, part: Range<usize>, reach: usize) -> Span<G> {
+        let size = size_of::<G::Cell>();
+        let cells = if span.start().is_passive() {
+            self.void(part.len() * size)
+        } else {
+            let array = self.watch(span);
+            let array = &mut self.arrays[array];
+            let found = array.find(part.start * size..part.end * size);
+            found.unwrap_or_else(|| array.patch(&mut self.arena, part.start..part.end.max(part.start + reach)))
+        };
+        Span::exclusive(cells.cast(), part.len())
+    }
+
+    fn void(&mut self, bytes: usize) -> *mut u8 {
+        match self.void {
+            Some((cells, size)) if size >= bytes => cells,
+            _ => self.void.insert((self.arena.zeros(bytes), bytes)).0,
+        }
+    }
+
+    /// Adds `values` to the floats at `target`, now or at the merge, as `owner` allows.
+    #[inline(never)]
+    pub(crate) fn add<F: Scalar>(&mut self, target: *mut F, owner: Owner, values: &[F]) {
+        if owner == Owner::NOBODY {
+            return;
+        }
+        let direct = if owner.is_private_at(self.depth) {
+            Some(target)
+        } else {
+            let mut arrays = self.arrays.iter_mut();
+            let found = arrays.find_map(|array| Some((array.offset_of(target.cast())?, array)));
+            found
+                .and_then(|(at, array)| array.locate(&mut self.arena, at..at + size_of_val(values)))
+                .map(<*mut u8>::cast)
+        };
+        for (lane, &value) in values.iter().enumerate() {
+            match direct {
+                // SAFETY: the floats are this task's alone, and as many as `values`.
+                Some(floats) => unsafe { *floats.add(lane) += value },
+                None => self.append(target.wrapping_add(lane), owner, value),
+            }
+        }
+    }
+
+    fn append<F: Scalar>(&mut self, target: *mut F, owner: Owner, value: F) {
+        let (target, value) = (target.cast(), value.into_f64());
+        match self.log.iter_mut().rev().take(RECENT).find(|entry| entry.target == target) {
+            Some(entry) => entry.value += value,
+            None => self.log.push(Entry { target, value, owner, is_f32: size_of::<F>() == 4 }),
+        }
+    }
+
+    /// Hands the additions of a finished task to the one around it.
+    pub(crate) fn merge(&mut self, task: &Deferred) {
+        for array in &task.arrays {
+            array.patches.iter().for_each(|patch| (array.merge)(self, array, patch));
+        }
+        for entry in &task.log {
+            if entry.is_f32 {
+                self.add(entry.target.cast(), entry.owner, &[entry.value as f32]);
+            } else {
+                self.add(entry.target.cast(), entry.owner, &[entry.value]);
+            }
+        }
+    }
+}
+
+fn merge_patch<G: Twin>(outer: &mut Deferred, array: &Array, patch: &Patch) {
+    let (first, len) = (patch.bytes.start / array.cell_size, patch.bytes.len() / array.cell_size);
+    let whole = Span::<G>::new(array.start.cast(), array.len, array.owner);
+    let target = if array.owner.is_private_at(outer.depth) {
+        Span::exclusive(whole.at(first).cell(), len)
+    } else {
+        outer.stand_in(whole, first..first + len, 0)
+    };
+    let (source, target) =
+        (Span::<G>::exclusive(patch.cells.cast(), len), Span::<G>::exclusive(target.start().cell(), len));
+    (0..len).for_each(|k| G::add(outer, target.at(k), G::peek(source.at(k))));
+}

@@ -1,0 +1,99 @@
+//! The state of one call of a form, or of one task of a parallel loop inside it.
+
+mod arena;
+mod block;
+mod deferred;
+mod tape;
+
+use std::any::Any;
+use std::marker::PhantomData;
+
+pub(crate) use arena::Arena;
+pub use deferred::Deferred;
+pub use tape::{Column, Witness, recall, save};
+
+use crate::mode::Mode;
+
+/// What generated code passes to everything that it calls, as `cx`.
+pub struct Context<M> {
+    pub(crate) store: Store,
+    mode: PhantomData<M>,
+}
+
+/// The part of a [`Context`] that is the same in every mode. Nothing is allocated until it is used.
+#[derive(Default)]
+pub struct Store {
+    pub(crate) tape: tape::Tape,
+    pub(crate) arena: Arena,
+    pub(crate) deferred: Deferred,
+    /// The tasks of each parallel loop that still has to be reversed, latest last.
+    pub(crate) tasks: Vec<Vec<Store>>,
+    /// Cells that stand in for the caller's shadows.
+    pub(crate) kept: Vec<Box<dyn Any + Send>>,
+}
+
+impl<M: Mode> Default for Context<M> {
+    #[inline]
+    fn default() -> Self {
+        Self::from(Store::default())
+    }
+}
+
+impl<M> From<Store> for Context<M> {
+    #[inline]
+    fn from(store: Store) -> Self {
+        Self { store, mode: PhantomData }
+    }
+}
+
+impl Store {
+    /// The store of a task that runs inside this one.
+    pub(crate) fn at_depth(depth: u32) -> Self {
+        Self { deferred: Deferred::at_depth(depth), ..Self::default() }
+    }
+
+    /// A second reader of what this task saved, for one section of its reverse sweep.
+    pub(crate) fn fork(&self) -> Self {
+        Self { tape: self.tape.clone(), deferred: self.deferred.fork(), ..Self::default() }
+    }
+}
+
+/// The reverse of one operation: it takes the adjoint of the result and gives the operands'.
+pub trait Pullback<M, Seed>: Copy {
+    /// One adjoint for each operand.
+    type Adjoints;
+
+    /// Runs the reverse.
+    fn pull(self, cx: &mut Context<M>, seed: Seed) -> Self::Adjoints;
+}
+
+impl<M, Seed, Adjoints, P> Pullback<M, Seed> for P
+where
+    P: FnOnce(&mut Context<M>, Seed) -> Adjoints + Copy,
+{
+    type Adjoints = Adjoints;
+
+    #[inline(always)]
+    fn pull(self, cx: &mut Context<M>, seed: Seed) -> Adjoints {
+        self(cx, seed)
+    }
+}
+
+/// Runs a pullback. Unlike a method call, this compiles before rustc knows the pullback's type.
+#[inline(always)]
+pub fn pull<M, Seed, P: Pullback<M, Seed>>(cx: &mut Context<M>, pullback: P, seed: Seed) -> P::Adjoints {
+    pullback.pull(cx, seed)
+}
+
+/// A pullback whose saved values are on the tape. Its type has a name, which recursion needs.
+pub type Erased<M, Seed, Adjoints> = fn(&mut Context<M>, Seed) -> Adjoints;
+
+/// Moves what `pullback` captured to the tape.
+#[inline(always)]
+pub fn erase<M, Seed, Adjoints, P>(cx: &mut Context<M>, pullback: P) -> Erased<M, Seed, Adjoints>
+where
+    P: FnOnce(&mut Context<M>, Seed) -> Adjoints + Copy,
+{
+    save(cx, Witness::new(), pullback);
+    |cx, seed| recall::<P, M>(cx, Witness::new())(cx, seed)
+}

@@ -1,0 +1,125 @@
+//! Where the forward sweep keeps the values that the reverse sweep needs. Only values are kept:
+//! the operations are in the generated code.
+//!
+//! Invariants, which the compiler's `adjoint::saves` upholds:
+//! - each [`recall`] mirrors the latest [`save`] not yet recalled, and shares its [`Witness`];
+//! - each element of a [`Column`] is set before it is read, while its context is alive.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+
+use super::Context;
+use super::block::Block;
+
+/// Carries a type that the macro cannot name from the forward sweep into the reverse sweep.
+pub struct Witness<T>(PhantomData<fn(T) -> T>);
+
+impl<T> Clone for Witness<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Witness<T> {}
+
+impl<T> Witness<T> {
+    /// A witness whose type rustc infers from its uses.
+    #[inline(always)]
+    #[expect(clippy::new_without_default, reason = "only generated code calls this")]
+    pub const fn new() -> Self {
+        Self(PhantomData)
+    }
+
+    /// Tells rustc that the type is that of `value`.
+    #[inline(always)]
+    pub fn tie(self, _value: &T) {}
+}
+
+/// A stack of bytes.
+#[derive(Default)]
+pub(crate) struct Tape {
+    block: Block,
+    pub(crate) len: usize,
+}
+
+impl Tape {
+    #[inline(always)]
+    pub(crate) fn push<T: Copy>(&mut self, value: T) {
+        if size_of::<T>() > self.block.size() - self.len {
+            *self = self.with_room(size_of::<T>().max(self.len).max(256));
+        }
+        // SAFETY: there is room, as just checked.
+        unsafe { self.block.start().add(self.len).cast::<T>().write_unaligned(value) };
+        self.len += size_of::<T>();
+    }
+
+    #[inline(always)]
+    pub(crate) fn pop<T: Copy>(&mut self) -> T {
+        self.len -= size_of::<T>();
+        // SAFETY: by the first invariant, a `T` was pushed here.
+        unsafe { self.block.start().add(self.len).cast::<T>().read_unaligned() }
+    }
+
+    #[cold]
+    fn with_room(&self, room: usize) -> Self {
+        let block = Block::new(self.len + room);
+        // SAFETY: the blocks are distinct, and both hold at least `len` bytes.
+        unsafe { block.start().copy_from_nonoverlapping(self.block.start(), self.len) };
+        Self { block, len: self.len }
+    }
+}
+
+impl Clone for Tape {
+    fn clone(&self) -> Self {
+        self.with_room(0)
+    }
+}
+
+/// Puts `values` on the tape.
+#[inline(always)]
+pub fn save<T: Copy, M>(cx: &mut Context<M>, _: Witness<T>, values: T) {
+    cx.store.tape.push(values);
+}
+
+/// Takes the latest values off the tape.
+#[inline(always)]
+pub fn recall<T: Copy, M>(cx: &mut Context<M>, _: Witness<T>) -> T {
+    cx.store.tape.pop()
+}
+
+/// The saved values of a loop whose iterations are independent, so that they can be written and
+/// read on SIMD lanes and in any order.
+pub struct Column<T> {
+    /// Where iteration zero would be.
+    origin: *mut T,
+}
+
+impl<T> Clone for Column<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Column<T> {}
+
+impl<T: Copy> Column<T> {
+    /// Room for the iterations `start..end`.
+    #[inline]
+    pub fn new<M>(cx: &mut Context<M>, start: usize, end: usize) -> Self {
+        Self { origin: cx.store.arena.reserve::<T>(end - start).wrapping_sub(start) }
+    }
+
+    /// Saves the values of one iteration.
+    #[inline(always)]
+    pub fn set(self, iteration: usize, values: T) {
+        // SAFETY: the iteration is one of those that room was made for.
+        unsafe { self.origin.wrapping_add(iteration).write(values) }
+    }
+
+    /// The values of one iteration.
+    #[inline(always)]
+    pub fn get(self, iteration: usize) -> T {
+        // SAFETY: by the second invariant.
+        unsafe { self.origin.wrapping_add(iteration).read() }
+    }
+}

@@ -1,0 +1,136 @@
+//! Running an elementwise loop a block at a time, with every check made once for each block so
+//! that LLVM can put the iterations on SIMD lanes.
+
+use std::cell::UnsafeCell;
+
+use crate::context::Context;
+use crate::directions::{BLOCK, Directions, Lanes};
+use crate::mode::{Mode, Tangent};
+use crate::scalar::Scalar;
+use crate::twin::{At, Derivative, Passive, Real, Span, Twin};
+
+/// The first iteration and the length of each block of `start..end`.
+#[inline(always)]
+pub fn blocks(start: usize, end: usize) -> impl Iterator<Item = (usize, usize)> {
+    (start..end).step_by(BLOCK).map(move |first| (first, (end - first).min(BLOCK)))
+}
+
+/// Room for one float from each iteration of a block.
+#[inline(always)]
+pub fn lane_buffer<F: Scalar>() -> [F; BLOCK] {
+    [F::ZERO; BLOCK]
+}
+
+/// The elements that a block reads.
+#[inline(always)]
+#[track_caller]
+pub fn value_window<T>(values: &[T], first: usize, len: usize) -> &[T] {
+    match values.get(first..).and_then(|rest| rest.get(..len)) {
+        Some(window) => window,
+        None => out_of_bounds(values.len(), first),
+    }
+}
+
+#[cold]
+#[track_caller]
+fn out_of_bounds(len: usize, first: usize) -> ! {
+    panic!("index out of bounds: the len is {len} but the index is {}", first.max(len))
+}
+
+/// The elements of a differentiated array.
+pub trait Windows<M> {
+    /// See [`window`].
+    fn window(self, cx: &mut Context<M>, first: usize, len: usize) -> Self;
+}
+
+impl<M> Windows<M> for Passive {
+    #[inline(always)]
+    fn window(self, _: &mut Context<M>, _: usize, _: usize) -> Self {
+        self
+    }
+}
+
+impl<M, G: Twin> Windows<M> for Span<G> {
+    #[inline(always)]
+    #[track_caller]
+    fn window(self, cx: &mut Context<M>, first: usize, len: usize) -> Self {
+        /// Enough for the next few blocks, and for the neighbours that a stencil reads.
+        const REACH: usize = 8 * BLOCK;
+        let part = first..first.saturating_add(len);
+        if !G::FLAT || G::INERT {
+            return self.slice(part);
+        }
+        if part.end > self.len() && !self.start().is_passive() {
+            out_of_bounds(self.len(), first);
+        }
+        let deferred = &mut cx.store.deferred;
+        let direct = if self.start().owner().is_private_at(deferred.depth()) {
+            self.slice(part)
+        } else {
+            deferred.stand_in(self, part, REACH)
+        };
+        // Said again here, so that LLVM drops the test of the owner from the loop.
+        Span::exclusive(direct.start().cell(), len)
+    }
+}
+
+/// The cells that a block uses. Flat ones can be read or added to without further tests.
+#[inline(always)]
+#[track_caller]
+pub fn window<M, W: Windows<M>>(cx: &mut Context<M>, elements: W, first: usize, len: usize) -> W {
+    elements.window(cx, first, len)
+}
+
+/// A running sum with its terms spread so that neighbouring iterations do not wait for each other.
+pub struct Terms<F: Scalar, D: Directions>(UnsafeCell<D::Terms<F>>);
+
+impl<F: Scalar, D: Directions> Terms<F, D> {
+    /// A sum of nothing, to be added to `like` in the end.
+    #[inline(always)]
+    pub fn new(_like: &Derivative<F, D>) -> Self {
+        Self(UnsafeCell::new(Lanes::splat(F::NEG_ZERO)))
+    }
+
+    /// One cell for each iteration of a block, or one for all of them.
+    #[inline(always)]
+    pub fn cells<M: Mode<Directions = D>>(&self, _: &Context<M>) -> TermCells<At<Real<F, M>>> {
+        TermCells(At::exclusive(self.0.get().cast()), size_of::<D::Terms<F>>() > size_of::<D::Of<F>>())
+    }
+
+    /// The sum.
+    #[inline(always)]
+    pub fn total(self) -> Derivative<F, D> {
+        let mut terms = self.0.into_inner();
+        let terms = terms.lanes_mut();
+        if terms.len() > D::COUNT {
+            terms[0] = sum_lanes(terms);
+        }
+        let mut total = Real::<F, Tangent<D>>::blank();
+        total.0.lanes_mut().copy_from_slice(&terms[..D::COUNT]);
+        total
+    }
+}
+
+/// The cells of some [`Terms`].
+#[derive(Clone, Copy)]
+pub struct TermCells<A>(A, bool);
+
+impl<G: Twin> TermCells<At<G>> {
+    /// Where the iteration at `lane` of its block adds its term.
+    #[inline(always)]
+    pub fn at(self, lane: usize) -> At<G> {
+        let Self(first, spread) = self;
+        At::exclusive(first.cell().wrapping_add(if spread { lane } else { 0 }))
+    }
+}
+
+/// Adds up a power of two of floats, pairwise, in an order that does not depend on the processor.
+#[inline(always)]
+pub fn sum_lanes<F: Scalar>(mut terms: &mut [F]) -> F {
+    while terms.len() > 1 {
+        let (low, high) = terms.split_at_mut(terms.len() / 2);
+        low.iter_mut().zip(high).for_each(|(low, high)| *low += *high);
+        terms = low;
+    }
+    terms[0]
+}

@@ -1,0 +1,198 @@
+//! Parallel loops. Each chunk of iterations is a task with a context of its own, and whatever the
+//! tasks produce is merged in their order, so the bits do not depend on the threads.
+
+use std::mem;
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+
+use crate::context::{Context, Store};
+use crate::directions::Directions;
+use crate::mode::Mode;
+use crate::schedule::{Chunks, Cost};
+use crate::twin::{Passive, Span, Total, Twin};
+
+/// The part of a parallel loop that one call of its body runs.
+#[derive(Clone, Copy)]
+pub struct Task {
+    /// Its place among the chunks.
+    pub chunk: usize,
+    /// Its first iteration.
+    pub start: usize,
+    /// The iteration after its last.
+    pub end: usize,
+    /// Which of a split adjoint's sections it runs. The last one runs after all the others.
+    pub section: usize,
+    /// Whether it is the only task, and so shares nothing.
+    alone: bool,
+}
+
+/// The compiler's estimate of one iteration, in nanoseconds.
+#[inline(always)]
+pub fn cost<M: Mode>(_: &Context<M>, value: f32, each_direction: f32) -> Cost {
+    Cost::Nanos(value + each_direction * M::Directions::COUNT as f32)
+}
+
+/// The body of a parallel loop, which returns its share of the loop's sums.
+pub trait Body<M, Sums>: Fn(&mut Context<M>, Task) -> Sums + Sync {}
+
+impl<M, Sums, B: Fn(&mut Context<M>, Task) -> Sums + Sync> Body<M, Sums> for B {}
+
+fn task(chunks: Chunks, chunk: usize, section: usize) -> Task {
+    let Range { start, end } = chunks.range(chunk);
+    Task { chunk, start, end, section, alone: chunks.count() == 1 }
+}
+
+/// Runs one section of every chunk, each in the store that `store_of` gives it.
+fn run_section<M, Sums: Total>(
+    chunks: Chunks,
+    section: usize,
+    store_of: &(dyn Fn(usize) -> Store + Sync),
+    body: &dyn Body<M, Sums>,
+) -> Vec<(Store, Sums)> {
+    chunks.map(|chunk| {
+        let mut cx = Context::from(store_of(chunk));
+        let sums = body(&mut cx, task(chunks, chunk, section));
+        (cx.store, sums)
+    })
+}
+
+fn run_and_merge<M, Sums: Total>(
+    cx: &mut Context<M>,
+    chunks: Chunks,
+    sections: usize,
+    store_of: &(dyn Fn(usize) -> Store + Sync),
+    body: &dyn Body<M, Sums>,
+) -> Sums {
+    let run = |section| run_section(chunks, section, store_of, body);
+    let side_by_side: Vec<_> = match sections {
+        1 => Vec::new(),
+        _ => (0..sections - 1).into_par_iter().map(run).collect(),
+    };
+    let mut total = Sums::zero();
+    for (store, sums) in side_by_side.into_iter().flatten().chain(run(sections - 1)) {
+        cx.store.deferred.merge(&store.deferred);
+        total.absorb(sums);
+    }
+    total
+}
+
+/// A loop of at most one chunk needs no context of its own.
+#[inline]
+fn run_alone<M, Sums: Total>(cx: &mut Context<M>, chunks: Chunks, sections: usize, body: &impl Body<M, Sums>) -> Sums {
+    let (mut total, saved) = (Sums::zero(), cx.store.tape.len);
+    for section in 0..sections * chunks.count() {
+        cx.store.tape.len = saved;
+        total.absorb(body(cx, task(chunks, 0, section)));
+    }
+    total
+}
+
+/// Runs a loop that leaves nothing for later: a tangent, or a forward sweep fused with its reverse.
+#[inline]
+pub fn run_tasks<M, Sums: Total>(
+    cx: &mut Context<M>,
+    chunks: Chunks,
+    sections: usize,
+    body: impl Fn(&mut Context<M>, Task) -> Sums + Sync,
+) -> Sums {
+    if chunks.count() <= 1 {
+        return run_alone(cx, chunks, sections, &body);
+    }
+    let depth = cx.store.deferred.depth() + 1;
+    run_and_merge(cx, chunks, sections, &|_| Store::at_depth(depth), &body)
+}
+
+/// Runs the forward sweep of a loop, and keeps its tasks for [`reverse_tasks`].
+#[inline]
+pub fn forward_tasks<M, Sums: Total>(
+    cx: &mut Context<M>,
+    chunks: Chunks,
+    sections: usize,
+    body: impl Fn(&mut Context<M>, Task) -> Sums + Sync,
+) -> Sums {
+    debug_assert_eq!(sections, 1, "only adjoint statements are split");
+    if chunks.count() <= 1 {
+        return run_alone(cx, chunks, 1, &body);
+    }
+    let depth = cx.store.deferred.depth() + 1;
+    let mut total = Sums::zero();
+    let done = run_section(chunks, 0, &|_| Store::at_depth(depth), &body).into_iter();
+    cx.store.tasks.push(done.map(|(store, sums)| (total.absorb(sums), store).1).collect());
+    total
+}
+
+/// Runs the reverse sweep of the latest loop that [`forward_tasks`] ran.
+#[inline]
+pub fn reverse_tasks<M, Sums: Total>(
+    cx: &mut Context<M>,
+    chunks: Chunks,
+    sections: usize,
+    body: impl Fn(&mut Context<M>, Task) -> Sums + Sync,
+) -> Sums {
+    if chunks.count() <= 1 {
+        return run_alone(cx, chunks, sections, &body);
+    }
+    let kept = cx.store.tasks.pop().expect("a forward sweep precedes each reverse sweep");
+    let kept: Vec<_> = kept.into_iter().map(Mutex::new).collect();
+    let lock = |chunk: usize| kept[chunk].lock().unwrap_or_else(PoisonError::into_inner);
+    if sections == 1 {
+        return run_and_merge(cx, chunks, 1, &|chunk| mem::take(&mut *lock(chunk)), &body);
+    }
+    let total = run_and_merge(cx, chunks, sections, &|chunk| lock(chunk).fork(), &body);
+    (0..kept.len()).for_each(|chunk| cx.store.deferred.merge(&lock(chunk).deferred));
+    total
+}
+
+/// The twin that a task uses for something that it captured. `own` says that no two tasks touch
+/// the same part of it, and `may_copy` that a small array may get a private copy at once.
+#[inline]
+pub fn share<M, G: Twin>(cx: &mut Context<M>, twin: G, task: Task, own: bool, may_copy: bool) -> G {
+    /// A private copy of so few cells costs less than deferring each addition.
+    const ALWAYS_COPIED: usize = 256;
+    if task.alone || own {
+        return twin;
+    }
+    twin.share(&mut cx.store.deferred, if may_copy { (task.end - task.start).max(ALWAYS_COPIED) } else { 0 })
+}
+
+/// The elements of a differentiated array.
+pub trait Elements {
+    /// The memory of their cells, or `None` if they lead to more elsewhere.
+    fn extent(self) -> Option<Range<usize>>;
+}
+
+impl Elements for Passive {
+    #[inline(always)]
+    fn extent(self) -> Option<Range<usize>> {
+        Some(0..0)
+    }
+}
+
+impl<G: Twin> Elements for Span<G> {
+    #[inline(always)]
+    fn extent(self) -> Option<Range<usize>> {
+        let start = self.start().cell();
+        if self.start().is_passive() {
+            Some(0..0)
+        } else {
+            G::FLAT.then(|| start.addr()..start.wrapping_add(self.len()).addr())
+        }
+    }
+}
+
+/// See [`Elements::extent`].
+#[inline(always)]
+pub fn extent(elements: impl Elements) -> Option<Range<usize>> {
+    elements.extent()
+}
+
+/// Whether array number `which` overlaps none before it. A caller may pass overlapping slices as
+/// two arguments, and then only one of them can be added to in place.
+#[inline]
+pub fn apart(extents: &[Option<Range<usize>>], which: usize) -> bool {
+    extents[which].as_ref().is_some_and(|own| {
+        extents[..which].iter().flatten().all(|other| other.end <= own.start || own.end <= other.start)
+    })
+}

@@ -1,0 +1,41 @@
+//! Asking for the next block's memory while this one is computed.
+//!
+//! A prefetch is only a hint: it never faults and changes nothing, whatever the address.
+#![allow(unsafe_code)]
+
+use super::parallel::Elements;
+
+const CACHE_LINE: usize = 64;
+
+/// Prefetches the memory that follows `window`, as much again.
+#[inline(always)]
+pub fn prefetch_values<T>(window: &[T]) {
+    prefetch(window.as_ptr_range().end.addr(), size_of_val(window));
+}
+
+/// The same for a window of cells.
+#[inline(always)]
+pub fn prefetch_cells(window: impl Elements) {
+    if let Some(extent) = window.extent() {
+        prefetch(extent.end, extent.len());
+    }
+}
+
+#[inline(always)]
+fn prefetch(start: usize, bytes: usize) {
+    /// Beyond this, the lines asked for would push out those in use.
+    const MOST: usize = 8 << 10;
+    for line in (start..start + bytes.min(MOST)).step_by(CACHE_LINE) {
+        let _line = std::ptr::without_provenance::<i8>(line);
+        // SAFETY: see the module's note. SSE is part of every x86-64.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_line);
+        }
+        // SAFETY: see the module's note.
+        #[cfg(target_arch = "aarch64")]
+        unsafe {
+            std::arch::asm!("prfm pldl1keep, [{}]", in(reg) _line, options(nostack, readonly, preserves_flags));
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The two sweeps that run a function's statements in their own order.
+
+use std::marker::PhantomData;
+
+use crate::context::Store;
+use crate::directions::{Directions, Lanes};
+use crate::scalar::Scalar;
+use crate::twin::Twin;
+
+/// The shadow of the float `F` in mode `M`.
+pub type LanesOf<F, M> = <<M as Mode>::Directions as Directions>::Of<F>;
+
+/// What a sweep carries along with each value.
+pub trait Mode: Copy + Send + Sync + 'static {
+    /// Whether derivatives travel with the values, or are left for a reverse sweep.
+    const TANGENT: bool;
+    /// The number of directions.
+    type Directions: Directions;
+    /// What travels with a float.
+    type Carried<F: Scalar>: Copy + Send + Sync + 'static;
+    /// What keeps the cells of a `Vec` alive.
+    type Owner<Cell: Send + Sync + 'static>: Default + Send + Sync + 'static;
+
+    /// Picks up the derivative in a cell.
+    fn carry<F: Scalar>(cell: impl FnOnce() -> LanesOf<F, Self>) -> Self::Carried<F>;
+    /// The derivative that was picked up, or zero if the mode carries none.
+    fn carried<F: Scalar>(carried: Self::Carried<F>) -> LanesOf<F, Self>;
+    /// Makes `count` blank cells.
+    fn allocate<G: Twin>(store: &mut Store, count: usize) -> (*mut G::Cell, Self::Owner<G::Cell>);
+}
+
+/// The only sweep of a tangent form.
+#[derive(Clone, Copy, Debug)]
+pub struct Tangent<D>(PhantomData<D>);
+
+/// The forward sweep of an adjoint form.
+#[derive(Clone, Copy, Debug)]
+pub struct Adjoint<D>(PhantomData<D>);
+
+impl<D: Directions> Mode for Tangent<D> {
+    const TANGENT: bool = true;
+    type Directions = D;
+    type Carried<F: Scalar> = D::Of<F>;
+    // Freed with the user's `Vec`, so a long run needs no more memory than a short one.
+    type Owner<Cell: Send + Sync + 'static> = Vec<Cell>;
+
+    #[inline(always)]
+    fn carry<F: Scalar>(cell: impl FnOnce() -> D::Of<F>) -> D::Of<F> {
+        cell()
+    }
+
+    #[inline(always)]
+    fn carried<F: Scalar>(carried: D::Of<F>) -> D::Of<F> {
+        carried
+    }
+
+    fn allocate<G: Twin>(_: &mut Store, count: usize) -> (*mut G::Cell, Vec<G::Cell>) {
+        let mut cells: Vec<_> = (0..count).map(|_| G::blank_cell()).collect();
+        (cells.as_mut_ptr(), cells)
+    }
+}
+
+impl<D: Directions> Mode for Adjoint<D> {
+    const TANGENT: bool = false;
+    type Directions = D;
+    type Carried<F: Scalar> = ();
+    // The reverse sweep needs the cells after the user's `Vec` is gone, so the arena owns them.
+    type Owner<Cell: Send + Sync + 'static> = ();
+
+    #[inline(always)]
+    fn carry<F: Scalar>(_: impl FnOnce() -> D::Of<F>) {}
+
+    #[inline(always)]
+    fn carried<F: Scalar>((): ()) -> D::Of<F> {
+        Lanes::splat(F::ZERO)
+    }
+
+    #[inline]
+    fn allocate<G: Twin>(store: &mut Store, count: usize) -> (*mut G::Cell, ()) {
+        (store.arena.cells::<G>(count), ())
+    }
+}

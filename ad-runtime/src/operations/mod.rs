@@ -1,0 +1,14 @@
+//! Mirrors of the operations of std that the compiler cannot spell out in loads and stores.
+//!
+//! Each that has a reverse takes the context, then the user's values, then twins, and returns the
+//! result's twin and a [`Pullback`](crate::context::Pullback). It serves both modes.
+
+mod collections;
+mod numbers;
+mod optional;
+mod pattern;
+
+pub use collections::{buffer, duplicate, into_array, push, repeat, sorting_swaps, truncate};
+pub use numbers::{AsFloat, as_float, binary, cast, float, unary};
+pub use optional::{Optional, Propagate, payload, propagate, rejoin, split};
+pub use pattern::{ByReference, ByValue, before_end, bind, binding_mode};

@@ -1,0 +1,93 @@
+//! Small things that generated code needs, most of them only to tell rustc a type.
+
+use std::cmp::Ordering;
+use std::ops::RangeBounds;
+
+use crate::context::Witness;
+
+/// Ends a derivative: the result is `value`, and counts as a constant.
+///
+/// Use it to hand a differentiated value to code that has no derivative, when that is what you mean.
+/// It takes floats, shared references and whatever else can be cloned, and so never a `&mut`.
+#[inline(always)]
+pub fn detach<T: Clone>(value: T) -> T {
+    value
+}
+
+/// Compiles only if both have one type.
+#[inline(always)]
+pub fn same_type<T>(_: &T, _: &T) {}
+
+/// Compiles only if both name one function.
+#[inline(always)]
+pub fn same_function<F>(function: F, _: F) -> F {
+    function
+}
+
+/// The witness of `value`'s type.
+#[inline(always)]
+pub fn type_of<T>(_value: &T) -> Witness<T> {
+    Witness::new()
+}
+
+/// For each function of `std::mem` that may be imported by name: tells rustc what it is used on.
+pub mod confirm {
+    /// For `swap`.
+    pub fn swap<T>(_: &T, _: fn(&mut T, &mut T)) {}
+    /// For `replace`.
+    pub fn replace<T>(_: &T, _: fn(&mut T, T) -> T) {}
+    /// For `take`.
+    pub fn take<T>(_: &T, _: fn(&mut T) -> T) {}
+}
+
+/// A size or a step, which std requires to be positive.
+#[inline(always)]
+#[track_caller]
+pub fn positive(size: usize) -> usize {
+    assert!(size != 0, "a size or a step must not be zero");
+    size
+}
+
+/// The start and the length of what `drain(range)` removes from `values`.
+#[track_caller]
+pub fn drained<T>(values: &[T], range: impl RangeBounds<usize>) -> (usize, usize) {
+    let start = range.start_bound().cloned();
+    let len = values[(start, range.end_bound().cloned())].len();
+    (values.len() - values[(start, std::ops::Bound::Unbounded)].len(), len)
+}
+
+/// Gives a comparison the types of the elements being sorted.
+pub fn order_for<T, F: Fn(&T, &T) -> Ordering>(_: &[(usize, &T)], order: F) -> F {
+    order
+}
+
+/// Gives a key function the type of the elements being sorted.
+pub fn key_for<T, K, F: Fn(&T) -> K>(_: &[(usize, &T)], key: F) -> F {
+    key
+}
+
+/// The length of an array that is being built.
+#[derive(Clone, Copy)]
+pub struct Length<const K: usize>;
+
+impl<const K: usize> Length<K> {
+    /// Whatever rustc finds that it must be.
+    pub fn inferred() -> Self {
+        Self
+    }
+
+    /// That of `array`.
+    pub fn of<T>(_array: &[T; K]) -> Self {
+        Self
+    }
+
+    /// As a number.
+    pub fn get(self) -> usize {
+        K
+    }
+
+    /// The array of these `elements`.
+    pub fn array<T>(self, elements: Vec<T>) -> [T; K] {
+        elements.try_into().ok().expect("one element was made for each index")
+    }
+}

@@ -1,0 +1,301 @@
+//! Which twin goes with which type, and how its cells pair up with a caller's shadow.
+
+use std::{array, slice};
+
+use super::aggregate::for_each_tuple;
+use super::project::Field;
+use super::{At, Buffer, Passive, Real, Span, Twin};
+use crate::boundary::Run;
+use crate::context::Store;
+use crate::directions::{Directions, Lanes, One};
+use crate::mode::{Mode, Tangent};
+use crate::shadow::{Differentiable, check_shape, check_slice_shape};
+
+/// The twin of a `T`.
+pub type TwinOf<T, M> = <T as Twinned>::Twin<M>;
+/// The adjoint of a `T`.
+pub type BarOf<T, M> = <TwinOf<T, M> as Twin>::Bar;
+
+type ShadowIn<T, M> = <T as Differentiable>::Shadow<<M as Mode>::Directions>;
+
+/// A type that has a twin.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot carry a derivative",
+    label = "this type has no shadow",
+    note = "if no derivative is wanted, name the parameter in `#[differentiate(passive(..))]`",
+    note = "derivatives follow floats, and references, slices, arrays, `Vec`, tuples, `Option` and `Result` of them"
+)]
+pub trait Twinned: Differentiable + Sized {
+    /// Its twin.
+    type Twin<M: Mode>: Twin;
+    /// Whether its cell is the very type of its shadow, so that a caller's shadow can be used in place.
+    const IN_PLACE: bool = false;
+    /// Whether it holds a `&` to differentiated data.
+    const HOLDS_SHARED: bool = false;
+    /// Whether it holds a `&mut` to differentiated data.
+    const HOLDS_MUTABLE: bool = false;
+
+    /// A twin with zero derivatives. What references lead to gets cells only if `deep`.
+    fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> Self::Twin<M>;
+    /// Lists the floats of the cell `at` beside those of `shadow`, which has the value's shape.
+    fn pair<M: Mode>(&self, at: At<Self::Twin<M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>);
+}
+
+/// What a reference can lead to: a [`Twinned`] type, seen as a slice of one element, or a slice.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot carry a derivative",
+    label = "this type has no shadow",
+    note = "if no derivative is wanted, name the parameter in `#[differentiate(passive(..))]`"
+)]
+pub trait Pointee: Differentiable {
+    /// The twin of a reference to it.
+    type Address<M: Mode>: Twin + Copy;
+    /// The type, or that of its elements.
+    type Element: Twinned;
+    /// What a caller lends as its shadow.
+    type Lent<D: Directions>: ?Sized;
+
+    /// Its elements.
+    fn values(&self) -> &[Self::Element];
+    /// Views an owned shadow as a lent one.
+    fn lend<D: Directions>(shadow: &mut Self::Shadow<D>) -> &mut Self::Lent<D>;
+    /// The shadows of its elements.
+    fn shadows<D: Directions>(lent: &Self::Lent<D>) -> &[ElementShadow<Self, D>];
+    /// The shadows of its elements.
+    fn shadows_mut<D: Directions>(lent: &mut Self::Lent<D>) -> &mut [ElementShadow<Self, D>];
+    /// The address of `cells`.
+    fn address<M: Mode>(cells: Span<TwinOf<Self::Element, M>>) -> Self::Address<M>;
+    /// The cells at `address`.
+    fn cells<M: Mode>(address: Self::Address<M>) -> Span<TwinOf<Self::Element, M>>;
+    /// Panics unless the shadow has the value's shape.
+    #[track_caller]
+    fn check<D: Directions>(&self, name: &str, lent: &Self::Lent<D>);
+}
+
+type ElementShadow<P, D> = <<P as Pointee>::Element as Differentiable>::Shadow<D>;
+
+impl<T: Twinned> Pointee for T {
+    type Address<M: Mode> = At<T::Twin<M>>;
+    type Element = T;
+    type Lent<D: Directions> = T::Shadow<D>;
+
+    fn values(&self) -> &[T] {
+        slice::from_ref(self)
+    }
+
+    fn lend<D: Directions>(shadow: &mut T::Shadow<D>) -> &mut T::Shadow<D> {
+        shadow
+    }
+
+    fn shadows<D: Directions>(lent: &T::Shadow<D>) -> &[T::Shadow<D>] {
+        slice::from_ref(lent)
+    }
+
+    fn shadows_mut<D: Directions>(lent: &mut T::Shadow<D>) -> &mut [T::Shadow<D>] {
+        slice::from_mut(lent)
+    }
+
+    fn address<M: Mode>(cells: Span<T::Twin<M>>) -> At<T::Twin<M>> {
+        cells.start()
+    }
+
+    fn cells<M: Mode>(at: At<T::Twin<M>>) -> Span<T::Twin<M>> {
+        Span::new(at.cell(), 1, at.owner())
+    }
+
+    fn check<D: Directions>(&self, name: &str, lent: &T::Shadow<D>) {
+        check_shape::<T, D>(name, self, lent);
+    }
+}
+
+impl<T: Twinned> Pointee for [T] {
+    type Address<M: Mode> = Span<T::Twin<M>>;
+    type Element = T;
+    type Lent<D: Directions> = [T::Shadow<D>];
+
+    fn values(&self) -> &[T] {
+        self
+    }
+
+    fn lend<D: Directions>(shadow: &mut Vec<T::Shadow<D>>) -> &mut [T::Shadow<D>] {
+        shadow
+    }
+
+    fn shadows<D: Directions>(lent: &[T::Shadow<D>]) -> &[T::Shadow<D>] {
+        lent
+    }
+
+    fn shadows_mut<D: Directions>(lent: &mut [T::Shadow<D>]) -> &mut [T::Shadow<D>] {
+        lent
+    }
+
+    fn address<M: Mode>(cells: Span<T::Twin<M>>) -> Span<T::Twin<M>> {
+        cells
+    }
+
+    fn cells<M: Mode>(span: Span<T::Twin<M>>) -> Span<T::Twin<M>> {
+        span
+    }
+
+    fn check<D: Directions>(&self, name: &str, lent: &[T::Shadow<D>]) {
+        check_slice_shape::<T, D>(name, self, lent);
+    }
+}
+
+/// Cells for `values` that last until the call ends.
+pub(crate) fn lasting_cells<T: Twinned, M: Mode>(store: &mut Store, values: &[T]) -> Span<T::Twin<M>> {
+    let buffer = Buffer::<_, M>::of(store, values, |store, value| value.adopt::<M>(store, true));
+    let cells = buffer.elements();
+    store.kept.push(Box::new(buffer));
+    cells
+}
+
+/// [`Twinned::pair`] for each of `values`.
+pub(crate) fn pair_all<T: Twinned, M: Mode>(
+    values: &[T],
+    cells: Span<T::Twin<M>>,
+    shadows: &mut [ShadowIn<T, M>],
+    runs: &mut Vec<Run>,
+) {
+    if !cells.start().is_passive() {
+        for (k, (value, shadow)) in values.iter().zip(shadows).enumerate() {
+            value.pair::<M>(cells.at(k), shadow, runs);
+        }
+    }
+}
+
+macro_rules! float {
+    ($($F:ty),*) => {$(
+        impl Twinned for $F {
+            type Twin<M: Mode> = Real<$F, M>;
+            const IN_PLACE: bool = true;
+
+            #[inline(always)]
+            fn adopt<M: Mode>(&self, _: &mut Store, _: bool) -> Real<$F, M> {
+                Real::blank()
+            }
+
+            #[inline]
+            fn pair<M: Mode>(&self, at: At<Real<$F, M>>, shadow: &mut ShadowIn<$F, M>, runs: &mut Vec<Run>) {
+                Run::append(runs, at.cell().cast::<$F>(), shadow.lanes_mut());
+            }
+        }
+    )*};
+}
+float!(f32, f64);
+
+macro_rules! passive {
+    ($($T:ty),*) => {$(
+        impl Twinned for $T {
+            type Twin<M: Mode> = Passive;
+            const IN_PLACE: bool = true;
+
+            #[inline(always)]
+            fn adopt<M: Mode>(&self, _: &mut Store, _: bool) -> Passive {
+                Passive
+            }
+
+            fn pair<M: Mode>(&self, _: At<Passive>, _: &mut ShadowIn<Self, M>, _: &mut Vec<Run>) {}
+        }
+    )*};
+}
+passive!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, bool, char, (), String, &str);
+
+macro_rules! reference {
+    ($Reference:ty, $mutable:literal) => {
+        impl<P: Pointee + ?Sized> Twinned for $Reference {
+            type Twin<M: Mode> = P::Address<M>;
+            const HOLDS_SHARED: bool = P::Element::HOLDS_SHARED || !$mutable && !is_inert::<P::Element>();
+            const HOLDS_MUTABLE: bool = $mutable && !is_inert::<P::Element>();
+
+            #[inline(always)]
+            fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> P::Address<M> {
+                if deep { P::address(lasting_cells::<_, M>(store, P::values(self))) } else { Twin::blank() }
+            }
+
+            fn pair<M: Mode>(&self, at: At<P::Address<M>>, shadow: &mut ShadowIn<P, M>, runs: &mut Vec<Run>) {
+                let cells = P::cells::<M>(Twin::load(at));
+                pair_all::<_, M>(P::values(self), cells, P::shadows_mut(P::lend(shadow)), runs);
+            }
+        }
+    };
+}
+reference!(&P, false);
+reference!(&mut P, true);
+
+const fn is_inert<T: Twinned>() -> bool {
+    <T::Twin<Tangent<One>>>::INERT
+}
+
+impl<T: Twinned> Twinned for Vec<T> {
+    type Twin<M: Mode> = Buffer<T::Twin<M>, M>;
+    const HOLDS_SHARED: bool = T::HOLDS_SHARED;
+    const HOLDS_MUTABLE: bool = T::HOLDS_MUTABLE;
+
+    fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> Self::Twin<M> {
+        Buffer::of(store, self, |store, element| element.adopt(store, deep))
+    }
+
+    fn pair<M: Mode>(&self, at: At<Self::Twin<M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>) {
+        pair_all::<_, M>(self, at.elements(), shadow, runs);
+    }
+}
+
+impl<T: Twinned, const K: usize> Twinned for [T; K] {
+    type Twin<M: Mode> = [T::Twin<M>; K];
+    const IN_PLACE: bool = T::IN_PLACE;
+    const HOLDS_SHARED: bool = T::HOLDS_SHARED;
+    const HOLDS_MUTABLE: bool = T::HOLDS_MUTABLE;
+
+    #[inline(always)]
+    fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> Self::Twin<M> {
+        array::from_fn(|k| self[k].adopt(store, deep))
+    }
+
+    fn pair<M: Mode>(&self, at: At<Self::Twin<M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>) {
+        pair_all::<_, M>(self, at.elements(), shadow, runs);
+    }
+}
+
+macro_rules! optional {
+    ($([$($generics:tt)*] $Optional:ty),*) => {$(
+        impl<$($generics)*> Twinned for $Optional {
+            type Twin<M: Mode> = (T::Twin<M>,);
+            const HOLDS_SHARED: bool = T::HOLDS_SHARED;
+            const HOLDS_MUTABLE: bool = T::HOLDS_MUTABLE;
+
+            #[inline(always)]
+            fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> Self::Twin<M> {
+                (self.iter().next().map_or_else(Twin::blank, |payload| payload.adopt(store, deep)),)
+            }
+
+            fn pair<M: Mode>(&self, at: At<Self::Twin<M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>) {
+                if let (Some(payload), Some(shadow)) = (self.iter().next(), shadow) {
+                    payload.pair::<M>(Field::<0>::field(at), shadow, runs);
+                }
+            }
+        }
+    )*};
+}
+optional!([T: Twinned] Option<T>, [T: Twinned, E] Result<T, E>);
+
+macro_rules! tuple {
+    ($($k:tt $T:ident)*) => {
+        impl<$($T: Twinned),*> Twinned for ($($T,)*) {
+            type Twin<M: Mode> = ($($T::Twin<M>,)*);
+            const IN_PLACE: bool = $($T::IN_PLACE)&&*;
+            const HOLDS_SHARED: bool = $($T::HOLDS_SHARED)||*;
+            const HOLDS_MUTABLE: bool = $($T::HOLDS_MUTABLE)||*;
+
+            #[inline(always)]
+            fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> Self::Twin<M> {
+                ($(self.$k.adopt(store, deep),)*)
+            }
+
+            fn pair<M: Mode>(&self, at: At<Self::Twin<M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>) {
+                $(self.$k.pair::<M>(Field::<$k>::field(at), &mut shadow.$k, runs);)*
+            }
+        }
+    };
+}
+for_each_tuple!(tuple);
