@@ -15,7 +15,7 @@ use crate::ty::Ty;
 
 struct Planner<'p> {
     vars: &'p mut Vars,
-    exclusive: &'p HashMap<Var, Var>,
+    exclusive: &'p HashMap<Var, Option<Var>>,
     chunk_numbers: &'p HashMap<Var, Var>,
     options: &'p Options,
 }
@@ -50,17 +50,14 @@ impl Planner<'_> {
         let may_copy = self.vars.boolean(self.options.split.is_none());
         let (mut renamed, mut shares) = (BTreeMap::new(), Vec::new());
         for twin in captured {
-            let is_apart = own.iter().position(|&other| other == twin).map(|which| {
-                let is_apart = self.vars.named(&format!("{}_is_apart", self.vars[twin].name), Role::Value, Ty::Bool);
-                before.push(Stmt::plain(
-                    span,
-                    [is_apart],
-                    Effect::Derived,
-                    code!(span=> __ad::apart(&#extents, #which)),
-                ));
-                is_apart
-            });
-            let is_own = is_apart.or(self.exclusive.get(&twin).copied()).unwrap_or_else(|| self.vars.boolean(false));
+            let test = match (self.exclusive.get(&twin), own.iter().position(|&other| other == twin)) {
+                (Some(Some(items)), _) => code!(span=> __ad::is_exclusive(#items)),
+                (Some(None), _) => code!(span=> true),
+                (None, Some(which)) => code!(span=> __ad::apart(&#extents, #which)),
+                (None, None) => code!(span=> false),
+            };
+            let is_own = self.vars.named(&format!("{}_is_own", self.vars[twin].name), Role::Value, Ty::Bool);
+            before.push(Stmt::plain(span, [is_own], Effect::Derived, test));
             let shared = *renamed.entry(twin).or_insert(self.vars.like(twin, Role::Twin));
             shares.push(Stmt::new(span, [shared], Op::Share, [twin, task.params[0], is_own, may_copy]));
         }

@@ -33,8 +33,8 @@ pub(crate) struct Program {
     pub(crate) body: Region,
     /// For each twin whose address is taken, the variable that holds the address.
     pub(crate) slots: HashMap<Var, Var>,
-    /// Arrays that a loop takes by `&mut` or by value, and a `bool` that confirms it.
-    pub(crate) exclusive: HashMap<Var, Var>,
+    /// Arrays that a loop takes by `&mut` or by value, with the `Items` whose type confirms it, if one must.
+    pub(crate) exclusive: HashMap<Var, Option<Var>>,
     /// Chunks of an array, and their number. Chunks with different numbers do not overlap.
     pub(crate) chunk_numbers: HashMap<Var, Var>,
     /// Whether it invokes a macro that could hide a `break` or a `continue`.

@@ -155,8 +155,7 @@ impl<'a> Lowerer<'a, '_> {
         let (collector, places) =
             (self.vars().named("collector", Role::Value, Ty::Unknown), self.items_variable("places"));
         let cells = self.vars().named("collected_at", Role::Twin, Ty::address());
-        let exclusive = self.vars().boolean(true);
-        self.program.exclusive.insert(cells, exclusive);
+        self.program.exclusive.insert(cells, None);
         Collection { collector, places, cells, element: Ty::Unknown, is_active: false, origins: Vec::new() }
     }
 
@@ -192,8 +191,13 @@ impl<'a> Lowerer<'a, '_> {
         self.current().stmts.extend(filling);
         self.emit(Stmt::plain(span, [primal], Effect::Writes, code!(span=> #collector.finish())));
         self.set_origins(primal, origins);
-        // The twin was made before the loop, and is handed on only now that it is full.
-        Value::Operand(Operand { primal, twin: twin.map(|twin| self.mirror(span, primal, Op::Copy, [twin])) })
+        // The twin is handed on only now that it is full. An adjoint's forward sweep stores no float
+        // in it, so its type must come from the value's.
+        let twin = twin.map(|twin| match self.ty(primal).element() {
+            Some(Ty::Float) => self.coerced_twin(primal, Some(twin), span),
+            _ => self.mirror(span, primal, Op::Copy, [twin]),
+        });
+        Value::Operand(Operand { primal, twin })
     }
 
     fn total(&mut self, node: Node, stream: &Rc<Stream<'a>>, call: &'a ExprMethodCall, expected: &Ty) -> Value<'a> {

@@ -316,9 +316,7 @@ impl<'a> Lowerer<'a, '_> {
         if let Some(cells) = part.address.filter(|_| !matches!(part.mode, BindingMode::Borrow { mutable: false })) {
             // A variable of its own, since only this loop has the cells to itself.
             let own = self.mirror(span, cells, crate::ir::Op::Copy, [cells]);
-            let exclusive = self.vars().named("exclusive", Role::Value, Ty::Bool);
-            self.emit(Stmt::plain(span, [exclusive], Effect::Derived, code!(span=> __ad::is_exclusive(#items))));
-            self.program.exclusive.insert(own, exclusive);
+            self.program.exclusive.insert(own, Some(items));
             part.address = Some(own);
         }
         Elements { items, len, part, origins, name: name.to_owned() }

@@ -241,7 +241,7 @@ macro_rules! address_twin {
 address_twin!(At, At { cell: ptr::null_mut(), owner: Owner::NOBODY }, |at, deferred, small| {
     Span { start: at, len: 1 }.shared(deferred, small).start
 });
-address_twin!(Span, Span { start: At::blank(), len: 0 }, |span, deferred, small| { span.shared(deferred, small) });
+address_twin!(Span, Span { start: At::blank(), len: 0 }, |span, deferred, small| span.shared(deferred, small));
 
 /// The cell of a local variable in a tangent form. It is declared beside the variable, so it
 /// lasts as long, and is never moved.
