@@ -30,8 +30,8 @@ impl<'a> Lowerer<'a, '_> {
             Value::Operand(operand) => operand.twin.is_some(),
             Value::Place(place) => place.is_active(),
             Value::Closure(closure) => self.captures_active(closure),
-            Value::Stream(_) => true,
-            Value::Tuple(_) | Value::Path(_) | Value::Never => false,
+            Value::Stream(_) | Value::Tuple(_) => true,
+            Value::Path(_) | Value::Never => false,
         };
         own || binding.named_by_macro.iter().any(|&id| self.is_active(id))
     }
@@ -145,12 +145,13 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
-    /// Notes that these variables need twins. Returns whether that is news.
+    /// Notes that these variables need twins. Returns whether that is news to this pass.
     pub(super) fn activate(&mut self, origins: &[Activation]) -> bool {
         let mut news = false;
         for &origin in origins {
+            news |= self.activated.contains(&origin);
             if self.facts.activations.insert(origin) {
-                news = true;
+                news = self.activated.insert(origin);
                 // This pass is thrown away. Pretending now finds the next link of a chain sooner.
                 if let Some(id) = self.bindings.iter().rposition(|binding| binding.node == origin.pattern)
                     && let Value::Operand(Operand { primal, .. }) = self.bindings[id].value
@@ -161,6 +162,16 @@ impl<'a> Lowerer<'a, '_> {
             }
         }
         news
+    }
+
+    /// If the operand is a passive `&mut`, it is going where a differentiated value may be stored through it.
+    pub(super) fn activate_lent(&mut self, Operand { primal, twin }: Operand) {
+        if twin.is_none()
+            && !self.ty(primal).is_inert()
+            && let Some(origins) = self.origins.get(&primal).cloned()
+        {
+            self.activate(&origins);
+        }
     }
 
     /// A differentiated value is about to be stored in the passive `place`.

@@ -222,6 +222,9 @@ impl<'a> Lowerer<'a, '_> {
                 "use an array, or nest the tuples",
             );
         }
+        if active {
+            parts.iter().for_each(|&part| self.activate_lent(part));
+        }
         let twins: Option<Vec<_>> = active.then(|| parts.iter().map(|&part| self.canonical_twin(part, span)).collect());
         let effect = if ty.is_flat() { Effect::Pure } else { Effect::Writes };
         let primal = self.compute(span, ty, effect, tokens);

@@ -280,14 +280,7 @@ impl<'a> Lowerer<'a, '_> {
     /// A call that takes differentiated values. rustc finds the callee's derivative, or refuses.
     fn call_annotated(&mut self, path: &syn::Path, arguments: Vec<Value<'a>>, span: Span) -> Value<'a> {
         let operands: Vec<_> = arguments.into_iter().map(|argument| self.materialise(argument, span)).collect();
-        for operand in operands.iter().filter(|operand| operand.twin.is_none()) {
-            // The callee may store a differentiated value through it.
-            if !self.ty(operand.primal).is_inert()
-                && let Some(origins) = self.origins.get(&operand.primal).cloned()
-            {
-                self.activate(&origins);
-            }
-        }
+        operands.iter().for_each(|&operand| self.activate_lent(operand));
         let mut args: Vec<_> = operands.iter().map(|operand| operand.primal).collect();
         args.extend(operands.iter().map(|&operand| self.fitted_twin(operand, span)));
         let primal = self.vars().temporary("t", Ty::Unknown);

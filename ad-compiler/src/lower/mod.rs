@@ -128,6 +128,8 @@ struct Lowerer<'a, 'f> {
     targets: Vec<Target>,
     /// For each of the user's blocks that is being lowered, its current statement.
     statements: Vec<Node>,
+    /// The activations that this pass has found.
+    activated: HashSet<Activation>,
     /// The variables that each passive `&mut` may point into.
     origins: HashMap<Var, Vec<Activation>>,
     /// The passive variables that could have been inlined, and their patterns.
@@ -184,6 +186,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             scope: Scope::default(),
             targets: Vec::new(),
             statements: Vec::new(),
+            activated: HashSet::new(),
             origins: HashMap::new(),
             inlinable: HashMap::new(),
             wanted_as_iterators: HashSet::new(),

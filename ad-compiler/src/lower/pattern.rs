@@ -111,6 +111,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             Value::Stream(stream) if is_mutable => Value::Stream(self.resumable(stream)),
             Value::Closure(_) | Value::Stream(_) | Value::Place(_) => value,
             Value::Path(_) if !is_mutable => value,
+            Value::Tuple(_) if name.ident == "__item" => value,
             value => {
                 let operand = self.materialise(value, span);
                 let text = name.ident.unraw().to_string();

@@ -2,7 +2,8 @@
 //!
 //! A definition is a closure. It is inlined where the function is called, with the receiver as its
 //! first argument: a place for a method of a collection, and an iterator for a method of one.
-//! `return` leaves the user's function. The `__ad_*!` macros are in `intrinsics.rs`.
+//! `return` leaves the user's function. An `__item` must be used
+//! just once, and in return a tuple bound to it is never built. The `__ad_*!` macros are in `intrinsics.rs`.
 
 use std::rc::Rc;
 
@@ -171,35 +172,38 @@ const FLOATS: Table = &[("sin_cos", "|this| (this.sin(), this.cos())")];
 
 /// Consumers of sequential iterators.
 const SEQUENTIAL: Table = &[
-    ("for_each", "|this, f| for item in this { f(item); }"),
-    ("fold", "|this, start, f| { let mut folded = start; for item in this { folded = f(folded, item); } folded }"),
+    ("for_each", "|this, f| for __item in this { f(__item); }"),
+    ("fold", "|this, start, f| { let mut folded = start; for __item in this { folded = f(folded, __item); } folded }"),
     ("rfold", "|this, start, f| this.rev().fold(start, f)"),
-    ("reduce", "|this, f| this.fold(None, |so_far, item| match so_far { Some(so_far) => Some(f(so_far, item)), None => Some(item) })"),
+    ("reduce", "|this, f| this.fold(None, |so_far, next| match so_far {
+        Some(so_far) => { __ad_primal!(__ad::same_type(&so_far, &next)); Some(f(so_far, next)) }
+        None => Some(next),
+    })"),
     ("min_by", "|this, compare| this.reduce(|a, b| if compare(&a, &b).is_gt() { b } else { a })"),
     ("max_by", "|this, compare| this.reduce(|a, b| if compare(&a, &b).is_gt() { a } else { b })"),
     ("min_by_key", "|this, key| this.min_by(|a, b| Ord::cmp(&key(a), &key(b)))"),
     ("max_by_key", "|this, key| this.max_by(|a, b| Ord::cmp(&key(a), &key(b)))"),
     ("count", "|this| { let mut count = 0usize; for _ in this { count += 1; } count }"),
-    ("last", "|this| this.fold(None, |_, item| Some(item))"),
-    ("next", "|this| 'found: { for item in this { break 'found Some(item); } None }"),
+    ("last", "|this| this.fold(None, |_, __item| Some(__item))"),
+    ("next", "|this| 'found: { for __item in this { break 'found Some(__item); } None }"),
     ("next_back", "|this| this.rev().next()"),
     ("nth", "|this, n| this.skip(n).next()"),
     ("find", "|this, test| this.filter(test).next()"),
     ("find_map", "|this, f| this.filter_map(f).next()"),
-    ("position", "|this, test| 'found: { for (at, item) in this.enumerate() { if test(item) { break 'found Some(at); } } None }"),
-    ("any", "|this, test| 'found: { for item in this { if test(item) { break 'found true; } } false }"),
-    ("all", "|this, test| !this.any(|item| !test(item))"),
+    ("position", "|this, test| 'found: { for (at, __item) in this.enumerate() { if test(__item) { break 'found Some(at); } } None }"),
+    ("any", "|this, test| 'found: { for __item in this { if test(__item) { break 'found true; } } false }"),
+    ("all", "|this, test| !this.any(|__item| !test(__item))"),
     ("unzip", "|this| { let (mut left, mut right) = (Vec::new(), Vec::new()); for (a, b) in this { left.push(a); right.push(b); } (left, right) }"),
     ("partition", "|this, test| {
         let (mut yes, mut no) = (Vec::new(), Vec::new());
-        for item in this { if test(&item) { yes.push(item); } else { no.push(item); } }
+        for next in this { if test(&next) { yes.push(next); } else { no.push(next); } }
         (yes, no)
     }"),
-    ("try_for_each", "|this, f| this.try_fold((), |(), item| f(item))"),
+    ("try_for_each", "|this, f| this.try_fold((), |(), __item| f(__item))"),
     ("try_fold", "|this, start, f| __ad_same!(__ad::rejoin, 'tried: {
         let mut folded = start;
-        for item in this {
-            folded = match __ad_same!(__ad::split, f(folded, item)) { Ok(value) => value, Err(rest) => break 'tried Err(rest) };
+        for __item in this {
+            folded = match __ad_same!(__ad::split, f(folded, __item)) { Ok(value) => value, Err(rest) => break 'tried Err(rest) };
         }
         Ok(folded)
     })"),
@@ -220,7 +224,7 @@ const PARALLEL: Table = &[
     ("max_by_key", "|this, key| this.max_by(|a, b| Ord::cmp(&key(a), &key(b)))"),
     ("count", "|this| __ad_chunks!(this, |chunk| chunk.count()).into_iter().sum::<usize>()"),
     ("any", "|this, test| __ad_chunks!(this, |chunk| chunk.any(test)).contains(&true)"),
-    ("all", "|this, test| !this.any(|item| !test(item))"),
+    ("all", "|this, test| !this.any(|__item| !test(__item))"),
     (
         "find_first find_any",
         "|this, test| __ad_chunks!(this, |chunk| chunk.find(test)).into_iter().find_map(|found| found)",
@@ -234,14 +238,14 @@ const PARALLEL: Table = &[
     ),
     (
         "for_each_init",
-        "|this, start, f| { __ad_chunks!(this, |chunk| { let mut state = start(); for item in chunk { f(&mut state, item); } }); }",
+        "|this, start, f| { __ad_chunks!(this, |chunk| { let mut state = start(); for __item in chunk { f(&mut state, __item); } }); }",
     ),
     ("for_each_with", "|this, start, f| this.for_each_init(|| start.clone(), f)"),
     (
         "map_init",
         "|this, start, f| __ad_chunks!(this, |chunk| {
         let mut state = start();
-        chunk.map(|item| f(&mut state, item)).collect::<Vec<_>>()
+        chunk.map(|__item| f(&mut state, __item)).collect::<Vec<_>>()
     }).into_iter().flatten().collect::<Vec<_>>().into_par_iter()",
     ),
     ("map_with", "|this, start, f| this.map_init(|| start.clone(), f)"),
@@ -251,14 +255,14 @@ pub(super) const QUESTION_MARK: &str =
     "|this| match __ad_same!(__ad::split, this) { Ok(value) => value, Err(rest) => return __ad::propagate(rest) }";
 pub(super) const ARRAY_MAP: &str = "|this, f| { let len = __ad_primal!(__ad::Length::of(&this)); __ad_array!(len, this.into_iter().map(f).collect::<Vec<_>>()) }";
 pub(super) const PAYLOAD: &str = "|Ok(payload)| payload";
-pub(super) const SCANNER: &str = "|start, f| { let mut state = start; __ad_closure!(|item| f(&mut state, item)) }";
-pub(super) const EXTEND: &str = "|this, items| for item in items { this.push(item); }";
-pub(super) const PUSH_ALL: &str = "|this| { let mut all = Vec::new(); for item in this { all.push(item); } all }";
+pub(super) const SCANNER: &str = "|start, f| { let mut state = start; __ad_closure!(|__item| f(&mut state, __item)) }";
+pub(super) const EXTEND: &str = "|this, items| for __item in items { this.push(__item); }";
+pub(super) const PUSH_ALL: &str = "|this| { let mut all = Vec::new(); for __item in this { all.push(__item); } all }";
 pub(super) const PUSH_ALL_CHUNKS: &str =
     "|this| __ad_chunks!(this, |chunk| chunk.collect::<Vec<_>>()).into_iter().flatten().collect::<Vec<_>>()";
 pub(super) const PRODUCT_OF_CHUNKS: &str = "|this| __ad_chunks!(this, |chunk| chunk.product()).into_iter().product()";
 pub(super) const TRY_COLLECT: &str =
-    "|this| this.try_fold(Vec::new(), |mut all, item| item.map(|value| { all.push(value); all }))";
+    "|this| this.try_fold(Vec::new(), |mut all, next| next.map(|value| { all.push(value); all }))";
 pub(super) const VEC_OF_COPIES: &str = "|value, len| (0usize..len).map(|_| value.clone()).collect::<Vec<_>>()";
 pub(super) const VEC_OF_ARRAY: &str = "|array| array.into_iter().collect::<Vec<_>>()";
 pub(super) const APPLY_SWAPS: &str = "|this, swaps| for (a, b) in swaps { this.swap(a, b); }";

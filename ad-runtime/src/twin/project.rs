@@ -51,37 +51,70 @@ pub trait Settle: Twin<Bar = ()> + Copy {
     fn settle(self) -> Self::Settled;
 }
 
-macro_rules! settle {
-    ([$($generics:tt)*] $Address:ty) => {
-        settle!([$($generics)*] $Address => Self, Outer, |address| address);
+macro_rules! settled {
+    ($([$($generics:tt)*] $Address:ty),*) => {$(
+        impl<$($generics)*> Settle for $Address {
+            type Settled = Self;
+            type Binding<Outer> = Outer;
+
+            #[inline(always)]
+            fn settle(self) -> Self {
+                self
+            }
+        }
+    )*};
+}
+settled!([] Passive, [G: Twin] Span<G>);
+
+impl<G: Target> Settle for At<G> {
+    type Settled = G::Settled;
+    type Binding<Outer> = G::Binding<Outer>;
+
+    #[inline(always)]
+    fn settle(self) -> G::Settled {
+        G::settle(self)
+    }
+}
+
+/// [`Settle`] for the address of a `Self`. With the recursion here, rustc does not search it
+/// endlessly while it has yet to infer the twin.
+pub trait Target: Twin {
+    /// See [`Settle::Settled`].
+    type Settled: Twin<Bar = ()> + Copy;
+    /// See [`Settle::Binding`].
+    type Binding<Outer>;
+    /// See [`Settle::settle`].
+    fn settle(at: At<Self>) -> Self::Settled;
+}
+
+macro_rules! target {
+    ([$($generics:tt)*] $Twin:ty) => {
+        target!([$($generics)*] $Twin => At<Self>, Outer, |at| at);
     };
-    ([$($generics:tt)*] $Address:ty => $Settled:ty, $Binding:ty, |$this:ident| $settle:expr $(; where $($bounds:tt)*)?) => {
-        impl<$($generics)*> Settle for $Address $(where $($bounds)*)? {
+    ([$($generics:tt)*] $Twin:ty => $Settled:ty, $Binding:ty, $settle:expr) => {
+        impl<$($generics)*> Target for $Twin {
             type Settled = $Settled;
             type Binding<Outer> = $Binding;
 
             #[inline(always)]
-            fn settle(self) -> Self::Settled {
-                let $this = self;
-                $settle
+            fn settle(at: At<Self>) -> Self::Settled {
+                $settle(at)
             }
         }
     };
 }
 
-macro_rules! settle_tuple {
-    ($($k:tt $G:ident)*) => { settle!([$($G: Twin),*] At<($($G,)*)>); };
+macro_rules! tuple_target {
+    ($($k:tt $G:ident)*) => { target!([$($G: Twin),*] ($($G,)*)); };
 }
 
-for_each_tuple!(settle_tuple);
-settle!([] Passive);
-settle!([G: Twin] Span<G>);
-settle!([F: Scalar, M: Mode] At<Real<F, M>>);
-settle!([G: Twin, const K: usize] At<[G; K]>);
-settle!([G: Twin, M: Mode] At<Buffer<G, M>>);
-settle!([] At<Passive> => Passive, Outer, |_at| Passive);
-settle!([G: Twin] At<Span<G>> => Span<G>, ByReference, |at| Span::load(at));
-settle!([G: Twin] At<At<G>> => <At<G> as Settle>::Settled, ByReference, |at| At::load(at).settle(); where At<G>: Settle);
+for_each_tuple!(tuple_target);
+target!([F: Scalar, M: Mode] Real<F, M>);
+target!([G: Twin, const K: usize] [G; K]);
+target!([G: Twin, M: Mode] Buffer<G, M>);
+target!([] Passive => Passive, Outer, |_| Passive);
+target!([G: Twin] Span<G> => Span<G>, ByReference, Self::load);
+target!([G: Target] At<G> => G::Settled, ByReference, |at| G::settle(Self::load(at)));
 
 /// The address of something that `*` applies to.
 pub trait Pointer {
