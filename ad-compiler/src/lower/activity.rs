@@ -76,10 +76,10 @@ impl<'a> Lowerer<'a, '_> {
 
     /// The variables that a write to `place`, or through a `&mut` to it, may change.
     pub(super) fn origins_of_place(&self, place: &Place) -> Vec<Activation> {
-        let pointed = place.root.and_then(|root| self.origins.get(&root)).filter(|_| !place.whole);
+        let pointed = place.root.and_then(|root| self.origins.get(&root));
         match (pointed, place.binding) {
             (Some(origins), _) => origins.clone(),
-            (None, Some(id)) if place.whole || !self.binding_ty(id).is_mutable_ref() => vec![self.activation_of(id)],
+            (None, Some(id)) if !self.binding_ty(id).is_mutable_ref() => vec![self.activation_of(id)],
             _ => Vec::new(),
         }
     }
