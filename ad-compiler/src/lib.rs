@@ -18,6 +18,7 @@ mod signature;
 mod ty;
 
 use proc_macro2::{Span, TokenStream};
+use syn::visit_mut::VisitMut;
 use syn::{Error, ItemFn};
 
 use adjoint::{Adjoint, Sweeps};
@@ -40,8 +41,23 @@ pub fn differentiate(options: TokenStream, item: TokenStream) -> TokenStream {
 }
 
 /// Lays out generated items for reading.
-pub fn format(items: &TokenStream) -> String {
-    syn::parse2(items.clone()).map_or_else(|_| items.to_string(), |file| prettyplease::unparse(&file))
+fn format(items: &TokenStream) -> String {
+    /// Writes the runtime's path as the bodies do.
+    struct Abbreviator;
+
+    impl VisitMut for Abbreviator {
+        fn visit_path_mut(&mut self, path: &mut syn::Path) {
+            syn::visit_mut::visit_path_mut(self, path);
+            if path.segments.len() > 2 && path.segments[1].ident == "__private" {
+                let rest = path.segments.iter().skip(2);
+                *path = syn::parse_quote!(__ad #(::#rest)*);
+            }
+        }
+    }
+
+    let Ok(mut file) = syn::parse2(items.clone()) else { return items.to_string() };
+    Abbreviator.visit_file_mut(&mut file);
+    prettyplease::unparse(&file)
 }
 
 fn forms(options: TokenStream, item: &TokenStream, errors: &mut Vec<Error>) -> Option<TokenStream> {

@@ -106,6 +106,7 @@ pub(crate) fn schedule(program: &mut Program, options: &Options, is_tangent: boo
         });
     }
     let outcome = scheduler.outcome;
+    crate::passes::remove_dead_code(program, options.plain);
     crate::passes::tie_recomputed_types(program);
     outcome
 }

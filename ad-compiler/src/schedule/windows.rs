@@ -56,7 +56,12 @@ impl Scheduler<'_> {
                         code!(span=> prefetch_values),
                     )
                 };
-                blocked.each_block.push(Stmt::plain(span, [window], Effect::Writes, open));
+                blocked.each_block.push(Stmt::plain(
+                    span,
+                    [window],
+                    if is_cells { Effect::Derived } else { Effect::Writes },
+                    open,
+                ));
                 if self.options.prefetch {
                     blocked.each_block.push(Stmt::plain(
                         span,

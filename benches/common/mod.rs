@@ -1,0 +1,27 @@
+//! The clock that the benchmarks share.
+
+use std::time::{Duration, Instant};
+
+/// The fastest time of each of `calls`, in seconds. They take turns, so that a noisy moment on the
+/// machine does not count against one alone.
+pub fn fastest<State>(state: &mut State, calls: &[&dyn Fn(&mut State)]) -> Vec<f64> {
+    const ROUNDS: usize = 4;
+    const TURN: Duration = Duration::from_millis(40);
+    let mut best = vec![f64::INFINITY; calls.len()];
+    for _ in 0..ROUNDS {
+        for (call, best) in calls.iter().zip(&mut best) {
+            let turn = Instant::now();
+            while turn.elapsed() < TURN {
+                let start = Instant::now();
+                call(std::hint::black_box(state));
+                *best = best.min(start.elapsed().as_secs_f64());
+            }
+        }
+    }
+    best
+}
+
+/// Numbers between -1 and 1 that follow no pattern a branch predictor could learn.
+pub fn numbers(len: usize, seed: usize) -> Vec<f64> {
+    (0..len).map(|i| ((i + 7919 * seed) as f64 * 12.9898).sin()).collect()
+}
