@@ -14,6 +14,12 @@ pub fn detach<T: Clone>(value: T) -> T {
     value
 }
 
+/// Calls `body`. Only as an argument can a closure be marked `#[inline(always)]`.
+#[inline(always)]
+pub fn call<R>(body: impl FnOnce() -> R) -> R {
+    body()
+}
+
 /// Compiles only if both have one type.
 #[inline(always)]
 pub fn same_type<T>(_: &T, _: &T) {}

@@ -76,7 +76,7 @@ impl Transposer<'_> {
                 span,
                 [column],
                 Effect::Writes,
-                code!(span=> __ad::Column::new(cx, #start, #end)),
+                code!(span=> __ad::Column::new(__cx, #start, #end)),
             ));
         }
         let end = match end {

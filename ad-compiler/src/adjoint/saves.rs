@@ -210,7 +210,7 @@ impl Transposer<'_> {
             match storage {
                 Storage::Column { index, .. } => code!(span=> #site.set(#index, #values)),
                 Storage::Frame => code!(span=> #site = ::core::option::Option::Some(#values)),
-                _ => code!(span=> __ad::save(cx, #site, #values)),
+                _ => code!(span=> __ad::save(__cx, #site, #values)),
             },
         )
     }
@@ -220,7 +220,7 @@ impl Transposer<'_> {
         let (effect, tokens) = match storage {
             Storage::Column { index, .. } => (Effect::Reads, code!(span=> #site.get(#index))),
             Storage::Frame => (Effect::Reads, code!(span=> #site.unwrap())),
-            _ => (Effect::Writes, code!(span=> __ad::recall(cx, #site))),
+            _ => (Effect::Writes, code!(span=> __ad::recall(__cx, #site))),
         };
         Stmt::plain(span, values, effect, tokens)
     }

@@ -159,7 +159,7 @@ impl<'p> Writer<'p> {
             (Op::Call(_), [value, twin, _]) if self.is_tangent => quote!((#value, #twin, ())),
             (Op::Operation { .. }, [twin, _]) if !self.uses.contains_key(&stmt.outs[1]) => quote!((#twin, _)),
             (Op::Unpack(Aggregate::Array), _) => quote!([#(#outs),*]),
-            (Op::Parallel { .. } | Op::Dispatch, _) => pairs(&outs),
+            (Op::Parallel { .. } | Op::Dispatch | Op::Closure, _) => pairs(&outs),
             (Op::Unpack(_) | Op::Pull, _) | (_, [_, _, ..]) => quote!((#(#outs,)*)),
             _ => quote!(#(#outs)*),
         };
@@ -197,22 +197,22 @@ impl<'p> Writer<'p> {
             }
             (Op::Accumulate, [target, term]) => code!(span=> __ad::Total::absorb(&mut #target, #term)),
             (&Op::Address(step), [address, keys @ ..]) => Self::step(step, address, keys, span),
-            (Op::Slot, _) => code!(span=> __ad::slot(cx)),
+            (Op::Slot, _) => code!(span=> __ad::slot(__cx)),
             (Op::Peek, _) if tile.is_none() => code!(span=> __ad::peek(#(#args),*)),
             (Op::Load | Op::Peek, _) => code!(span=> #access load(#(#args),*)),
             (Op::Store, _) => code!(span=> #access store(#(#args),*)),
-            (Op::AddTo, _) => code!(span=> #access add_to(cx, #(#args),*)),
+            (Op::AddTo, _) => code!(span=> #access add_to(__cx, #(#args),*)),
             (Op::Clear, _) => code!(span=> #access clear(#(#args),*)),
             (Op::Take, _) => code!(span=> #access take(#(#args),*)),
-            (Op::Share, _) => code!(span=> __ad::share(cx, #(#args),*)),
+            (Op::Share, _) => code!(span=> __ad::share(__cx, #(#args),*)),
             (Op::Combine(all), _) => self.combination(all, stmt),
             (Op::Zero, [like]) if tile.is_some() => code!(span=> #access zero(&#like)),
-            (Op::Zero, [like]) => code!(span=> __ad::zero(cx, &#like)),
+            (Op::Zero, [like]) => code!(span=> __ad::zero(__cx, &#like)),
             (Op::ZeroAdjoint, _) => code!(span=> __ad::zero_bar(#(#args),*)),
             (Op::Convert, [derivative, _, target]) => code!(span=> __ad::convert(#target, #derivative)),
             (Op::Pack(Aggregate::Tuple), _) => code!(span=> (#(#args,)*)),
             (Op::Pack(Aggregate::Array), _) => code!(span=> [#(#args),*]),
-            (Op::Pull, _) => code!(span=> __ad::pull(cx, #(#args),*)),
+            (Op::Pull, _) => code!(span=> __ad::pull(__cx, #(#args),*)),
             (&Op::Break(target), _) => {
                 let target = label(target);
                 code!(span=> break #target)
@@ -303,23 +303,24 @@ impl<'p> Writer<'p> {
                     span = generated(span)
                 );
                 let body = self.block(region, span);
-                code!(span=> __ad::#run(cx, #(#args)*, #sections, |cx, #(#params)*| #body))
+                code!(span=> __ad::#run(__cx, #(#args)*, #sections, |__cx, #(#params)*| #body))
             }
-            (Op::Dispatch, _) => {
+            (Op::Dispatch | Op::Closure, _) => {
+                let run = if matches!(stmt.op, Op::Dispatch) { code!(span=> dispatch) } else { code!(span=> call) };
                 let body = self.block(region, span);
-                code!(span=> __ad::dispatch(#[inline(always)] || #body))
+                code!(span=> __ad::#run(#[inline(always)] || #body))
             }
             (Op::Directions, [schedule, added_to @ ..]) => {
                 self.tile = Some(region.params[0]);
                 let body = self.block(region, span);
                 self.tile = None;
-                code!(span=> __ad::direction_loop(cx, #schedule, true #(& __ad::is_direct(#added_to))*, #[inline(always)] move |cx, #(#params)*| #body))
+                code!(span=> __ad::direction_loop(__cx, #schedule, true #(& __ad::is_direct(#added_to))*, #[inline(always)] move |__cx, #(#params)*| #body))
             }
             (Op::Reverse, _) => {
                 let (stmts, results) = (self.statements(region), self.spell_all(&region.results, span));
                 let seed = self.seed_type.clone();
-                let closure = code!(span=> move |cx: &mut __ad::Context<__ad::Adjoint<__D>>, #(#params)*: #seed| { #stmts (#(#results,)*) });
-                if self.erases { code!(span=> __ad::erase(cx, #closure)) } else { closure }
+                let closure = code!(span=> move |__cx: &mut __ad::Context<__ad::Adjoint<__D>>, #(#params)*: #seed| { #stmts (#(#results,)*) });
+                if self.erases { code!(span=> __ad::erase(__cx, #closure)) } else { closure }
             }
             (&Op::Block(Some(name)), _) => {
                 let (name, body) = (label(name), self.block(region, span));
@@ -346,16 +347,16 @@ impl<'p> Writer<'p> {
             Some(syn::PathArguments::AngleBracketed(generics)) => {
                 let generics =
                     generics.args.iter().filter(|generic| !matches!(generic, syn::GenericArgument::Lifetime(_)));
-                code!(span=> #owner::#form::<#(#generics,)* _>(cx, #(#args),*))
+                code!(span=> #owner::#form::<#(#generics,)* _>(__cx, #(#args),*))
             }
-            _ if count > MOST_FALLBACK_ARGUMENTS => code!(span=> #owner::#form(cx, #(#args),*)),
+            _ if count > MOST_FALLBACK_ARGUMENTS => code!(span=> #owner::#form(__cx, #(#args),*)),
             _ => {
                 let stand_in = format_ident!("Takes{count}", span = generated(span));
                 code!(span=> {
                     use __ad::fallback::#stand_in as __callee;
                     {
                         use #owner as __callee;
-                        if __callee::__KIND.is_annotated() { __callee::#form(cx, #(#args),*) } else { __callee::__KIND.#form(#path(#(#values),*)) }
+                        if __callee::__KIND.is_annotated() { __callee::#form(__cx, #(#args),*) } else { __callee::__KIND.#form(#path(#(#values),*)) }
                     }
                 })
             }

@@ -198,7 +198,7 @@ impl Emitter<'_> {
             (Passing::Value, address) => code!(span=> __ad::load(#address)),
             (_, address) => address,
         });
-        code!(span=> Self::#name::<#generics __D>(cx, #(#values,)* #(#twins,)* #seed))
+        code!(span=> Self::#name::<#generics __D>(__cx, #(#values,)* #(#twins,)* #seed))
     }
 
     fn run_tangent(&self, arguments: &[Argument]) -> TokenStream {
@@ -207,9 +207,9 @@ impl Emitter<'_> {
         for argument in arguments.iter().filter(|argument| argument.parameter.differentiated) {
             let (Argument { text, shadows: [shadow, _], twin, .. }, value) = (argument, argument.borrowed());
             before.push(match argument.parameter.passing {
-                Passing::Value => code!(span=> let #twin = __ad::tangent_input(cx, #text, #value, &#shadow);),
-                Passing::Shared(_) => code!(span=> let #twin = __ad::tangent_input(cx, #text, #value, #shadow);),
-                Passing::Mutable(_) => code!(span=> let #twin = __ad::tangent_in_out(cx, #text, #value, #shadow);),
+                Passing::Value => code!(span=> let #twin = __ad::tangent_input(__cx, #text, #value, &#shadow);),
+                Passing::Shared(_) => code!(span=> let #twin = __ad::tangent_input(__cx, #text, #value, #shadow);),
+                Passing::Mutable(_) => code!(span=> let #twin = __ad::tangent_in_out(__cx, #text, #value, #shadow);),
             });
             after.extend(
                 argument
@@ -223,9 +223,9 @@ impl Emitter<'_> {
         let result = self
             .signature
             .result
-            .map(|_| code!(span=> let __shadow = __ad::tangent_result(cx, &__value, __twin); (__value, __shadow)));
+            .map(|_| code!(span=> let __shadow = __ad::tangent_result(__cx, &__value, __twin); (__value, __shadow)));
         code!(span=>
-            let cx = &mut __ad::Context::<__ad::Tangent<__D>>::default();
+            let __cx = &mut __ad::Context::<__ad::Tangent<__D>>::default();
             #(#before)*
             let (__value, __twin, ()) = #call;
             #(#after)*
@@ -241,14 +241,14 @@ impl Emitter<'_> {
         {
             let (Argument { text, shadows: [_, shadow], twin, .. }, value, position) =
                 (argument, argument.borrowed(), syn::Index::from(position));
-            bind.push(code!(span=> let #twin = __ad::Bound::new(cx, #text, #value, #shadow);));
+            bind.push(code!(span=> let #twin = __ad::Bound::new(__cx, #text, #value, #shadow);));
             if argument.parameter.is_output() {
                 check.push(code!(span=> #twin.check_final(#text, #value);));
                 seeding.push(code!(span=> #twin.seed(#value);));
             }
             finish.extend(
                 matches!(argument.parameter.passing, Passing::Value)
-                    .then(|| code!(span=> __ad::add_to(cx, #twin.address, __adjoints.#position);)),
+                    .then(|| code!(span=> __ad::add_to(__cx, #twin.address, __adjoints.#position);)),
             );
             finish.push(code!(span=> #twin.finish();));
         }
@@ -270,13 +270,13 @@ impl Emitter<'_> {
             code!(span=>
                 let (__value, __twin, __pullback) = #call;
                 #(#check)*
-                let __seed = __ad::seed_result(cx, &__value, __twin, #seed);
+                let __seed = __ad::seed_result(__cx, &__value, __twin, #seed);
                 #(#seeding)*
-                let __adjoints = __pullback(cx, __seed);
+                let __adjoints = __pullback(__cx, __seed);
             )
         };
         code!(span=>
-            let cx = &mut __ad::Context::<__ad::Adjoint<__D>>::default();
+            let __cx = &mut __ad::Context::<__ad::Adjoint<__D>>::default();
             #(#bind)*
             #sweeps
             #(#finish)*

@@ -35,7 +35,7 @@ impl Names {
 
         let mut mentions = Mentions::default();
         mentions.visit_item_fn(function);
-        let taken = mentions.paths.difference(&mentions.bound).cloned().chain(["cx".to_owned()]).collect();
+        let taken = mentions.paths.difference(&mentions.bound).cloned().collect();
         Self { taken, numbers: HashMap::new() }
     }
 

@@ -53,7 +53,7 @@ impl Emitter<'_> {
         let pullback = if erases {
             code!(span=> #runtime::Erased<#adjoint, #seed, #adjoints>)
         } else {
-            code!(span=> impl FnOnce(&mut #runtime::Context<#adjoint>, #seed) -> #adjoints + Copy + Send + Sync + use<__D>)
+            code!(span=> impl ::core::ops::FnOnce(&mut #runtime::Context<#adjoint>, #seed) -> #adjoints + ::core::marker::Copy + use<__D>)
         };
         let writer = split.map(|program| {
             let mut writer = Writer::new(program, self.names.clone(), false);
@@ -115,7 +115,7 @@ impl Emitter<'_> {
             #[doc(hidden)]
             #[inline]
             pub fn #name<#declared_generics __D: #runtime::Directions #bound>(
-                cx: &mut #runtime::Context<#mode>,
+                __cx: &mut #runtime::Context<#mode>,
                 #(#values: #parameter_types,)*
                 #(#twins: #twin_types,)*
                 #seed

@@ -149,6 +149,8 @@ pub(crate) enum Op {
     Directions,
     /// Runs the region with the best SIMD instructions that the machine has: `-> its results`.
     Dispatch,
+    /// Runs the region in a closure: `-> its results`.
+    Closure,
 }
 
 /// What may be done with a [`Op::Plain`] statement.

@@ -113,7 +113,7 @@ impl<'a> Lowerer<'a, '_> {
             return operand;
         }
         let primal = self.compute(span, Ty::Float, Effect::Pure, code!(span=> __ad::float(&#source)));
-        let call = code!(span=> __ad::as_float(cx, &#primal));
+        let call = code!(span=> __ad::as_float(__cx, &#primal));
         Operand {
             primal,
             twin: operand.twin.map(|twin| self.operation(span, primal, OperationKind::Pure, call, &[Some(twin)])),
@@ -157,7 +157,7 @@ impl<'a> Lowerer<'a, '_> {
     fn overloaded(&mut self, rule: &str, operands: &[Operand], tokens: TokenStream, span: Span) -> Operand {
         let (rule, values) = (Ident::new(rule, span), operands.iter().map(|operand| operand.primal));
         let function = Ident::new(if operands.len() == 1 { "unary" } else { "binary" }, span);
-        let call = code!(span=> __ad::#function(cx, __ad::rules::#rule, #(&#values),*));
+        let call = code!(span=> __ad::#function(__cx, __ad::rules::#rule, #(&#values),*));
         let primal = self.vars().temporary("t", Ty::Unknown);
         let twins: Vec<_> = operands.iter().map(|operand| operand.twin).collect();
         let twin =
@@ -372,7 +372,7 @@ impl<'a> Lowerer<'a, '_> {
                 span,
                 primal,
                 OperationKind::Pure,
-                code!(span=> __ad::cast(cx, &#primal)),
+                code!(span=> __ad::cast(__cx, &#primal)),
                 &[Some(twin)],
             )),
         }

@@ -123,7 +123,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     fn fit(&mut self, Operand { primal, twin }: Operand, witness: TokenStream, span: Span) -> Var {
-        let call = code!(span=> __ad::fit(cx, #witness, &#primal));
+        let call = code!(span=> __ad::fit(__cx, #witness, &#primal));
         self.operation(span, primal, OperationKind::Pure, call, &[twin])
     }
 
@@ -137,7 +137,7 @@ impl<'a> Lowerer<'a, '_> {
 
     /// The twin of `primal`, given that of the value which was coerced to make it.
     pub(super) fn coerced_twin(&mut self, primal: Var, twin: Option<Var>, span: Span) -> Var {
-        self.fit(Operand { primal, twin }, code!(span=> (&__ad::Probe(&#primal)).twin_type(cx)), span)
+        self.fit(Operand { primal, twin }, code!(span=> (&__ad::Probe(&#primal)).twin_type(__cx)), span)
     }
 
     /// The twin that the next statement expects. rustc refuses if the derivative would be lost.
@@ -184,7 +184,7 @@ impl<'a> Lowerer<'a, '_> {
             Value::Path(path) => self.verbatim(path),
             Value::Never => Value::passive(self.compute(span, Ty::Unknown, Effect::Writes, code!(span=> ::core::unreachable!()))),
             Value::Closure(closure) if !self.captures_active(&closure) => {
-                let tokens = self.closure_tokens(&closure, false);
+                let tokens = self.closure_tokens(&closure);
                 Value::passive(self.compute(span, Ty::Unknown, Effect::Writes, tokens))
             }
             Value::Closure(closure) => self.refuse(
@@ -246,7 +246,7 @@ impl<'a> Lowerer<'a, '_> {
         match value {
             Value::Closure(closure) => {
                 self.require_inert_bindings(&closure.captured, span, refusal);
-                self.closure_tokens(&closure, false)
+                self.closure_tokens(&closure)
             }
             value => {
                 let Operand { primal, twin } = self.materialise(value, span);

@@ -28,11 +28,16 @@ pub(super) fn owner_and_name(function: &Expr) -> Option<(String, String)> {
 
 impl<'a> Lowerer<'a, '_> {
     pub(super) fn closure(&mut self, syntax: &'a ExprClosure, expr: &Expr) -> Value<'a> {
-        let mut captured = self.glance(expr).mentions;
+        self.copy_closure(&Closure { syntax, captured: self.glance(expr).mentions, is_in_prelude: self.is_in_prelude })
+    }
+
+    /// The closure, with state of its own if it is a `move` closure.
+    pub(super) fn copy_closure(&mut self, &Closure { syntax, ref captured, is_in_prelude }: &Closure<'a>) -> Value<'a> {
+        let mut captured = captured.clone();
         if syntax.capture.is_some() {
-            captured.iter_mut().for_each(|id| *id = self.moved_into_closure(*id, span_of(expr)));
+            captured.iter_mut().for_each(|id| *id = self.moved_into_closure(*id, syntax.inputs_begin.span));
         }
-        Value::Closure(Rc::new(Closure { syntax, captured }))
+        Value::Closure(Rc::new(Closure { syntax, captured, is_in_prelude }))
     }
 
     /// A `move` closure has its own copy of a variable, which matters if the variable can change.
@@ -70,11 +75,10 @@ impl<'a> Lowerer<'a, '_> {
             expr @ Expr::Closure(closure) => self.closure(closure, expr),
             path @ Expr::Path(_) if self.local(path).is_none() => Value::Path(path),
             Expr::Reference(reference)
-                if self
-                    .local(&reference.expr)
-                    .is_some_and(|id| matches!(self.bindings[id.0].value, Value::Closure(_))) =>
+                if let Some(id) = self.local(&reference.expr)
+                    && let closure @ Value::Closure(_) = &self.bindings[id.0].value =>
             {
-                self.expr(&reference.expr)
+                closure.clone()
             }
             expr => self.expr(expr),
         }
@@ -101,7 +105,8 @@ impl<'a> Lowerer<'a, '_> {
         }
         let callee = match self.local(function).map(|id| self.bindings[id.0].value.clone()) {
             Some(Value::Operand(_) | Value::Place(_)) => Value::Place(self.place(function)),
-            _ => self.argument(function),
+            Some(value) => value,
+            None => self.argument(function),
         };
         self.apply(callee, arguments, span_of(function))
     }
@@ -142,6 +147,7 @@ impl<'a> Lowerer<'a, '_> {
         let (ty, tokens) = (written.map(Ty::of).unwrap_or_default(), written.map(ToTokens::to_token_stream));
         let scope = self.scope_of(closure);
         let outer = std::mem::replace(&mut self.scope, scope);
+        let was_in_prelude = std::mem::replace(&mut self.is_in_prelude, closure.is_in_prelude);
         self.depth += 1;
         self.expect(&syntax.body, ty.clone());
         let body = |this: &mut Self| {
@@ -154,7 +160,7 @@ impl<'a> Lowerer<'a, '_> {
             self.leavable(span, |this, _| body(this))
         };
         self.depth -= 1;
-        self.scope = outer;
+        (self.scope, self.is_in_prelude) = (outer, was_in_prelude);
         match (tokens, value) {
             (Some(tokens), value @ (Value::Operand(_) | Value::Path(_))) => {
                 let operand = self.materialise(value, span);

@@ -185,7 +185,7 @@ impl<'a> Lowerer<'a, '_> {
         let primal = self.vars().temporary("t", Ty::Vec(Rc::new(element)));
         let twin = is_active.then(|| self.vars().like(primal, Role::Twin));
         if let Some(twin) = twin {
-            self.emit(Stmt::plain(span, [twin], Effect::Writes, code!(span=> __ad::buffer(cx, #len))));
+            self.emit(Stmt::plain(span, [twin], Effect::Writes, code!(span=> __ad::buffer(__cx, #len))));
             self.emit(Stmt::plain(span, [cells], Effect::Reads, code!(span=> #twin.elements())));
         }
         self.current().stmts.extend(filling);

@@ -69,6 +69,8 @@ impl<'a> Lowerer<'a, '_> {
                     let place = self.place(expr);
                     Value::Operand(self.read(&place))
                 }
+                // The prelude passes a closure on as often as it likes, and means the same one.
+                Value::Closure(closure) if !self.is_in_prelude => self.copy_closure(&closure),
                 other => other,
             };
         }
@@ -223,7 +225,7 @@ impl<'a> Lowerer<'a, '_> {
         let primal = self.compute(span, ty, Effect::Reads, code!(span=> [#value; #len]));
         let twin = element.twin.map(|_| {
             let twin = self.canonical_twin(element, span);
-            self.operation(span, primal, OperationKind::Pure, code!(span=> __ad::repeat(cx, &#primal)), &[Some(twin)])
+            self.operation(span, primal, OperationKind::Pure, code!(span=> __ad::repeat(__cx, &#primal)), &[Some(twin)])
         });
         Value::Operand(self.paired(primal, twin))
     }

@@ -52,7 +52,7 @@ impl<'a> Lowerer<'a, '_> {
                     (self.materialise(length, span).primal, self.materialise(elements, span));
                 let ty = Ty::Array(Rc::new(self.ty(source).element().cloned().unwrap_or_default()));
                 let primal = self.compute(span, ty, Effect::Writes, code!(span=> #length.array(#source)));
-                let call = code!(span=> __ad::into_array(cx, &#primal));
+                let call = code!(span=> __ad::into_array(__cx, &#primal));
                 Value::Operand(Operand {
                     primal,
                     twin: twin.map(|twin| self.operation(span, primal, OperationKind::Pure, call, &[Some(twin)])),

@@ -155,7 +155,8 @@ impl<'a> Lowerer<'a, '_> {
                 _ => 0,
             };
             let arguments = arguments.iter().enumerate().map(|(position, &argument)| {
-                if position < evaluated && self.may_change_something(argument) {
+                let is_destination = position == 0 && name.starts_with("write");
+                if position < evaluated && self.may_change_something(argument) && !is_destination {
                     let value = self.expr(argument);
                     return self.materialise(value, span).primal.to_token_stream();
                 }
@@ -170,31 +171,33 @@ impl<'a> Lowerer<'a, '_> {
         if never_returns(invocation) { Value::Never } else { Value::passive(value) }
     }
 
-    /// Whether an argument jumps, or seems to change differentiated values.
+    /// Whether an argument jumps, or may change or keep differentiated values.
     fn may_change_something(&self, argument: &Expr) -> bool {
-        struct Finder<'r, 'a, 'f>(&'r Lowerer<'a, 'f>, bool);
-
-        impl<'ast> Visit<'ast> for Finder<'_, '_, '_> {
-            fn visit_expr(&mut self, expr: &'ast Expr) {
-                self.1 |= match expr {
-                    Expr::Reference(reference) => reference.mutability.is_some(),
-                    Expr::Call(call) => call.args.iter().any(|argument| self.0.type_of(argument).is_mutable_ref()),
-                    Expr::MethodCall(call) => {
-                        ["pop", "remove", "swap_remove", "take", "next"].iter().any(|name| call.method == name)
-                            && call.args.len() < 2
-                            && self.0.local(&call.receiver).is_some()
-                    }
-                    _ => false,
-                };
-                syn::visit::visit_expr(self, expr);
-            }
-        }
-
-        let (mut finder, survey) = (Finder(self, false), self.glance(argument));
-        finder.visit_expr(argument);
-        let has_inlined = survey.mentions.iter().any(|&id| matches!(self.bindings[id.0].value, Value::Stream(_)));
-        !matches!(argument, Expr::Assign(_)) && (survey.jumps || has_inlined || survey.active && finder.1)
+        let survey = self.glance(argument);
+        let has_stream = survey.mentions.iter().any(|&id| matches!(self.bindings[id.0].value, Value::Stream(_)));
+        let is_named = matches!(argument, Expr::Assign(_));
+        !is_named
+            && (survey.jumps || has_stream || survey.may_store || survey.active && takes_from_a_variable(argument))
     }
+}
+
+fn takes_from_a_variable(expr: &Expr) -> bool {
+    struct Finder(bool);
+
+    impl<'ast> Visit<'ast> for Finder {
+        fn visit_expr_method_call(&mut self, call: &'ast syn::ExprMethodCall) {
+            let takes = matches!(
+                (call.method.to_string().as_str(), call.args.len()),
+                ("pop" | "take", 0) | ("remove" | "swap_remove" | "replace", 1)
+            );
+            self.0 |= takes && super::place::is_place(&call.receiver);
+            syn::visit::visit_expr_method_call(self, call);
+        }
+    }
+
+    let mut finder = Finder(false);
+    finder.visit_expr(expr);
+    finder.0
 }
 
 fn matches_as_match(invocation: &Macro) -> Option<Expr> {

@@ -45,6 +45,19 @@ fn is_piecewise_constant(name: &str, arguments: usize) -> bool {
     )
 }
 
+/// Whether a method of this name neither changes anything nor keeps its arguments.
+pub(super) fn only_looks(call: &ExprMethodCall) -> bool {
+    let (name, count) = (call.method.to_string(), call.args.len());
+    let others =
+        ["clone", "get", "unwrap", "expect", "unwrap_or", "sin_cos", "pow", "abs_diff", "then", "is_lt", "is_gt"];
+    observation(&name, count, Span::call_site()).is_some()
+        || is_piecewise_constant(&name, count)
+        || float_rule(&name, count).is_some()
+        || super::infer::is_cheap_method(&Ty::Int, &call.method)
+        || super::source::starts_or_adapts(call)
+        || others.contains(&name.as_str())
+}
+
 fn is_sort(name: &str) -> bool {
     let name = name.strip_prefix("par_").unwrap_or(name);
     ["sort_by", "sort_unstable_by", "sort_by_key", "sort_unstable_by_key", "sort_by_cached_key"].contains(&name)
@@ -76,7 +89,16 @@ impl<'a> Lowerer<'a, '_> {
             let receiver = self.place_of(receiver, span);
             return self.plain_method(&receiver, call, arguments);
         }
-        let receiver = self.place(&call.receiver);
+        let mut receiver = self.place(&call.receiver);
+        if matches!(receiver.ty, Ty::Optional(_))
+            && count > 0
+            && name != "replace"
+            && prelude::method(&name, count).is_some()
+        {
+            // It is taken by value, before the arguments can change it.
+            let value = Value::Operand(self.read(&receiver));
+            receiver = self.place_of(value, span);
+        }
         if matches!((name.as_str(), count), ("extend" | "par_extend", 1)) {
             return self.extend(expr, call, receiver);
         }
@@ -191,7 +213,7 @@ impl<'a> Lowerer<'a, '_> {
         if let Value::Closure(closure) = &error
             && matches!(bare(&closure.syntax.body), Expr::Macro(invocation) if invocation.mac.path.is_ident("format"))
         {
-            return self.closure_tokens(closure, true);
+            return self.read_only_closure(closure);
         }
         self.inert_tokens(
             error,
@@ -216,7 +238,7 @@ impl<'a> Lowerer<'a, '_> {
             .args
             .iter()
             .map(|argument| match self.argument(argument) {
-                Value::Closure(closure) => self.closure_tokens(&closure, true),
+                Value::Closure(closure) => self.read_only_closure(&closure),
                 value => self.materialise(value, span).primal.to_token_stream(),
             })
             .collect();
@@ -248,8 +270,13 @@ impl<'a> Lowerer<'a, '_> {
             (source.ty.clone(), self.address(&source))
         };
         let primal = self.compute(span, ty, Effect::Writes, code!(span=> #tokens.#method()));
-        let twin =
-            self.operation(span, primal, OperationKind::Taped, code!(span=> __ad::duplicate(cx, &#primal)), &[address]);
+        let twin = self.operation(
+            span,
+            primal,
+            OperationKind::Taped,
+            code!(span=> __ad::duplicate(__cx, &#primal)),
+            &[address],
+        );
         Value::Operand(Operand { primal, twin: Some(twin) })
     }
 
@@ -282,7 +309,7 @@ impl<'a> Lowerer<'a, '_> {
             span,
             nothing,
             OperationKind::Mutating,
-            code!(span=> __ad::push(cx)),
+            code!(span=> __ad::push(__cx)),
             &[Some(address), Some(twin)],
         );
         Value::unit()
@@ -292,7 +319,7 @@ impl<'a> Lowerer<'a, '_> {
         let (tokens, len, address) =
             (receiver.operand_tokens(), self.materialise(len, span).primal, self.growable(receiver));
         self.perform(span, code!(span=> #tokens.truncate(#len)));
-        address.inspect(|address| self.perform(span, code!(span=> __ad::truncate(cx, #address, #len))));
+        address.inspect(|address| self.perform(span, code!(span=> __ad::truncate(__cx, #address, #len))));
         Value::unit()
     }
 
@@ -324,7 +351,7 @@ impl<'a> Lowerer<'a, '_> {
         let arguments: Vec<_> = arguments.into_iter().map(|message| self.materialise(message, span).primal).collect();
         let primal =
             self.compute(span, receiver.ty.field(0), Effect::Writes, code!(span=> #source.#method(#(#arguments),*)));
-        let twin = self.operation(span, primal, OperationKind::Pure, code!(span=> __ad::payload(cx)), &[twin]);
+        let twin = self.operation(span, primal, OperationKind::Pure, code!(span=> __ad::payload(__cx)), &[twin]);
         Value::Operand(self.paired(primal, Some(twin)))
     }
 
@@ -332,7 +359,7 @@ impl<'a> Lowerer<'a, '_> {
     fn sort(&mut self, node: Node, receiver: Place, call: &ExprMethodCall, order: Value<'a>) -> Value<'a> {
         let (method, span, tokens) = (&call.method, call.method.span(), receiver.operand_tokens());
         let order = match order {
-            Value::Closure(closure) => self.closure_tokens(&closure, true),
+            Value::Closure(closure) => self.read_only_closure(&closure),
             other => self.materialise(other, span).primal.to_token_stream(),
         };
         let sort = if method.to_string().ends_with("_key") {

@@ -142,6 +142,8 @@ struct Lowerer<'a, 'f> {
     expected: HashMap<Node, Ty>,
     /// How many closures are being inlined, one inside another.
     depth: usize,
+    /// Whether the code being lowered is the prelude's, and not the user's.
+    is_in_prelude: bool,
     /// Whether an item is in scope that the reverse sweep cannot see.
     has_inner_items: bool,
 }
@@ -193,12 +195,13 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             iterators: HashMap::new(),
             expected: HashMap::new(),
             depth: 0,
+            is_in_prelude: false,
             has_inner_items: false,
         }
     }
 
     fn function(mut self, signature: &Signature<'a>) -> (Program, Vec<Error>) {
-        let block = &signature.function.block;
+        let block = &*signature.function.block;
         let span = signature.result.map_or_else(|| signature.function.sig.ident.span(), Spanned::span);
         for stmt in &block.stmts {
             match stmt {

@@ -41,7 +41,7 @@ impl<'a> Lowerer<'a, '_> {
     fn divide(&mut self, tasks: &Stmt, len: Var) {
         let span = tasks.span;
         let cost = match estimate(&tasks.regions[0]) {
-            Some((value, each_direction)) => code!(span=> __ad::cost(cx, #value, #each_direction)),
+            Some((value, each_direction)) => code!(span=> __ad::cost(__cx, #value, #each_direction)),
             None => code!(span=> __ad::Cost::Unknown),
         };
         self.emit(Stmt::plain(span, [tasks.args[0]], Effect::Reads, code!(span=> __ad::Chunks::new(#len, #cost))));

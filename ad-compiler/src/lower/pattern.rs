@@ -427,7 +427,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
                 span,
                 primal,
                 OperationKind::Pure,
-                code!(span=> __ad::bind(cx, &#mode)),
+                code!(span=> __ad::bind(__cx, &#mode)),
                 &[Some(address)],
             ),
         })
@@ -459,19 +459,6 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             body(this)
         });
         (tokens, region.taking(renamed.defined()))
-    }
-
-    /// Code that may look at differentiated values, but neither change them nor jump.
-    pub(super) fn read_only(&mut self, expr: &Expr) -> TokenStream {
-        let survey = self.survey(expr, true);
-        if survey.jumps {
-            self.refuse(
-                expr,
-                "a jump from here cannot be differentiated",
-                "evaluate the expression into a variable first",
-            );
-        }
-        survey.tokens
     }
 
     fn match_statement(scrutinee: &Place, arms: Vec<(TokenStream, Region)>) -> Stmt {

@@ -181,8 +181,8 @@ const SEQUENTIAL: Table = &[
     })"),
     ("min_by", "|this, compare| this.reduce(|a, b| if compare(&a, &b).is_gt() { b } else { a })"),
     ("max_by", "|this, compare| this.reduce(|a, b| if compare(&a, &b).is_gt() { a } else { b })"),
-    ("min_by_key", "|this, key| this.min_by(|a, b| Ord::cmp(&key(a), &key(b)))"),
-    ("max_by_key", "|this, key| this.max_by(|a, b| Ord::cmp(&key(a), &key(b)))"),
+    ("min_by_key", "|this, key| this.map(|next| (key(&next), next)).min_by(|a, b| Ord::cmp(&a.0, &b.0)).map(|(_, best)| best)"),
+    ("max_by_key", "|this, key| this.map(|next| (key(&next), next)).max_by(|a, b| Ord::cmp(&a.0, &b.0)).map(|(_, best)| best)"),
     ("count", "|this| { let mut count = 0usize; for _ in this { count += 1; } count }"),
     ("last", "|this| this.fold(None, |_, __item| Some(__item))"),
     ("next", "|this| 'found: { for __item in this { break 'found Some(__item); } None }"),
@@ -220,8 +220,14 @@ const PARALLEL: Table = &[
     ),
     ("min_by", "|this, compare| this.reduce_with(|a, b| if compare(&a, &b).is_gt() { b } else { a })"),
     ("max_by", "|this, compare| this.reduce_with(|a, b| if compare(&a, &b).is_gt() { a } else { b })"),
-    ("min_by_key", "|this, key| this.min_by(|a, b| Ord::cmp(&key(a), &key(b)))"),
-    ("max_by_key", "|this, key| this.max_by(|a, b| Ord::cmp(&key(a), &key(b)))"),
+    (
+        "min_by_key",
+        "|this, key| this.map(|next| (key(&next), next)).min_by(|a, b| Ord::cmp(&a.0, &b.0)).map(|(_, best)| best)",
+    ),
+    (
+        "max_by_key",
+        "|this, key| this.map(|next| (key(&next), next)).max_by(|a, b| Ord::cmp(&a.0, &b.0)).map(|(_, best)| best)",
+    ),
     ("count", "|this| __ad_chunks!(this, |chunk| chunk.count()).into_iter().sum::<usize>()"),
     ("any", "|this, test| __ad_chunks!(this, |chunk| chunk.any(test)).contains(&true)"),
     ("all", "|this, test| !this.any(|__item| !test(__item))"),
@@ -295,7 +301,9 @@ impl<'a> Lowerer<'a, '_> {
             arena.alloc(tokens.ok().and_then(|tokens| syn::parse2(tokens).ok()).expect("the prelude is valid Rust"))
         });
         match closure {
-            Expr::Closure(syntax) => Value::Closure(Rc::new(Closure { syntax, captured: Vec::new() })),
+            Expr::Closure(syntax) => {
+                Value::Closure(Rc::new(Closure { syntax, captured: Vec::new(), is_in_prelude: true }))
+            }
             _ => Value::Never,
         }
     }

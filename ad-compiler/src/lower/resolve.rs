@@ -27,6 +27,10 @@ pub(super) struct Survey {
     /// Whether a `break`, `continue`, `return` or `?` can leave it.
     pub(super) jumps: bool,
     pub(super) effect: Effect,
+    /// Whether running it twice, or not at all, could be noticed.
+    pub(super) has_effects: bool,
+    /// Whether it may put a value somewhere that outlasts it.
+    pub(super) may_store: bool,
     pub(super) has_unknown_macros: bool,
 }
 
@@ -35,6 +39,8 @@ struct Resolver<'r, 'a, 'f> {
     scope: &'r Scope,
     /// Whether differentiated variables are made read-only, so that rustc refuses a change to them.
     read_only: bool,
+    /// Whether the next expression is called or borrowed, and so not copied.
+    is_borrowed: bool,
     /// Names that the expression binds itself.
     shadowed: Vec<Name>,
     /// The loops and labelled blocks around this point, and `None` for a closure.
@@ -50,10 +56,19 @@ impl<'a> Lowerer<'a, '_> {
             active: false,
             jumps: false,
             effect: if self.has_inner_items { Effect::Reads } else { Effect::Pure },
+            has_effects: false,
+            may_store: false,
             has_unknown_macros: false,
         };
-        let mut resolver =
-            Resolver { lowerer: self, scope, read_only, shadowed: Vec::new(), targets: Vec::new(), survey };
+        let mut resolver = Resolver {
+            lowerer: self,
+            scope,
+            read_only,
+            is_borrowed: false,
+            shadowed: Vec::new(),
+            targets: Vec::new(),
+            survey,
+        };
         resolver.survey.tokens = visit(&mut resolver);
         resolver.survey
     }
@@ -74,9 +89,38 @@ impl<'a> Lowerer<'a, '_> {
         self.resolve(&self.scope, false, |resolver| resolver.rewrite_tokens(tokens))
     }
 
-    pub(super) fn closure_tokens(&self, closure: &Closure, read_only: bool) -> TokenStream {
-        let syntax = Expr::Closure(closure.syntax.clone());
-        self.resolve(&self.scope_of(closure), read_only, |resolver| resolver.rewrite(syntax)).tokens
+    /// With `in_place`, a `move` closure changes the copies that it was given, and not new ones.
+    fn survey_closure(&self, closure: &Closure, read_only: bool, in_place: bool) -> Survey {
+        let mut syntax = closure.syntax.clone();
+        syntax.capture = syntax.capture.filter(|_| !in_place);
+        self.resolve(&self.scope_of(closure), read_only, |resolver| resolver.rewrite(Expr::Closure(syntax)))
+    }
+
+    pub(super) fn closure_tokens(&self, closure: &Closure) -> TokenStream {
+        self.survey_closure(closure, false, false).tokens
+    }
+
+    pub(super) fn closure_has_effects(&self, closure: &Closure) -> bool {
+        self.survey_closure(closure, false, false).has_effects
+    }
+
+    /// Code that may look at differentiated values, but neither change them, keep them nor jump.
+    pub(super) fn read_only(&mut self, expr: &Expr) -> TokenStream {
+        let survey = self.survey(expr, true);
+        self.looking(expr, survey.active, survey)
+    }
+
+    /// The same for a closure that is given differentiated values.
+    pub(super) fn read_only_closure(&mut self, closure: &Closure) -> TokenStream {
+        self.looking(closure.syntax, true, self.survey_closure(closure, true, false))
+    }
+
+    fn looking(&mut self, at: &dyn ToTokens, is_active: bool, survey: Survey) -> TokenStream {
+        if survey.jumps || is_active && survey.may_store {
+            let what = "code here may look at differentiated values, but cannot change a variable or jump";
+            self.report(at, what, "do that in a statement of its own");
+        }
+        survey.tokens
     }
 }
 
@@ -136,7 +180,10 @@ impl Resolver<'_, '_, '_> {
             }
             Value::Path(path) => return Some(path.to_token_stream()),
             Value::Closure(closure) if !lowerer.captures_active(closure) || self.read_only => {
-                let tokens = lowerer.closure_tokens(closure, self.read_only);
+                let Survey { tokens, has_effects, may_store, .. } =
+                    lowerer.survey_closure(closure, self.read_only, self.is_borrowed);
+                self.survey.has_effects |= has_effects;
+                self.survey.may_store |= may_store;
                 return Some(quote_spanned!(span=> (#tokens)));
             }
             _ => quote_spanned!(span=> ::core::compile_error!(
@@ -144,6 +191,49 @@ impl Resolver<'_, '_, '_> {
             )),
         };
         Some(if read_only && lowerer.is_active(id) { quote_spanned!(span=> (*&#tokens)) } else { tokens })
+    }
+
+    /// Whether a place belongs to one of the function's variables or to a static, and which variable.
+    fn outer_root(&self, place: &Expr) -> Option<Option<BindingId>> {
+        match super::expr::bare(place) {
+            Expr::Field(field) => self.outer_root(&field.base),
+            Expr::Index(index) => self.outer_root(&index.expr),
+            Expr::Unary(unary) => self.outer_root(&unary.expr),
+            Expr::MethodCall(call) => self.outer_root(&call.receiver),
+            Expr::Path(path) => {
+                let name = path.path.get_ident().map(Name::of);
+                (!name.as_ref().is_some_and(|name| self.shadowed.contains(name)))
+                    .then(|| name.and_then(|name| self.find(&name)))
+            }
+            _ => None,
+        }
+    }
+
+    fn note_effects(&mut self, expr: &Expr) {
+        let is_outer = |place| self.outer_root(place).is_some();
+        let (has_effects, may_store) = match expr {
+            Expr::Assign(assign) => (is_outer(&assign.left), is_outer(&assign.left)),
+            Expr::Binary(binary) if super::arithmetic::compound(&binary.op).is_some() => {
+                (is_outer(&binary.left), is_outer(&binary.left))
+            }
+            Expr::Reference(reference) => (false, reference.mutability.is_some() && is_outer(&reference.expr)),
+            Expr::Call(call) => {
+                let is_variant = super::call::owner_and_name(&call.func)
+                    .is_some_and(|(_, name)| name.starts_with(char::is_uppercase));
+                let lends = |argument| matches!(self.outer_root(argument), Some(Some(id)) if matches!(argument, Expr::Path(_)) && self.lowerer.binding_ty(id).is_mutable_ref());
+                (!is_variant, call.args.iter().any(lends))
+            }
+            Expr::MethodCall(call) if !super::method::only_looks(call) => {
+                let is_passive = |root: Option<BindingId>| root.is_none_or(|id| !self.lowerer.is_active(id));
+                let takes_values =
+                    call.args.iter().any(|argument| !matches!(argument, Expr::Closure(_) | Expr::Lit(_)));
+                (true, takes_values && self.outer_root(&call.receiver).is_some_and(is_passive))
+            }
+            Expr::Macro(_) => (true, false),
+            _ => (false, false),
+        };
+        self.survey.has_effects |= has_effects;
+        self.survey.may_store |= may_store;
     }
 
     fn scoped(&mut self, visit: impl FnOnce(&mut Self)) {
@@ -229,6 +319,10 @@ impl Resolver<'_, '_, '_> {
 
 impl VisitMut for Resolver<'_, '_, '_> {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        self.note_effects(expr);
+        if !matches!(expr, Expr::Path(_)) {
+            self.is_borrowed = matches!(expr, Expr::Call(_) | Expr::Reference(_));
+        }
         match expr {
             Expr::Path(path) => {
                 let ident = path.path.get_ident().filter(|_| path.qself.is_none());
@@ -237,6 +331,7 @@ impl VisitMut for Resolver<'_, '_, '_> {
                 {
                     *expr = Expr::Verbatim(tokens);
                 }
+                self.is_borrowed = false;
                 return;
             }
             Expr::Group(group) => {
@@ -350,6 +445,7 @@ impl VisitMut for Resolver<'_, '_, '_> {
 
     fn visit_macro_mut(&mut self, invocation: &mut Macro) {
         self.raise(Effect::Writes);
+        self.survey.has_effects = true;
         let name = macro_name(invocation);
         let format = format_position(&name);
         self.survey.active |= super::intrinsics::is_intrinsic(&name);
@@ -381,6 +477,12 @@ impl VisitMut for Resolver<'_, '_, '_> {
                 Expr::Assign(named) if format.as_ref().is_some_and(|(at, _)| *at < position) => {
                     given.push(named.left.to_token_stream().to_string());
                     self.visit_expr_mut(&mut named.right);
+                }
+                // `write!` changes its destination, but only with text.
+                destination if position == 0 && name.starts_with("write") => {
+                    let may_store = self.survey.may_store;
+                    self.visit_expr_mut(destination);
+                    self.survey.may_store = may_store;
                 }
                 argument => self.visit_expr_mut(argument),
             }

@@ -52,6 +52,7 @@ pub(super) struct Binding<'a> {
 pub(super) struct Closure<'a> {
     pub(super) syntax: &'a ExprClosure,
     pub(super) captured: Vec<BindingId>,
+    pub(super) is_in_prelude: bool,
 }
 
 #[derive(Default)]

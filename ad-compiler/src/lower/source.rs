@@ -68,6 +68,10 @@ fn is_adaptor(call: &ExprMethodCall) -> bool {
     names.iter().any(|name| call.method == name)
 }
 
+pub(super) fn starts_or_adapts(call: &ExprMethodCall) -> bool {
+    source_method(call).is_some() || is_conversion(call) || is_adaptor(call)
+}
+
 impl<'a> Lowerer<'a, '_> {
     /// The calls of a chain, last first, and the expression that it starts from.
     fn chain(mut expr: &Expr) -> (Vec<&ExprMethodCall>, &Expr) {
@@ -138,7 +142,7 @@ impl<'a> Lowerer<'a, '_> {
             Expr::Range(range) => self.range(range, span),
             Expr::Tuple(tuple) if parallel => {
                 let parts: Vec<_> = tuple.elems.iter().map(|part| self.stream(part, true)).collect();
-                self.zipped(Node::of(expr), parts, span)
+                self.zipped(parts, span)
             }
             Expr::Reference(reference) if !self.is_stream(&reference.expr) => {
                 let place = self.place(&reference.expr);
@@ -191,7 +195,7 @@ impl<'a> Lowerer<'a, '_> {
             return self.stream_of(Value::passive(items), true, span);
         }
         self.vars().mutable(items);
-        Rc::new(Stream::new(Kind::Foreign(items), None, span))
+        Rc::new(Stream { has_effects: true, ..Stream::new(Kind::Foreign(items), None, span) })
     }
 
     /// The iterator that a value can be turned into.
@@ -228,7 +232,7 @@ impl<'a> Lowerer<'a, '_> {
         };
         self.emit(Stmt::plain(span, [steps], Effect::Pure, code!(span=> __ad::Steps::#kind(#start #limits #end))));
         let len = self.count(span, "len", code!(span=> #steps.count()));
-        Rc::new(Stream::new(Kind::Range(steps), Some(len), span))
+        Rc::new(Stream { is_endless: end.is_none(), ..Stream::new(Kind::Range(steps), Some(len), span) })
     }
 
     fn source(&mut self, call: &'a ExprMethodCall, source: &Source) -> Rc<Stream<'a>> {
@@ -332,7 +336,7 @@ impl<'a> Lowerer<'a, '_> {
             return if name == "chain" {
                 self.chained(node, [inner, other], span)
             } else {
-                self.zipped(node, vec![inner, other], span)
+                self.zipped(vec![inner, other], span)
             };
         }
         let mut arguments: Vec<_> = call.args.iter().map(|argument| self.callable(argument)).collect();

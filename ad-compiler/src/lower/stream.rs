@@ -23,6 +23,7 @@ pub(super) struct Stream<'a> {
     pub(super) is_parallel: bool,
     /// Whether making an item may have an effect, so that none can be passed over.
     pub(super) has_effects: bool,
+    pub(super) is_endless: bool,
     pub(super) span: Span,
 }
 
@@ -97,6 +98,35 @@ pub(super) enum Adaptor<'a> {
     },
 }
 
+impl<'a> Adaptor<'a> {
+    fn function(&self) -> Option<&Value<'a>> {
+        match self {
+            Self::Map(f)
+            | Self::Inspect(f)
+            | Self::Filter(f)
+            | Self::FlatMap(f)
+            | Self::TakeWhile(f)
+            | Self::SkipWhile(f) => Some(f),
+            Self::FilterMap { f, .. } | Self::Scan { f, .. } => Some(f),
+            _ => None,
+        }
+    }
+
+    fn is_stateless(&self) -> bool {
+        matches!(
+            self,
+            Self::Map(_)
+                | Self::Inspect(_)
+                | Self::Dereference
+                | Self::Filter(_)
+                | Self::FilterMap { stops: false, .. }
+        )
+    }
+}
+
+/// Replaces the iterator at the bottom of a chain, if it can.
+type Rebase<'r, 'a, 'f> = &'r mut dyn FnMut(&mut Lowerer<'a, 'f>, &Rc<Stream<'a>>) -> Option<Rc<Stream<'a>>>;
+
 /// The code that takes each item.
 pub(super) type Sink<'s, 'a, 'f> = &'s mut dyn FnMut(&mut Lowerer<'a, 'f>, Value<'a>);
 
@@ -111,7 +141,13 @@ impl<'a> Stream<'a> {
             _ => &[],
         };
         let is_parallel = inner.iter().any(|inner| inner.is_parallel) && !matches!(kind, Kind::Chunk(..));
-        Self { has_effects: inner.iter().any(|inner| inner.has_effects), kind, len, is_parallel, span }
+        let has_effects = inner.iter().any(|inner| inner.has_effects) || matches!(kind, Kind::Resumable(..));
+        let is_endless = match &kind {
+            Kind::Adapted(_, _, Adaptor::Take(_)) => false,
+            Kind::Zip(parts) => parts.iter().all(|part| part.is_endless),
+            _ => inner.iter().any(|inner| inner.is_endless),
+        };
+        Self { kind, len, is_parallel, has_effects, is_endless, span }
     }
 
     /// The length of the indexed iterator that it is built on, whose indices tasks share out.
@@ -134,6 +170,11 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         span: Span,
     ) -> Rc<Stream<'a>> {
         if matches!(adaptor, Adaptor::Reverse) && inner.len.is_none() {
+            if let Some(reversed) = self.rebuilt(&inner, &mut |this, base| {
+                base.len.map(|_| this.adapted(node, base.clone(), Adaptor::Reverse, span))
+            }) {
+                return reversed;
+            }
             inner = self.buffered(node, inner, span);
         }
         let may_pass_over = inner.is_parallel || !inner.has_effects;
@@ -148,7 +189,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             Adaptor::StepBy(step) if may_pass_over => Some(self.count(span, "len", code!(span=> #len.div_ceil(#step)))),
             _ => None,
         });
-        let has_effects = matches!(&adaptor, Adaptor::Map(f) | Adaptor::Inspect(f) if !self.is_pure(f));
+        let has_effects = adaptor.function().is_some_and(|f| !self.is_pure(f));
         let stream = Stream::new(Kind::Adapted(node, inner, adaptor), len, span);
         Rc::new(Stream { has_effects: stream.has_effects || has_effects, ..stream })
     }
@@ -159,25 +200,44 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     }
 
     fn is_pure(&self, function: &Value<'a>) -> bool {
-        matches!(function, Value::Closure(closure) if self.glance(&closure.syntax.body).effect < Effect::Writes)
+        match function {
+            Value::Closure(closure) => !self.closure_has_effects(closure),
+            Value::Path(path) => {
+                super::call::owner_and_name(path).is_some_and(|(owner, _)| Ty::named(&owner).is_number())
+            }
+            _ => false,
+        }
+    }
+
+    /// The same adaptors on another base, if each of them treats every item alike.
+    fn rebuilt(&mut self, stream: &Rc<Stream<'a>>, change: Rebase<'_, 'a, 'f>) -> Option<Rc<Stream<'a>>> {
+        match &stream.kind {
+            Kind::Adapted(node, inner, adaptor) if stream.len.is_none() && adaptor.is_stateless() => {
+                let inner = self.rebuilt(inner, change)?;
+                Some(self.adapted(*node, inner, adaptor.clone(), stream.span))
+            }
+            _ => change(self, stream),
+        }
     }
 
     /// The same items, collected first, so that they are indexed.
     pub(super) fn buffered(&mut self, node: Node, stream: Rc<Stream<'a>>, span: Span) -> Rc<Stream<'a>> {
+        if !stream.is_parallel && (stream.has_effects || stream.is_endless) {
+            self.refuse_at(
+                span,
+                "to be differentiated, this iterator would have to run ahead of its use, and it may be endless or have effects",
+                "`.collect()` it into a `Vec` first, or write a loop with an index",
+            );
+        }
         let all = self.collect(node, &stream, span);
         self.stream_of(all, false, span)
     }
 
-    pub(super) fn zipped(&mut self, node: Node, mut parts: Vec<Rc<Stream<'a>>>, span: Span) -> Rc<Stream<'a>> {
+    pub(super) fn zipped(&mut self, mut parts: Vec<Rc<Stream<'a>>>, span: Span) -> Rc<Stream<'a>> {
         // One part can push its items. The others must be pulled.
         let pushed = parts.iter().position(|part| !part.can_be_pulled());
-        for part in parts
-            .iter_mut()
-            .skip(pushed.map_or(usize::MAX, |position| position + 1))
-            .filter(|part| !part.can_be_pulled())
-        {
-            *part = self.buffered(node, part.clone(), span);
-        }
+        let rest = parts.iter_mut().skip(pushed.map_or(usize::MAX, |position| position + 1));
+        rest.filter(|part| !part.can_be_pulled()).for_each(|part| *part = self.resumable(part.clone()));
         let lens: Option<Vec<_>> = parts.iter().map(|part| part.len).collect();
         let len = lens.and_then(|lens| {
             let (first, rest) = lens.split_first()?;
@@ -199,17 +259,19 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     /// An iterator in a `mut` variable goes on from where it was left.
     pub(super) fn resumable(&mut self, stream: Rc<Stream<'a>>) -> Rc<Stream<'a>> {
         let span = stream.span;
-        if stream.is_parallel || matches!(stream.kind, Kind::Foreign(_) | Kind::Resumable(..)) {
+        if stream.is_parallel {
             return stream;
         }
-        let stream = if stream.len.is_some() {
-            stream
-        } else {
-            let node = Self::node_of(&stream);
-            self.buffered(node, stream, span)
+        let mut resume = |this: &mut Self, base: &Rc<Stream<'a>>| match base.kind {
+            Kind::Foreign(_) | Kind::Resumable(..) => Some(base.clone()),
+            _ => base
+                .len
+                .map(|_| Rc::new(Stream::new(Kind::Resumable(base.clone(), this.counter("taken", span)), None, span))),
         };
-        let taken = self.counter("taken", span);
-        Rc::new(Stream::new(Kind::Resumable(stream, taken), None, span))
+        self.rebuilt(&stream, &mut resume).unwrap_or_else(|| {
+            let buffered = self.buffered(Self::node_of(&stream), stream.clone(), span);
+            resume(self, &buffered).unwrap_or(buffered)
+        })
     }
 
     /// A node for the statements that are made for a stream, the same in every pass.
@@ -453,7 +515,11 @@ impl<'a, 'f> Lowerer<'a, 'f> {
                 let k = self.advance(taken, span);
                 self.item_at(stream, k)
             }
-            _ => Value::Never,
+            // It resumes by itself, so it can be run up to its next item.
+            _ => self.leavable(span, |this, found| {
+                this.drive(stream, &mut |this, item| _ = this.leave(found, item, span));
+                this.leave(done, Value::unit(), span)
+            }),
         }
     }
 

@@ -3,11 +3,13 @@
 mod common;
 mod dead_code;
 mod hoist;
+mod outline;
 mod spill;
 mod tie;
 
 pub(crate) use dead_code::remove_dead_code;
 pub(crate) use hoist::hoist_task_invariants;
+pub(crate) use outline::outline_long_regions;
 pub(crate) use tie::tie_recomputed_types;
 
 use crate::ir::{Op, OperationKind, Program, Stmt, Vars};

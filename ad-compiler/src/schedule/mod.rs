@@ -108,6 +108,7 @@ pub(crate) fn schedule(program: &mut Program, options: &Options, is_tangent: boo
     let outcome = scheduler.outcome;
     crate::passes::remove_dead_code(program, options.plain);
     crate::passes::tie_recomputed_types(program);
+    crate::passes::outline_long_regions(program);
     outcome
 }
 
@@ -265,7 +266,7 @@ impl Scheduler<'_> {
         let terms = self.vars.named(&format!("{}_terms", self.vars[sum].name), Role::Value, Ty::Unknown);
         let (cells, total) = (self.vars.helper("cells"), self.vars.like(sum, self.vars[sum].role.clone()));
         before.push(Stmt::plain(span, [terms], Effect::Writes, code!(span=> __ad::Terms::new(&#sum))));
-        before.push(Stmt::plain(span, [cells], Effect::Writes, code!(span=> #terms.cells(cx))));
+        before.push(Stmt::plain(span, [cells], Effect::Writes, code!(span=> #terms.cells(__cx))));
         after.extend([
             Stmt::plain(span, [total], Effect::Writes, code!(span=> #terms.total())),
             Stmt::new(span, [], Op::Accumulate, [sum, total]),

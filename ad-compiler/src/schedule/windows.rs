@@ -44,7 +44,7 @@ impl Scheduler<'_> {
                 let (window, open, prefetch) = if is_cells {
                     (
                         self.vars.named(&name, Role::Twin, Ty::address()),
-                        code!(span=> __ad::window(cx, #array, #key, #len)),
+                        code!(span=> __ad::window(__cx, #array, #key, #len)),
                         code!(span=> prefetch_cells),
                     )
                 } else {

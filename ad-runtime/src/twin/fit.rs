@@ -83,9 +83,6 @@ macro_rules! owned {
 
             #[inline(always)]
             fn accept(store: &mut Store, value: &T, _: Passive) -> Self {
-                const {
-                    assert!(!T::HOLDS_MUTABLE, "a passive `&mut` cannot be kept beside differentiated values");
-                }
                 value.adopt::<M>(store, false)
             }
         }

@@ -137,7 +137,7 @@ impl Twin for Passive {
 #[diagnostic::on_unimplemented(
     message = "the derivative of a differentiated value would be lost here",
     label = "no derivative follows the value from here",
-    note = "if a function receives the value, add `#[differentiate]` to it and leave that parameter differentiated",
+    note = "if a function receives the value, give it `#[differentiate]`, without `name`, and leave that parameter differentiated",
     note = "if the value is stored, use floats, tuples, arrays, `Vec` or `Option`",
     note = "if the derivative is meant to end here, write `rayon_ad::detach(..)`"
 )]

@@ -210,6 +210,8 @@ macro_rules! reference {
 
             #[inline(always)]
             fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> P::Address<M> {
+                // rustc refuses this, unless an `Option` or a `Vec` hides the reference until now.
+                assert!(deep || !Self::HOLDS_MUTABLE, "a passive `&mut` cannot be kept beside differentiated values");
                 if deep { P::address(lasting_cells::<_, M>(store, P::values(self))) } else { Twin::blank() }
             }
 
