@@ -84,7 +84,7 @@ fn parse_function(item: &TokenStream) -> syn::Result<ItemFn> {
     };
     Err(Error::new(
         span,
-        "only free functions can be differentiated so far\nput `#[differentiate]` on each function that computes with differentiated values",
+        "only free functions can be differentiated so far\nmove the computation into a function outside any `impl` or trait, and put `#[differentiate]` on that",
     ))
 }
 

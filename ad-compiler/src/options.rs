@@ -1,25 +1,28 @@
 //! What is written in `#[differentiate(..)]`.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
 use syn::parse::Parser;
-use syn::spanned::Spanned;
 use syn::{Error, Ident, LitBool, LitStr, Result};
 
+/// Each option, as it is written.
 const KNOWN: [&str; 11] = [
     "tangent",
     "adjoint",
     "vector",
-    "wrt",
-    "passive",
-    "name",
-    "directions",
-    "sections",
-    "prefetch",
+    "wrt(a, b)",
+    "passive(a, b)",
+    "name = other",
+    "directions = \"simd\"",
+    "sections = \"fused\"",
+    "prefetch = true",
     "source",
-    "analyses",
+    "analyses = \"on\"",
 ];
+
+/// Why an option that parses is refused.
+type Refusal = std::result::Result<(), String>;
 
 #[derive(Default)]
 pub(crate) struct Options {
@@ -43,23 +46,35 @@ impl Options {
     /// Reads as many options as it can, so that one mistake does not hide the forms from callers.
     pub(crate) fn parse(tokens: TokenStream, errors: &mut Vec<Error>) -> Self {
         let (mut options, mut seen) = (Self::default(), Vec::new());
-        let parser = syn::meta::parser(|meta| {
-            let name = meta.path.require_ident()?.to_string();
-            if seen.contains(&name) {
-                return Err(meta.error(format!("`{name}` is given twice; give it once")));
+        let tokens: Vec<_> = tokens.into_iter().collect();
+        let is_comma = |token: &TokenTree| matches!(token, TokenTree::Punct(punct) if punct.as_char() == ',');
+        for option in tokens.split(is_comma).filter(|option| !option.is_empty()) {
+            let option: TokenStream = option.iter().cloned().collect();
+            let (mut name, mut outcome) = (String::new(), Ok(()));
+            let parser = syn::meta::parser(|meta| {
+                name = meta.path.require_ident()?.to_string();
+                outcome = options.read(&name, &meta)?;
+                Ok(())
+            });
+            if parser.parse2(option.clone()).is_err() {
+                let example = KNOWN.iter().find(|example| example.split(['(', ' ']).next() == Some(&name));
+                outcome = Err(format!(
+                    "this option is not written as expected\nwrite it as in `#[differentiate({})]`",
+                    example.unwrap_or(&KNOWN[1])
+                ));
+            } else if seen.contains(&name) {
+                outcome = Err(format!("`{name}` is given twice\ngive it once"));
             }
-            options.read(&name, &meta)?;
+            errors.extend(outcome.err().map(|message| Error::new_spanned(option, message)));
             seen.push(name);
-            Ok(())
-        });
-        errors.extend(parser.parse2(tokens).err());
+        }
         if !options.tangent && !options.adjoint {
             (options.tangent, options.adjoint, options.vector) = (true, true, true);
         }
-        if let Some(span) = options.split.filter(|_| !options.adjoint) {
+        if let Some(span) = options.split.take_if(|_| !options.adjoint) {
             errors.push(Error::new(span, "only adjoint loops can be split\nadd `adjoint`, or remove `sections`"));
         }
-        if let Some((true, span)) = options.parallel_directions.filter(|_| !options.vector) {
+        if let Some((_, span)) = options.parallel_directions.take_if(|(parallel, _)| *parallel && !options.vector) {
             errors.push(Error::new(
                 span,
                 "only the vector forms have a direction loop\nadd `vector`, or remove `directions`",
@@ -68,7 +83,11 @@ impl Options {
         options
     }
 
-    fn read(&mut self, name: &str, meta: &ParseNestedMeta) -> Result<()> {
+    fn read(&mut self, name: &str, meta: &ParseNestedMeta) -> Result<Refusal> {
+        let refuse = |message: String| {
+            meta.input.parse::<TokenStream>()?;
+            Ok(Err(message))
+        };
         match name {
             "tangent" => self.tangent = true,
             "adjoint" => self.adjoint = true,
@@ -78,41 +97,43 @@ impl Options {
             "passive" => self.passive = names(meta)?,
             "name" => self.name = Some(meta.value()?.parse()?),
             "prefetch" => self.prefetch = meta.value()?.parse::<LitBool>()?.value,
-            "directions" => self.parallel_directions = Some(choice(meta, ["simd", "parallel"])?),
-            "sections" => self.split = choice(meta, ["fused", "split"]).map(|(split, span)| split.then_some(span))?,
-            "analyses" => self.plain = choice(meta, ["on", "off"])?.0,
-            "hessian" => return Err(meta.error("second derivatives are not supported yet\nremove `hessian`, and difference the gradient instead")),
-            "float" => return Err(meta.error("generic floats are not supported yet\nwrite the function for `f64` or `f32`, with a `macro_rules!` if you need both")),
+            "directions" | "sections" | "analyses" => return Ok(self.choose(name, &meta.value()?.parse()?)),
+            "hessian" => return refuse("second derivatives are not supported yet\nremove `hessian`, and difference the gradient instead".to_owned()),
+            "float" => return refuse("generic floats are not supported yet\nwrite the function for `f64` or `f32`, with a `macro_rules!` if you need both".to_owned()),
             _ => {
-                let cure = match closest(name, KNOWN) {
-                    Some(known) => format!("did you mean `{known}`?"),
-                    None => format!("the options are `{}`", KNOWN.join("`, `")),
-                };
-                return Err(meta.error(format!("`#[differentiate]` has no option `{name}`\n{cure}")));
+                let known = KNOWN.map(|example| example.split(['(', ' ']).next().unwrap_or(example));
+                let cure = closest(name, known).map_or_else(|| format!("the options are `{}`", known.join("`, `")), |close| format!("did you mean `{close}`?"));
+                return refuse(format!("`#[differentiate]` has no option `{name}`\n{cure}"));
             }
+        }
+        Ok(Ok(()))
+    }
+
+    fn choose(&mut self, name: &str, value: &LitStr) -> Refusal {
+        let ([first, second], text) = (
+            match name {
+                "directions" => ["simd", "parallel"],
+                "sections" => ["fused", "split"],
+                _ => ["on", "off"],
+            },
+            value.value(),
+        );
+        if text != first && text != second {
+            return Err(format!("`{name}` cannot be {text:?}\nwrite {first:?} or {second:?}"));
+        }
+        match name {
+            "directions" => self.parallel_directions = Some((text == second, value.span())),
+            "sections" => self.split = (text == second).then(|| value.span()),
+            _ => self.plain = text == second,
         }
         Ok(())
     }
 }
 
 fn names(meta: &ParseNestedMeta) -> Result<Vec<Ident>> {
-    if !meta.input.peek(syn::token::Paren) {
-        return Err(meta.error("expected the names of parameters in parentheses, as in `wrt(a, b)`"));
-    }
     let list;
     syn::parenthesized!(list in meta.input);
     Ok(list.parse_terminated(Ident::parse_any, syn::Token![,])?.into_iter().collect())
-}
-
-/// Whether the second of two strings was chosen, and where.
-fn choice(meta: &ParseNestedMeta, [first, second]: [&str; 2]) -> Result<(bool, Span)> {
-    let expected = |span| Error::new(span, format!("expected `= \"{first}\"` or `= \"{second}\"`"));
-    let value = meta.value().map_err(|_| expected(meta.path.span()))?;
-    let text: LitStr = value.parse().map_err(|error| expected(error.span()))?;
-    match text.value() {
-        chosen if chosen == first || chosen == second => Ok((chosen == second, text.span())),
-        _ => Err(expected(text.span())),
-    }
 }
 
 /// The candidate that `word` is most likely a misspelling of.

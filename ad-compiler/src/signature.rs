@@ -101,7 +101,15 @@ impl<'a> Signature<'a> {
                     &input.ty,
                     &format!(
                         "generic, `impl` and `dyn` types cannot carry a derivative yet\n\
-                     use `f64` or `f32`, or if `{name}` needs no derivative, write `#[differentiate(passive({name}))]`"
+                     use `f64` or `f32`, or if `{name}` neither holds nor receives differentiated values, write `#[differentiate(passive({name}))]`"
+                    ),
+                );
+            }
+            if let Some((what, instead)) = crate::ty::unsupported(&input.ty).filter(|_| differentiated) {
+                refuse(
+                    &input.ty,
+                    &format!(
+                        "{what} cannot carry a derivative\nuse {instead}, or if `{name}` needs none, write `#[differentiate(passive({name}))]`"
                     ),
                 );
             }

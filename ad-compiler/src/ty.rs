@@ -30,6 +30,29 @@ pub(crate) enum Ty {
 
 const INTEGERS: [&str; 12] = ["u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128", "isize"];
 
+/// A type that is known to be unable to carry a derivative, and what to use instead.
+pub(crate) fn unsupported(written: &Type) -> Option<(String, &'static str)> {
+    match written {
+        Type::Group(syn::TypeGroup { elem, .. })
+        | Type::Paren(syn::TypeParen { elem, .. })
+        | Type::Reference(syn::TypeReference { elem, .. }) => unsupported(elem),
+        Type::Ptr(_) => Some(("a raw pointer".to_owned(), "a reference or a slice")),
+        Type::FnPtr(_) => Some(("a function pointer".to_owned(), "a call of an annotated function by its name")),
+        Type::Path(path) => {
+            let name = path.path.segments.last()?.ident.to_string();
+            let instead = match name.as_str() {
+                "VecDeque" | "LinkedList" | "BinaryHeap" | "HashMap" | "BTreeMap" | "HashSet" | "BTreeSet" => "a `Vec`",
+                "Box" | "Rc" | "Arc" | "Cow" | "Cell" | "RefCell" | "Mutex" | "RwLock" => {
+                    "the value itself, a `Vec` or a reference"
+                }
+                _ => return None,
+            };
+            Some((format!("a `{name}`"), instead))
+        }
+        _ => None,
+    }
+}
+
 impl Ty {
     pub(crate) fn of(written: &Type) -> Self {
         let inner = |ty| Rc::new(Self::of(ty));

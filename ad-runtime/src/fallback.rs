@@ -18,12 +18,6 @@ pub struct Plain<Adjoints>(PhantomData<Adjoints>);
 
 /// Generated code names both ways to call, so that rustc infers types as for the user's own call.
 impl Annotated {
-    /// Yes.
-    #[inline(always)]
-    pub fn is_annotated(self) -> bool {
-        true
-    }
-
     /// Never runs.
     pub fn __tangent<R, G>(self, _: R) -> (R, G, ()) {
         unreachable!()
@@ -36,12 +30,6 @@ impl Annotated {
 }
 
 impl<Adjoints> Plain<Adjoints> {
-    /// No.
-    #[inline(always)]
-    pub fn is_annotated(self) -> bool {
-        false
-    }
-
     /// The plain function's result, as a tangent sweep returns it.
     #[inline(always)]
     pub fn __tangent<R>(self, value: R) -> (R, Passive, ()) {
@@ -72,12 +60,17 @@ macro_rules! stand_ins {
         stand_ins!([$($A)* $Next] $($rest)*);
     };
     (@define $Name:ident $($A:ident)*) => {
-        /// The stand-in for a plain function with this many parameters. Its functions never run.
+        /// The stand-in for a plain function with this many parameters. Its sweeps never run.
         pub enum $Name {}
 
         #[allow(missing_docs, clippy::too_many_arguments, clippy::type_complexity)]
         impl $Name {
             pub const __KIND: Plain<($(stand_ins!(@each $A ()),)*)> = Plain(PhantomData);
+
+            #[inline(always)]
+            pub fn __is<Called>(_: &Called) -> bool {
+                false
+            }
 
             pub fn __tangent<M, R, $($A),*>(_: &mut Context<M>, $(_: $A,)* $(_: stand_ins!(@each $A Passive),)*) -> (R, Passive, ()) {
                 unreachable!()

@@ -1,5 +1,7 @@
 //! Small things that generated code needs, most of them only to tell rustc a type.
 
+use std::any::type_name;
+use std::array::TryFromSliceError;
 use std::cmp::Ordering;
 use std::ops::RangeBounds;
 
@@ -24,9 +26,27 @@ pub fn call<R>(body: impl FnOnce() -> R) -> R {
 #[inline(always)]
 pub fn same_type<T>(_: &T, _: &T) {}
 
+/// Implemented by a function for itself alone.
+#[diagnostic::on_unimplemented(
+    message = "this function is named like one whose derivative is built in, but is not that one",
+    note = "rename it, or call it by a path that ends in its module's name, as in `self::swap(..)`"
+)]
+pub trait SameAs<Known> {}
+
+impl<F> SameAs<F> for F {}
+
+/// Panics unless `called` is the function that a set of forms was made from. They are found by
+/// name, and a plain function can hide an annotated one without hiding its forms.
+#[inline(always)]
+#[track_caller]
+pub fn confirm_callee<Called, Annotated>(_called: &Called, _annotated: &Annotated) {
+    let (called, annotated) = (type_name::<Called>(), type_name::<Annotated>());
+    assert!(called == annotated, "`{called}` has no derivative, and hides `{annotated}`: annotate or rename it");
+}
+
 /// Compiles only if both name one function.
 #[inline(always)]
-pub fn same_function<F>(function: F, _: F) -> F {
+pub fn same_function<F: SameAs<Known>, Known>(function: F, _: Known) -> F {
     function
 }
 
@@ -90,6 +110,11 @@ impl<const K: usize> Length<K> {
     /// As a number.
     pub fn get(self) -> usize {
         K
+    }
+
+    /// Fails as `try_into` does unless there are that many `values`.
+    pub fn check<T>(self, values: &[T]) -> Result<(), TryFromSliceError> {
+        <&[T; K]>::try_from(values).map(drop)
     }
 
     /// The array of these `elements`.

@@ -176,7 +176,7 @@ impl<'p> Writer<'p> {
             Op::Operation { call, twins, .. } => {
                 let (call, twins) =
                     (self.fill(call, stmt), self.spell_all(&stmt.args[stmt.args.len() - twins..], span));
-                return with_arguments(call, &twins);
+                return with_twins(call, &twins);
             }
             Op::Call(path) => return self.call(path, stmt),
             _ if !stmt.regions.is_empty() => return self.construct(stmt),
@@ -335,10 +335,12 @@ impl<'p> Writer<'p> {
     fn call(&mut self, path: &syn::Path, stmt: &Stmt) -> TokenStream {
         let (span, count) = (stmt.span, stmt.args.len() / 2);
         let mut args = self.spell_all(&stmt.args, span);
-        for (arg, _) in
-            args.iter_mut().zip(&stmt.args[..count]).filter(|(_, var)| self.program.vars[**var].ty.is_mutable_ref())
-        {
-            *arg = code!(span=> &mut *#arg);
+        for (arg, &var) in args.iter_mut().zip(&stmt.args[..count]) {
+            // The stand-in would move a `&mut`, where a function with a written signature reborrows it.
+            let ty = &self.program.vars[var].ty;
+            if ty.is_mutable_ref() && !ty.has_floats() {
+                *arg = code!(span=> &mut *#arg);
+            }
         }
         let (mut owner, values) = (path.clone(), &args[..count]);
         let generics = owner.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
@@ -356,7 +358,8 @@ impl<'p> Writer<'p> {
                     use __ad::fallback::#stand_in as __callee;
                     {
                         use #owner as __callee;
-                        if __callee::__KIND.is_annotated() { __callee::#form(__cx, #(#args),*) } else { __callee::__KIND.#form(#path(#(#values),*)) }
+                        let __function = #path;
+                        if __callee::__is(&__function) { __callee::#form(__cx, #(#args),*) } else { __callee::__KIND.#form(__function(#(#values),*)) }
                     }
                 })
             }
@@ -364,12 +367,14 @@ impl<'p> Writer<'p> {
     }
 }
 
-/// The call with more arguments.
-fn with_arguments(call: TokenStream, extra: &[TokenStream]) -> TokenStream {
+/// The call with `twins` after its first argument, the context. rustc then knows their types before
+/// it could guess them from the other arguments.
+fn with_twins(call: TokenStream, twins: &[TokenStream]) -> TokenStream {
     let mut tokens: Vec<_> = call.into_iter().collect();
     if let Some(TokenTree::Group(arguments)) = tokens.last_mut() {
-        let (span, given) = (arguments.span(), arguments.stream());
-        *arguments = proc_macro2::Group::new(Delimiter::Parenthesis, quote!(#given #(, #extra)*));
+        let (span, mut given) = (arguments.span(), arguments.stream().into_iter());
+        let context = given.next();
+        *arguments = proc_macro2::Group::new(Delimiter::Parenthesis, quote!(#context #(, #twins)* #(#given)*));
         arguments.set_span(span);
     }
     tokens.into_iter().collect()

@@ -94,6 +94,8 @@ pub(crate) fn emit(signature: &Signature, options: &Options, bodies: Option<&Bod
             pub const SOURCE: &'static str = #text;
         )
     });
+    let own = &function.sig.ident;
+    let confirm = (!emitter.is_generic()).then(|| code!(span=> #runtime::confirm_callee(__called, &#own);));
     let doc = format!(" The derivatives of [`{}()`].", function.sig.ident.unraw());
     code!(span=>
         #[doc = #doc]
@@ -106,6 +108,10 @@ pub(crate) fn emit(signature: &Signature, options: &Options, bodies: Option<&Bod
         impl #name {
             #[doc(hidden)]
             pub const __KIND: #runtime::fallback::Annotated = #runtime::fallback::Annotated;
+            #[doc(hidden)]
+            #[inline(always)]
+            #[track_caller]
+            pub fn __is<Called>(__called: &Called) -> bool { #confirm true }
             #sweeps
             #forms
             #source
@@ -150,6 +156,13 @@ impl<'s> Emitter<'s> {
             .collect();
         let names = Names::for_function(signature.function);
         Self { signature, options, names, parameter_types, result_type, declared_generics, passed_generics, predicates }
+    }
+
+    /// Whether the function has type or const parameters, named or not.
+    fn is_generic(&self) -> bool {
+        let is_anonymous =
+            |parameter: &Parameter| crate::signature::is_abstract(parameter.written, &Default::default());
+        !self.passed_generics.is_empty() || self.signature.parameters.iter().any(is_anonymous)
     }
 
     fn parameters(&self) -> impl Iterator<Item = (&'s Parameter<'s>, &Type)> {

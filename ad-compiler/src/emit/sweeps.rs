@@ -42,14 +42,9 @@ impl Emitter<'_> {
 
         let split = bodies.and_then(|bodies| bodies.split.as_ref()).map(|split| &split.program);
         // An unnamed pullback can be inlined into its caller's, but cannot be part of its own type.
-        let has_generics = !self.passed_generics.is_empty()
-            || self
-                .signature
-                .parameters
-                .iter()
-                .any(|parameter| crate::signature::is_abstract(parameter.written, &Default::default()));
+
         let erases =
-            has_generics || split.is_none_or(|program| program.body.any(&|stmt| matches!(stmt.op, Op::Call(_))));
+            self.is_generic() || split.is_none_or(|program| program.body.any(&|stmt| matches!(stmt.op, Op::Call(_))));
         let pullback = if erases {
             code!(span=> #runtime::Erased<#adjoint, #seed, #adjoints>)
         } else {

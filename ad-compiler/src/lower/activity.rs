@@ -176,14 +176,23 @@ impl<'a> Lowerer<'a, '_> {
 
     /// A differentiated value is about to be stored in the passive `place`.
     pub(super) fn activate_place(&mut self, place: &Place) {
-        let own = place.binding.filter(|&id| !self.binding_ty(id).is_mutable_ref()).map(|id| self.activation_of(id));
-        if !self.activate(&self.origins_of_place(place)) && !self.activate(own.as_slice()) {
-            self.refuse_at(
-                place.span,
-                "a differentiated value is stored where no derivative follows it",
-                "store it in a local variable or a differentiated parameter, or if the derivative is meant to end here, store `rayon_ad::detach(..)` of it",
-            );
+        let is_mutable = place.root.is_some_and(|root| self.program.vars[root].mutable);
+        // What is written through without being `mut` is a reference, perhaps into what its call was lent.
+        let lent =
+            place.root.filter(|_| !is_mutable).and_then(|root| self.lent.get(&root)).cloned().unwrap_or_default();
+        let own = place.binding.filter(|_| is_mutable).map(|id| self.activation_of(id));
+        let pointed = place.root.and_then(|root| self.origins.get(&root)).cloned().unwrap_or_default();
+        if self.activate(&pointed) || self.activate(&lent) || self.activate(own.as_slice()) {
+            return;
         }
+        let mut parameters = self.program.parameters.iter();
+        let cure = match place.root.filter(|&root| parameters.any(|parameter| parameter.primal == root)) {
+            Some(root) => format!("take `{}` out of `passive(..)`", self.program.vars[root].name),
+            None => "store it in a local variable or a differentiated parameter".to_owned(),
+        };
+        let cure =
+            format!("{cure}, or if the derivative is meant to end here, store `rayon_ad::detach(..)` of the value");
+        self.refuse_at(place.span, "a differentiated value is stored where no derivative follows it", &cure);
     }
 
     /// Gives twins to the variables that `statement` activates.

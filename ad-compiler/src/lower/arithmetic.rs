@@ -112,6 +112,7 @@ impl<'a> Lowerer<'a, '_> {
         if self.ty(source) == Ty::Float {
             return operand;
         }
+        self.numbers.insert(source);
         let primal = self.compute(span, Ty::Float, Effect::Pure, code!(span=> __ad::float(&#source)));
         let call = code!(span=> __ad::as_float(__cx, &#primal));
         Operand {
@@ -267,6 +268,7 @@ impl<'a> Lowerer<'a, '_> {
             }
             return self.overloaded(rule, &operands, tokens, span);
         }
+        self.numbers.extend(operands.iter().map(|operand| operand.primal));
         let floats = if rule == "powi" { 1 } else { operands.len() };
         for (position, operand) in operands[..floats].iter_mut().enumerate() {
             // A passive argument is left to inference, as it is in the user's call.
@@ -344,6 +346,7 @@ impl<'a> Lowerer<'a, '_> {
         let (span, written) = (cast.as_token.span, &cast.ty);
         let operand = self.materialise(value, span);
         let (source, ty) = (operand.primal, Ty::of(written));
+        self.numbers.insert(source);
         if operand.twin.is_some() && !self.ty(source).is_number() && self.ty(source) != Ty::Unknown {
             return self.refuse(
                 cast,

@@ -40,7 +40,7 @@ impl<'a> Lowerer<'a, '_> {
     /// Collects the statements that `build` emits. Names that it binds go out of scope afterwards.
     pub(super) fn open_region<R>(&mut self, build: impl FnOnce(&mut Self) -> R) -> (OpenRegion, R) {
         self.serial += 1;
-        self.regions.push(OpenRegion { id: self.serial, stmts: Vec::new(), keeps_scope: false });
+        self.regions.push(OpenRegion { id: self.serial, stmts: Vec::new(), keeps_scope: false, droppable: Vec::new() });
         let (mark, has_inner_items) = (self.scope.mark(), self.has_inner_items);
         let result = build(self);
         self.scope.unwind(mark);

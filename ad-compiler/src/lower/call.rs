@@ -6,6 +6,7 @@ use proc_macro2::Span;
 use quote::ToTokens;
 use syn::{Expr, ExprCall, ExprClosure, ReturnType};
 
+use super::arithmetic::is_float_method;
 use super::builder::Refusal;
 use super::expr::{bare, span_of};
 use super::prelude;
@@ -196,13 +197,15 @@ impl<'a> Lowerer<'a, '_> {
                 self.perform(span, code!(span=> __ad::same_function(#function, ::core::mem::drop)(#dropped)));
                 return Value::unit();
             }
-            ("", "swap" | "replace", 2) | ("", "take", 1) if is_active && self.is_mutable_ref(&arguments[0]) => {
+            ("" | "mem", "swap" | "replace", 2) | ("" | "mem", "take", 1)
+                if is_active && !self.is_in_prelude && (owner == "mem" || self.is_mutable_ref(&arguments[0])) =>
+            {
                 // rustc confirms that the name is std's.
                 let (std, pointer) =
                     (quote::format_ident!("{name}"), self.materialise(arguments[0].clone(), span).primal);
                 self.perform(
                     span,
-                    code!(span=> __ad::confirm::#std(&*#pointer, __ad::same_function(#function, ::core::mem::#std))),
+                    code!(span=> { let __function = __ad::same_function(#function, ::core::mem::#std); __ad::confirm::#std(&*#pointer, __function) }),
                 );
                 let definition = prelude::function("mem", &name, arguments.len()).unwrap_or_default();
                 return self.expand(node, definition, arguments, span);
@@ -223,6 +226,14 @@ impl<'a> Lowerer<'a, '_> {
             ("f32" | "f64" | "Add" | "Sub" | "Mul" | "Div" | "Neg" | "Clone" | "Vec", _, 1..) if is_active => {
                 return self.as_method(node, &name, arguments, span);
             }
+            (_, _, count @ 1..)
+                if is_active && is_associated && path.qself.is_none() && is_float_method(&name, count - 1) =>
+            {
+                // The owner is taken for an alias of a float, which rustc confirms.
+                let owner = path.path.segments.iter().take(path.path.segments.len() - 1);
+                self.perform(span, code!(span=> <#(#owner)::* as __ad::Scalar>::from_f64(0.0)));
+                return self.as_method(node, &name, arguments, span);
+            }
             (_, "Err", _) => {
                 Refusal::new("the error of a `Result` carries no derivative", "write `Err(rayon_ad::detach(..))`")
             }
@@ -233,6 +244,10 @@ impl<'a> Lowerer<'a, '_> {
             _ if is_associated => Refusal::new(
                 format!("`{owner}::{name}` has no derivative"),
                 "pass differentiated values only to free functions that have `#[differentiate]`",
+            ),
+            ("", name, _) if self.plain_functions.contains(name) => Refusal::new(
+                format!("`{name}` receives a differentiated value but has no derivative"),
+                "add `#[differentiate]` to it",
             ),
             _ if is_active => return self.call_annotated(&path.path, arguments, span),
             _ => Refusal::default(),
@@ -252,14 +267,7 @@ impl<'a> Lowerer<'a, '_> {
     fn as_method(&mut self, node: Node, name: &str, arguments: Vec<Value<'a>>, span: Span) -> Value<'a> {
         let names: Vec<_> = (0..arguments.len()).map(|position| format!("a{position}")).collect();
         let (all, rest) = (names.join(", "), names[1..].join(", "));
-        let definition = match name {
-            "add" => "|a0, a1| a0 + a1".to_owned(),
-            "sub" => "|a0, a1| a0 - a1".to_owned(),
-            "mul" => "|a0, a1| a0 * a1".to_owned(),
-            "div" => "|a0, a1| a0 / a1".to_owned(),
-            "neg" => "|a0| -a0".to_owned(),
-            _ => format!("|{all}| a0.{name}({rest})"),
-        };
+        let definition = format!("|{all}| a0.{name}({rest})");
         self.expand(node, &definition, arguments, span)
     }
 

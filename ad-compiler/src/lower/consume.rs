@@ -50,7 +50,11 @@ impl<'a> Lowerer<'a, '_> {
                 self.parallel_for_each(&stream, &f, span)
             }
             ("len", _) if let Some(len) = stream.len => Value::passive(len),
-            (_, Some(definition)) => {
+            (_, Some(mut definition)) => {
+                // A `Vec<T>` is also filled from `&T`.
+                if name == "partition" && expected.field(0).element().is_some_and(Ty::is_flat) {
+                    definition = prelude::PARTITION_INTO_VALUES;
+                }
                 let mut arguments = vec![Value::Stream(stream)];
                 arguments.extend(call.args.iter().map(|argument| self.callable(argument)));
                 self.expand(node, definition, arguments, span)

@@ -115,7 +115,12 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         let (OpenRegion { stmts, .. }, (value, target)) = self.open_region(|this| {
             let value = build(this);
             let mut target = this.targets.pop().expect("it was pushed above");
-            if !target.is_used && !this.current().keeps_scope {
+            let droppable = std::mem::take(&mut this.current().droppable);
+            let is_inlined = matches!(value, Value::Stream(_) | Value::Closure(_));
+            let must_drop = !is_inlined
+                && !matches!(target.kind, TargetKind::Continue(_))
+                && droppable.iter().any(|var| !this.numbers.contains(var));
+            if !target.is_used && !this.current().keeps_scope && !must_drop {
                 return (value, None);
             }
             this.arrive(&mut target.join, value, span);

@@ -11,7 +11,7 @@ use super::place::is_place;
 use super::resolve::Survey;
 use super::scope::Name;
 use super::{Lowerer, Node, Value};
-use crate::ir::{Aggregate, Effect, Op, OperationKind, Stmt, Template, code};
+use crate::ir::{Aggregate, Effect, Op, Operand, OperationKind, Stmt, Template, code};
 use crate::ty::Ty;
 
 /// The expression inside any parentheses.
@@ -113,6 +113,9 @@ impl<'a> Lowerer<'a, '_> {
         let origins = self.origins_of_expr(expr);
         let value = self.copy(survey, self.type_of(expr), span_of(expr));
         self.set_origins(value, origins);
+        if let Expr::Call(call) = bare(expr) {
+            self.lent.insert(value, call.args.iter().flat_map(|argument| self.origins_of_expr(argument)).collect());
+        }
         if super::macros::diverges(expr) { Value::Never } else { Value::passive(value) }
     }
 
@@ -200,7 +203,7 @@ impl<'a> Lowerer<'a, '_> {
             Expr::Unsafe(block) => self.refuse(
                 &block.unsafe_token,
                 "an `unsafe` block cannot use differentiated values or jump out",
-                "use safe indexing: the derivative checks bounds once for a block of iterations",
+                "do that in safe code, as by indexing with `[..]`, and keep the block for passive values",
             ),
             Expr::RawAddr(_) => self.refuse(expr, "no derivative follows a raw pointer", "use a reference"),
             _ => self.refuse(
@@ -375,7 +378,6 @@ impl<'a> Lowerer<'a, '_> {
             return value;
         }
         if let (Some(name), Value::Operand(operand)) = (name, &value) {
-            self.current().keeps_scope |= may_be_guard(name, expr);
             let is_inlinable = matches!(expr, Expr::Closure(_))
                 || matches!(expr, Expr::Path(_)) && self.local(expr).is_none()
                 || self.is_stream(expr);
@@ -386,7 +388,17 @@ impl<'a> Lowerer<'a, '_> {
                 self.inlinable.insert(operand.primal, Node::of(name));
             }
         }
+        let first = self.bindings.len();
         self.bind(&local.pat, value, Some(depth));
+        if !self.is_in_prelude && !matches!(expr, Expr::Closure(_) | Expr::Binary(_) | Expr::Index(_) | Expr::Unary(_))
+        {
+            let bound = self.bindings[first..].iter().filter_map(|binding| match binding.value {
+                Value::Operand(Operand { primal, twin: None }) if self.ty(primal) == Ty::Unknown => Some(primal),
+                _ => None,
+            });
+            let bound: Vec<_> = bound.collect();
+            self.current().droppable.extend(bound);
+        }
         Value::unit()
     }
 
@@ -408,21 +420,6 @@ impl<'a> Lowerer<'a, '_> {
             self.expect(tail, ty);
         }
     }
-}
-
-/// Whether a variable seems to be there for what happens when it is dropped.
-fn may_be_guard(name: &syn::PatIdent, mut init: &Expr) -> bool {
-    while let Expr::MethodCall(call) = bare(init) {
-        if ["lock", "try_lock", "read", "write", "borrow", "borrow_mut", "enter", "entered"]
-            .iter()
-            .any(|method| call.method == method)
-        {
-            return true;
-        }
-        init = &call.receiver;
-    }
-    let name = name.ident.to_string();
-    name.starts_with('_') && !name.starts_with("__") || name.contains("guard")
 }
 
 fn conditional_attribute(stmt: &syn::Stmt) -> Option<&syn::Attribute> {

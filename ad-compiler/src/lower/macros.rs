@@ -19,16 +19,25 @@ pub(super) fn macro_name(invocation: &Macro) -> String {
     invocation.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default()
 }
 
+fn is_logger(name: &str) -> bool {
+    matches!(name, "trace" | "debug" | "info" | "warn" | "error")
+}
+
 /// For a macro that formats its arguments, how many come before the format string.
 pub(super) fn format_position(name: &str) -> Option<usize> {
     match name.strip_prefix("debug_").unwrap_or(name) {
         "print" | "println" | "eprint" | "eprintln" | "format" | "format_args" | "panic" | "unreachable"
         | "unimplemented" | "todo" => Some(0),
-        "trace" | "debug" | "info" | "warn" | "error" => Some(0),
+        _ if is_logger(name) => Some(0),
         "assert" | "write" | "writeln" => Some(1),
         "assert_eq" | "assert_ne" => Some(2),
         _ => None,
     }
+}
+
+/// The macros of `anyhow` and its kin, which hide a `return Err(..)`.
+pub(super) fn returns_errors(name: &str) -> bool {
+    matches!(name, "bail" | "ensure")
 }
 
 fn never_returns(invocation: &Macro) -> bool {
@@ -129,6 +138,13 @@ impl<'a> Lowerer<'a, '_> {
                     format!("the derivative cannot be followed into the macro `{name}!`"),
                     "write its code out, or put it in an annotated function; to check or print a value, give the macro `rayon_ad::detach(..)` of it from a `let`",
                 );
+                if returns_errors(name) {
+                    self.require_inert_bindings(&survey.mentions, span, &refusal);
+                    let attempt =
+                        self.verbatim(&syn::parse_quote!((|| { #invocation; ::core::result::Result::Ok(()) })()));
+                    let definition = if name == "bail" { prelude::BAIL } else { prelude::ENSURE };
+                    return self.expand(node, definition, vec![attempt], span);
+                }
                 if survey.jumps {
                     return self.refuse(
                         invocation,
@@ -168,6 +184,8 @@ impl<'a> Lowerer<'a, '_> {
         let tokens = self.read_only(&syn::parse_quote!(#copy));
         let ty = if macro_name(invocation) == "format" { Ty::Other } else { Ty::Unknown };
         let value = self.compute(span, ty, crate::ir::Effect::Writes, tokens);
+        // A macro that is only named like a logger could return what it was given.
+        self.vars()[value].annotation = is_logger(&macro_name(invocation)).then(|| code!(span=> ()));
         if never_returns(invocation) { Value::Never } else { Value::passive(value) }
     }
 

@@ -93,6 +93,7 @@ impl<'a> Lowerer<'a, '_> {
         if matches!(receiver.ty, Ty::Optional(_))
             && count > 0
             && name != "replace"
+            && !name.starts_with("get_or")
             && prelude::method(&name, count).is_some()
         {
             // It is taken by value, before the arguments can change it.
@@ -107,7 +108,11 @@ impl<'a> Lowerer<'a, '_> {
             .iter()
             .map(|argument| if receiver.is_active() { self.callable(argument) } else { self.argument(argument) })
             .collect();
-        if !receiver.is_active() && !arguments.iter().any(|argument| self.carries_derivative(argument)) {
+        // Maps and the user's own types have these too.
+        let is_foreign = *receiver.ty.peeled() == Ty::Unknown
+            && ["get", "get_mut", "insert", "remove", "add", "sub", "mul", "div"].contains(&name.as_str());
+        if !receiver.is_active() && (is_foreign || !arguments.iter().any(|argument| self.carries_derivative(argument)))
+        {
             return self.plain_method(&receiver, call, arguments);
         }
         self.differentiated_method(Node::of(expr), receiver, call, arguments)
@@ -122,12 +127,16 @@ impl<'a> Lowerer<'a, '_> {
     ) -> Value<'a> {
         let (name, method, span) = (call.method.to_string(), &call.method, call.method.span());
         // A constant with a `map` is far more likely to be an array than an `Option`.
-        let is_array = matches!(receiver.ty.peeled(), Ty::Array(_)) || receiver.root.is_none();
+        let is_array = matches!(receiver.ty.peeled(), Ty::Array(_))
+            || receiver.root.is_none()
+            || self.facts.arrays.contains(&node)
+            || matches!(self.expected.get(&node), Some(Ty::Array(_)));
         let definition = match (name.as_str(), &arguments[..]) {
             ("clone" | "to_owned" | "to_vec", []) => return self.duplicate(&receiver, call),
             ("push", [_]) => return self.push(&receiver, arguments.remove(0), span),
             ("truncate", [_]) => return self.truncate(&receiver, arguments.remove(0), span),
             ("unwrap", []) | ("expect", [_]) => return self.unwrap(&receiver, call, arguments),
+            ("into", []) if receiver.ty.element().is_some() => prelude::function("Vec", "from", 1),
             ("into", []) => {
                 let operand = self.read(&receiver);
                 let source = operand.primal;
@@ -154,10 +163,30 @@ impl<'a> Lowerer<'a, '_> {
         };
         let Some(definition) = definition else { return self.plain_method(&receiver, call, arguments) };
         self.make_mutable_for(&name, &receiver);
-        let receiver =
-            if matches!(receiver.ty.peeled(), Ty::Optional(_) | Ty::Bool) { self.peel(&receiver) } else { receiver };
+        let receiver = if matches!(receiver.ty.peeled(), Ty::Optional(_) | Ty::Bool) || name == "clone_from" {
+            self.peel(&receiver)
+        } else {
+            receiver
+        };
+        let may_be_array = name == "map" && !is_array && *receiver.ty.peeled() == Ty::Unknown;
+        let root = receiver.root.filter(|_| receiver.whole);
         arguments.insert(0, Value::Place(receiver));
-        self.expand(node, definition, arguments, span)
+        let value = self.expand(node, definition, arguments, span);
+        if let (true, Value::Operand(result)) = (may_be_array, &value) {
+            [root, Some(result.primal)].into_iter().flatten().for_each(|var| self.note_array_evidence(var, Some(node)));
+        }
+        value
+    }
+
+    /// A `map` on a value of unknown type is taken for an `Option`'s, until the value or the result is
+    /// seen to have elements. This notes that `var` is mapped at `map`, or else that it has elements.
+    pub(super) fn note_array_evidence(&mut self, var: crate::ir::Var, map: Option<Node>) {
+        let (has_elements, maps) = self.array_evidence.entry(var).or_default();
+        *has_elements |= map.is_none();
+        maps.extend(map);
+        if *has_elements {
+            self.facts.arrays.extend(maps.iter());
+        }
     }
 
     /// A temporary can be changed in place by a method, with no `mut` anywhere.
@@ -298,7 +327,7 @@ impl<'a> Lowerer<'a, '_> {
             return Value::unit();
         };
         if let (true, Some(root), Ty::Vec(_)) = (receiver.whole, receiver.root, &receiver.ty)
-            && !matches!(self.ty(value), Ty::Ref { .. })
+            && !(self.ty(value).has_refs() && self.ty(value).element().is_some())
         {
             self.vars()[root].ty = receiver.ty.merge(&Ty::Vec(Rc::new(self.ty(value))));
         }

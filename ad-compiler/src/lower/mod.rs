@@ -56,6 +56,9 @@ const MOST_PASSES: usize = 200;
 struct Node(usize);
 
 impl Node {
+    /// For definitions from the prelude about which nothing is ever learned.
+    const NONE: Self = Self(0);
+
     fn of<T>(node: &T) -> Self {
         Self(std::ptr::from_ref(node).addr())
     }
@@ -70,13 +73,15 @@ struct Facts<'a> {
     inlined: HashSet<Node>,
     /// Sums and products whose items turned out not to be floats.
     not_floats: HashSet<Node>,
+    /// Calls of `map` that turned out to be on arrays.
+    arrays: HashSet<Node>,
     /// Each use of a definition from the prelude, parsed once so that its nodes stay put.
     expansions: HashMap<(Node, String), &'a Expr>,
 }
 
 impl Facts<'_> {
     fn len(&self) -> usize {
-        self.activations.len() + self.inlined.len() + self.not_floats.len()
+        self.activations.len() + self.inlined.len() + self.not_floats.len() + self.arrays.len()
     }
 }
 
@@ -110,8 +115,10 @@ impl Value<'_> {
 struct OpenRegion {
     id: usize,
     stmts: Vec<Stmt>,
-    /// Whether it declares something whose scope must end where the user's does.
+    /// Whether it declares items, whose scope must end where the user's does.
     keeps_scope: bool,
+    /// Its passive variables that may do something when they are dropped.
+    droppable: Vec<Var>,
 }
 
 struct Lowerer<'a, 'f> {
@@ -142,6 +149,14 @@ struct Lowerer<'a, 'f> {
     expected: HashMap<Node, Ty>,
     /// How many closures are being inlined, one inside another.
     depth: usize,
+    /// The functions that are declared inside this one, and have no attribute that could give them a derivative.
+    plain_functions: HashSet<String>,
+    /// Whether a variable has been seen to have elements, and the calls of `map` that involve it.
+    array_evidence: HashMap<Var, (bool, Vec<Node>)>,
+    /// Passive variables of unknown type that have been used as numbers, and so have no `Drop`.
+    numbers: HashSet<Var>,
+    /// For the results of passive calls, the variables that were lent to the call by `&mut`.
+    lent: HashMap<Var, Vec<Activation>>,
     /// Whether the code being lowered is the prelude's, and not the user's.
     is_in_prelude: bool,
     /// Whether an item is in scope that the reverse sweep cannot see.
@@ -195,6 +210,10 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             iterators: HashMap::new(),
             expected: HashMap::new(),
             depth: 0,
+            plain_functions: HashSet::new(),
+            array_evidence: HashMap::new(),
+            numbers: HashSet::new(),
+            lent: HashMap::new(),
             is_in_prelude: false,
             has_inner_items: false,
         }
@@ -206,7 +225,14 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         for stmt in &block.stmts {
             match stmt {
                 syn::Stmt::Item(Item::Macro(_)) => {}
-                syn::Stmt::Item(item) => item.to_tokens(&mut self.program.items),
+                syn::Stmt::Item(item) => {
+                    item.to_tokens(&mut self.program.items);
+                    if let Item::Fn(inner) = item
+                        && inner.attrs.is_empty()
+                    {
+                        self.plain_functions.insert(inner.sig.ident.to_string());
+                    }
+                }
                 _ => {}
             }
         }
@@ -222,7 +248,10 @@ impl<'a, 'f> Lowerer<'a, 'f> {
                     this.bind(parameter.pattern, Value::Operand(Operand { primal, twin }), Some(0));
                 }
                 this.expect_of_tail(block, signature.result_ty());
-                this.statements_of(block)
+                let value = this.statements_of(block);
+                // Nothing of the user's runs after the function's own scope.
+                this.current().droppable.clear();
+                value
             });
             let value = this.materialise(value, span);
             let expected = expected.unwrap_or_else(|| quote::quote!(()));

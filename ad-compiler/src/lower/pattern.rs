@@ -71,7 +71,11 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             (Pat::Paren(paren), value) => self.bind(&paren.pat, value, block),
             (Pat::Type(typed), value @ (Value::Closure(_) | Value::Stream(_))) => self.bind(&typed.pat, value, block),
             (Pat::Type(typed), value) => {
-                let operand = self.materialise(value, typed.colon_token.span);
+                let mut operand = self.materialise(value, typed.colon_token.span);
+                if let Some((what, instead)) = crate::ty::unsupported(&typed.ty).filter(|_| operand.twin.is_some()) {
+                    self.report(&typed.ty, &format!("{what} cannot carry a derivative"), &format!("use {instead}"));
+                    operand.twin = None;
+                }
                 let operand = self.ascribe(operand, Ty::of(&typed.ty), typed.ty.to_token_stream(), typed.ty.span());
                 self.bind(&typed.pat, Value::Operand(operand), block);
             }
@@ -259,6 +263,10 @@ impl<'a, 'f> Lowerer<'a, 'f> {
 
     /// The variables of a pattern that has just matched `place`, with their types and twins.
     fn fetch_twins(&mut self, pattern: &'a Pat, renamed: &Renamed<'a>, place: &Place) -> Vec<(&'a PatIdent, Operand)> {
+        place
+            .root
+            .filter(|_| place.whole && matches!(pattern, Pat::Slice(_)))
+            .inspect(|&root| self.note_array_evidence(root, None));
         let (mut place, mut mode) = (place.clone(), BindingMode::Move);
         while let (Ty::Ref { mutable, .. }, Pat::Tuple(_) | Pat::TupleStruct(_) | Pat::Slice(_)) =
             (place.ty.clone(), pattern)

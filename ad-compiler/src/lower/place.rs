@@ -219,6 +219,7 @@ impl<'a> Lowerer<'a, '_> {
 
     /// The address of the elements of a slice, an array or a `Vec`.
     pub(super) fn elements(&mut self, base: &Place) -> Option<Var> {
+        base.root.filter(|_| base.whole).inspect(|&root| self.note_array_evidence(root, None));
         let peeled = self.peel(base);
         let address = self.address(&peeled)?;
         let follows = !matches!(peeled.ty, Ty::Array(_));
@@ -264,10 +265,18 @@ impl<'a> Lowerer<'a, '_> {
         place
     }
 
-    /// An index has no derivative, whatever it was computed from.
+    /// An index, which must carry no derivative.
     fn key(&mut self, index: &'a Expr) -> Var {
         let value = self.expr(index);
-        self.materialise(value, super::expr::span_of(index)).primal
+        let span = super::expr::span_of(index);
+        let Operand { primal, twin } = self.materialise(value, span);
+        let refusal = super::builder::Refusal::new(
+            "no derivative follows an index",
+            "cast it to an integer, or write the look-up as an annotated function",
+        );
+        self.require_inert(&self.ty(primal), twin, span, &refusal);
+        self.numbers.insert(primal);
+        primal
     }
 
     /// The twin as it is now, if it may change.

@@ -26,6 +26,16 @@ const FUNCTIONS: Table = &[
         "|f| { let len = __ad::Length::inferred(); __ad_array!(len, (0..len.get()).map(f).collect::<Vec<_>>()) }",
     ),
     ("Vec::from", "|values| values.to_vec()"),
+    ("Vec::from_iter", "|items| items.into_iter().collect::<Vec<_>>()"),
+    ("iter::repeat_with", "|f| (0usize..).map(|_| f())"),
+    ("iter::from_fn", "|f| (0usize..).map_while(|_| f())"),
+    (
+        "iter::successors",
+        "|first, f| {
+        let mut next = first;
+        (0usize..).map_while(|_| next.take().map(|current| { next = f(&current); current }))
+    }",
+    ),
     ("iter::once", "|value| [value].into_iter()"),
     ("iter::repeat", "|value| (0usize..).map(|_| value.clone())"),
     ("iter::repeat_n", "|value, count| (0usize..count).map(|_| value.clone())"),
@@ -87,6 +97,10 @@ const SLICES: Table = &[
     ("reverse", "|this| { let len = this.len(); for k in 0..len / 2 { this.swap(k, len - 1 - k); } }"),
     ("rotate_left", "|this, mid: usize| { this[..mid].reverse(); this[mid..].reverse(); this.reverse(); }"),
     ("rotate_right", "|this, count: usize| this.rotate_left(this.len() - count)"),
+    ("try_into", "|this| {
+        let len = __ad::Length::inferred();
+        match __ad_primal!(len.check(&this[..])) { Ok(()) => Ok(__ad_array!(len, this.to_vec())), Err(error) => Err(error) }
+    }"),
     ("concat", "|this| this.iter().flat_map(|part| part.iter().cloned()).collect::<Vec<_>>()"),
     ("repeat", "|this, times: usize| (0..times).flat_map(|_| this.iter().cloned()).collect::<Vec<_>>()"),
 ];
@@ -99,6 +113,26 @@ const VECS: Table = &[
         let last = __ad_paired!(__ad_primal!(this.pop().unwrap()), this[end]);
         this.truncate(end);
         Some(last)
+    }",
+    ),
+    ("clone_from", "|this, source| this = (*source).clone()"),
+    (
+        "retain_mut",
+        "|this, keep| {
+        let mut kept = 0;
+        for at in 0..this.len() { if keep(&mut this[at]) { this.swap(kept, at); kept += 1; } }
+        this.truncate(kept);
+    }",
+    ),
+    (
+        "dedup_by",
+        "|this, same| {
+        let mut kept = this.len().min(1);
+        for at in 1..this.len() {
+            let (done, rest) = this.split_at_mut(at);
+            if !same(&mut rest[0], &mut done[kept - 1]) { this.swap(kept, at); kept += 1; }
+        }
+        this.truncate(kept);
     }",
     ),
     ("clear", "|this| this.truncate(0)"),
@@ -118,14 +152,7 @@ const VECS: Table = &[
         this.split_off(this.len() - len).into_iter()
     }",
     ),
-    (
-        "retain",
-        "|this, keep| {
-        let mut kept = 0;
-        for at in 0..this.len() { if keep(&this[at]) { this.swap(kept, at); kept += 1; } }
-        this.truncate(kept);
-    }",
-    ),
+    ("retain", "|this, keep| this.retain_mut(|value| keep(&*value))"),
 ];
 
 const OPTIONALS: Table = &[
@@ -151,6 +178,10 @@ const OPTIONALS: Table = &[
     ("flatten", "|this| this.and_then(|inner| inner)"),
     ("copied cloned", "|this| this.map(|value| value.clone())"),
     ("as_ref", "|this| match &this { Some(value) => Some(value), None => None }"),
+    ("as_deref", "|this| match &this { Some(value) => Some(&**value), None => None }"),
+    ("as_deref_mut", "|this| match &mut this { Some(value) => Some(&mut **value), None => None }"),
+    ("get_or_insert", "|this, value| { if this.is_none() { this = Some(value); } this.as_mut().unwrap() }"),
+    ("get_or_insert_with", "|this, f| { if this.is_none() { this = Some(f()); } this.as_mut().unwrap() }"),
     ("as_mut", "|this| match &mut this { Some(value) => Some(value), None => None }"),
     ("take", "|this| ::core::mem::replace(&mut this, None)"),
     ("replace", "|this, value| ::core::mem::replace(&mut this, Some(value))"),
@@ -168,7 +199,14 @@ pub(super) const FALLBACKS: Table = &[
     ("map_or_else/1", "|this, other, f| match this { Ok(value) => f(value), Err(error) => other(error) }"),
 ];
 
-const FLOATS: Table = &[("sin_cos", "|this| (this.sin(), this.cos())")];
+const FLOATS: Table = &[
+    ("sin_cos", "|this| (this.sin(), this.cos())"),
+    ("add", "|this, other| this + other"),
+    ("sub", "|this, other| this - other"),
+    ("mul", "|this, other| this * other"),
+    ("div", "|this, other| this / other"),
+    ("neg", "|this| -this"),
+];
 
 /// Consumers of sequential iterators.
 const SEQUENTIAL: Table = &[
@@ -189,6 +227,8 @@ const SEQUENTIAL: Table = &[
     ("next_back", "|this| this.rev().next()"),
     ("nth", "|this, n| this.skip(n).next()"),
     ("find", "|this, test| this.filter(test).next()"),
+    ("rfind", "|this, test| this.rev().find(test)"),
+    ("rposition", "|this, test| this.enumerate().rev().find_map(|(at, next)| if test(next) { Some(at) } else { None })"),
     ("find_map", "|this, f| this.filter_map(f).next()"),
     ("position", "|this, test| 'found: { for (at, __item) in this.enumerate() { if test(__item) { break 'found Some(at); } } None }"),
     ("any", "|this, test| 'found: { for __item in this { if test(__item) { break 'found true; } } false }"),
@@ -262,6 +302,15 @@ pub(super) const QUESTION_MARK: &str =
 pub(super) const ARRAY_MAP: &str = "|this, f| { let len = __ad_primal!(__ad::Length::of(&this)); __ad_array!(len, this.into_iter().map(f).collect::<Vec<_>>()) }";
 pub(super) const PAYLOAD: &str = "|Ok(payload)| payload";
 pub(super) const SCANNER: &str = "|start, f| { let mut state = start; __ad_closure!(|__item| f(&mut state, __item)) }";
+pub(super) const ENSURE: &str = "|outcome| if let Err(error) = outcome { return Err(error); }";
+pub(super) const BAIL: &str = "|outcome| return Err(outcome.unwrap_err())";
+pub(super) const PARTITION_INTO_VALUES: &str = "|this, test| {
+    let (yes, no) = this.partition(test);
+    let (mut left, mut right) = (Vec::new(), Vec::new());
+    left.extend(yes);
+    right.extend(no);
+    (left, right)
+}";
 pub(super) const EXTEND: &str = "|this, items| for __item in items { this.push(__item); }";
 pub(super) const PUSH_ALL: &str = "|this| { let mut all = Vec::new(); for __item in this { all.push(__item); } all }";
 pub(super) const PUSH_ALL_CHUNKS: &str =

@@ -90,7 +90,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// With `in_place`, a `move` closure changes the copies that it was given, and not new ones.
-    fn survey_closure(&self, closure: &Closure, read_only: bool, in_place: bool) -> Survey {
+    pub(super) fn survey_closure(&self, closure: &Closure, read_only: bool, in_place: bool) -> Survey {
         let mut syntax = closure.syntax.clone();
         syntax.capture = syntax.capture.filter(|_| !in_place);
         self.resolve(&self.scope_of(closure), read_only, |resolver| resolver.rewrite(Expr::Closure(syntax)))
@@ -98,10 +98,6 @@ impl<'a> Lowerer<'a, '_> {
 
     pub(super) fn closure_tokens(&self, closure: &Closure) -> TokenStream {
         self.survey_closure(closure, false, false).tokens
-    }
-
-    pub(super) fn closure_has_effects(&self, closure: &Closure) -> bool {
-        self.survey_closure(closure, false, false).has_effects
     }
 
     /// Code that may look at differentiated values, but neither change them, keep them nor jump.
@@ -210,6 +206,12 @@ impl Resolver<'_, '_, '_> {
     }
 
     fn note_effects(&mut self, expr: &Expr) {
+        if let Expr::Call(call) = expr
+            && let Some(Some(id)) = self.outer_root(&call.func)
+        {
+            // A closure that is called where it is written would lose the types of its parameters.
+            self.survey.active |= matches!(self.lowerer.bindings[id.0].value, Value::Closure(_));
+        }
         let is_outer = |place| self.outer_root(place).is_some();
         let (has_effects, may_store) = match expr {
             Expr::Assign(assign) => (is_outer(&assign.left), is_outer(&assign.left)),
@@ -448,6 +450,9 @@ impl VisitMut for Resolver<'_, '_, '_> {
         self.survey.has_effects = true;
         let name = macro_name(invocation);
         let format = format_position(&name);
+        if super::macros::returns_errors(&name) {
+            self.leave_function();
+        }
         self.survey.active |= super::intrinsics::is_intrinsic(&name);
         self.survey.has_unknown_macros |= format.is_none() && name != "vec";
         invocation.path.get_ident().cloned().inspect(|ident| self.note_macro(ident));
@@ -461,8 +466,8 @@ impl VisitMut for Resolver<'_, '_, '_> {
         let parsed = Punctuated::<Expr, Token![,]>::parse_terminated.parse2(tokens.clone());
         // The second argument of `matches!` is a pattern, even where it reads as an expression.
         let Some(mut arguments) = parsed.ok().filter(|_| name != "matches") else {
-            let literal = tokens.clone().into_iter().find(|token| matches!(token, TokenTree::Literal(_)));
-            let named = literal.map(|literal| self.name_captures(&literal.into(), &[]));
+            let literals = tokens.clone().into_iter().filter(|token| matches!(token, TokenTree::Literal(_)));
+            let named: Vec<_> = literals.map(|literal| self.name_captures(&literal.into(), &[])).collect();
             invocation.tokens = self.rewrite_tokens(tokens);
             return invocation.tokens.extend(named);
         };

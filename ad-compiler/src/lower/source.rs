@@ -10,7 +10,7 @@ use super::expr::{bare, span_of};
 use super::pattern::{BindingMode, Part};
 use super::place::Place;
 use super::stream::{Adaptor, Elements, Kind, Slicing, Stream};
-use super::{Lowerer, Node, Value};
+use super::{Lowerer, Node, Value, prelude};
 use crate::ir::{Effect, Operand, Role, Stmt, Var, code};
 use crate::ty::Ty;
 
@@ -42,7 +42,18 @@ fn is_conversion(call: &ExprMethodCall) -> bool {
 
 fn is_adaptor(call: &ExprMethodCall) -> bool {
     let names: &[&str] = match call.args.len() {
-        0 => &["enumerate", "rev", "copied", "cloned", "flatten", "flatten_iter", "by_ref", "fuse", "panic_fuse"],
+        0 => &[
+            "enumerate",
+            "rev",
+            "copied",
+            "cloned",
+            "flatten",
+            "flatten_iter",
+            "cycle",
+            "by_ref",
+            "fuse",
+            "panic_fuse",
+        ],
         1 => &[
             "map",
             "filter",
@@ -86,6 +97,7 @@ impl<'a> Lowerer<'a, '_> {
     /// Whether the syntax alone shows an iterator.
     pub(super) fn is_stream(&self, expr: &Expr) -> bool {
         match bare(expr) {
+            Expr::MethodCall(call) if call.method == "clone" => self.is_stream(&call.receiver),
             Expr::MethodCall(call) if is_adaptor(call) => {
                 matches!(bare(&call.receiver), Expr::Range(_)) || self.is_stream(&call.receiver)
             }
@@ -151,7 +163,10 @@ impl<'a> Lowerer<'a, '_> {
             Expr::Reference(reference) => self.stream(&reference.expr, parallel),
             Expr::MethodCall(call) if is_conversion(call) => self.stream(&call.receiver, parallel),
             Expr::MethodCall(call) if let Some(source) = source_method(call) => self.source(call, &source),
-            Expr::MethodCall(call) if is_adaptor(call) && !matches!(self.type_of(&call.receiver), Ty::Optional(_)) => {
+            Expr::MethodCall(call)
+                if is_adaptor(call) && !matches!(self.type_of(&call.receiver), Ty::Optional(_))
+                    || call.method == "clone" && self.is_stream(expr) =>
+            {
                 let inner = self.stream(&call.receiver, parallel);
                 self.adaptor(Node::of(expr), inner, call)
             }
@@ -206,6 +221,9 @@ impl<'a> Lowerer<'a, '_> {
         let place = self.place_of(value, span);
         let stream = match &place.ty {
             Ty::Ref { mutable, .. } if place.ty.element().is_some() => self.borrowed_elements(&place, *mutable),
+            Ty::Ref { mutable, to } if matches!(**to, Ty::Optional(_)) && place.is_active() => {
+                self.borrowed_payload(&place, *mutable)
+            }
             Ty::Optional(_) if place.is_active() => Rc::new(Stream::new(Kind::Optional(place), None, span)),
             ty if ty.element().is_some() || place.is_active() => self.owned_elements(&place),
             _ => {
@@ -239,7 +257,10 @@ impl<'a> Lowerer<'a, '_> {
         let (place, span) = (self.place(&call.receiver), call.method.span());
         let size = call.args.first().map(|size| self.expr(size)).map(|size| self.materialise(size, span).primal);
         let is_opaque = !place.is_active() && place.ty.element().is_none() && source.slicing.is_none();
-        if is_opaque || matches!(place.ty.peeled(), Ty::Optional(_)) {
+        if let (Ty::Optional(_), true) = (place.ty.peeled(), place.is_active()) {
+            return self.borrowed_payload(&place, source.mutable);
+        }
+        if is_opaque {
             let value = self.plain_method(&place, call, Vec::new());
             return self.stream_of(value, call.method.to_string().starts_with("par_"), span);
         }
@@ -264,6 +285,13 @@ impl<'a> Lowerer<'a, '_> {
     fn each_element(&mut self, elements: Elements, span: Span) -> Rc<Stream<'a>> {
         let len = elements.len;
         Rc::new(Stream::new(Kind::Elements(elements), Some(len), span))
+    }
+
+    fn borrowed_payload(&mut self, place: &Place, mutable: bool) -> Rc<Stream<'a>> {
+        let definition = prelude::method(if mutable { "as_mut" } else { "as_ref" }, 0).unwrap_or_default();
+        let arguments = vec![Value::Place(self.peel(place))];
+        let payload = self.expand(Node::NONE, definition, arguments, place.span);
+        self.stream_of(payload, false, place.span)
     }
 
     fn borrowed_elements(&mut self, place: &Place, mutable: bool) -> Rc<Stream<'a>> {
@@ -343,6 +371,16 @@ impl<'a> Lowerer<'a, '_> {
         let adaptor = match (name.as_str(), arguments.pop()) {
             ("enumerate", _) => Adaptor::Enumerate,
             ("rev", _) => Adaptor::Reverse,
+            ("cycle", _) if inner.len.is_some() && inner.can_be_repeated() => Adaptor::Cycle,
+            ("clone", _) if inner.can_be_repeated() => return inner,
+            ("cycle" | "clone", _) => {
+                self.refuse_at(
+                    span,
+                    "this iterator cannot be differentiated twice over",
+                    "`.collect()` it into a `Vec`, and iterate over that",
+                );
+                return inner;
+            }
             ("copied" | "cloned", _) => Adaptor::Map(self.definition(node, "|item| (*item).clone()", span)),
             ("flatten" | "flatten_iter", _) => Adaptor::FlatMap(self.definition(node, "|item| item", span)),
             ("map", Some(f)) => Adaptor::Map(f),

@@ -24,6 +24,8 @@ pub(super) struct Stream<'a> {
     /// Whether making an item may have an effect, so that none can be passed over.
     pub(super) has_effects: bool,
     pub(super) is_endless: bool,
+    /// Whether its own closure changes a variable.
+    pub(super) has_state: bool,
     pub(super) span: Span,
 }
 
@@ -81,6 +83,7 @@ pub(super) enum Adaptor<'a> {
     Dereference,
     Enumerate,
     Reverse,
+    Cycle,
     Skip(Var),
     Take(Var),
     StepBy(Var),
@@ -144,15 +147,29 @@ impl<'a> Stream<'a> {
         let has_effects = inner.iter().any(|inner| inner.has_effects) || matches!(kind, Kind::Resumable(..));
         let is_endless = match &kind {
             Kind::Adapted(_, _, Adaptor::Take(_)) => false,
+            Kind::Adapted(_, _, Adaptor::Cycle) => true,
             Kind::Zip(parts) => parts.iter().all(|part| part.is_endless),
             _ => inner.iter().any(|inner| inner.is_endless),
         };
-        Self { kind, len, is_parallel, has_effects, is_endless, span }
+        Self { kind, len, is_parallel, has_effects, is_endless, has_state: false, span }
     }
 
     /// The length of the indexed iterator that it is built on, whose indices tasks share out.
     pub(super) fn base_len(&self) -> Option<Var> {
         self.len.or_else(|| if let Kind::Adapted(_, inner, _) = &self.kind { inner.base_len() } else { None })
+    }
+
+    /// Whether running it again gives the same items. A stream is only a description, so it is its own clone.
+    pub(super) fn can_be_repeated(&self) -> bool {
+        let is_repeatable = match &self.kind {
+            Kind::Range(_) | Kind::Slices { .. } => true,
+            Kind::Elements(elements) => matches!(elements.part.mode, BindingMode::Borrow { .. }),
+            Kind::Adapted(_, inner, _) => inner.can_be_repeated(),
+            Kind::Zip(parts) => parts.iter().all(|part| part.can_be_repeated()),
+            Kind::Chain(parts) => parts.iter().all(|part| part.can_be_repeated()),
+            _ => false,
+        };
+        is_repeatable && !self.has_state
     }
 
     /// Whether it can be asked for one item at a time.
@@ -182,6 +199,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             Adaptor::Map(_) | Adaptor::Inspect(_) | Adaptor::Dereference | Adaptor::Enumerate | Adaptor::Reverse => {
                 Some(len)
             }
+            Adaptor::Cycle => Some(self.count(span, "len", code!(span=> #len.saturating_mul(usize::MAX)))),
             Adaptor::Take(count) => Some(self.count(span, "len", code!(span=> #len.min(#count)))),
             Adaptor::Skip(count) if may_pass_over => {
                 Some(self.count(span, "len", code!(span=> #len.saturating_sub(#count))))
@@ -190,8 +208,9 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             _ => None,
         });
         let has_effects = adaptor.function().is_some_and(|f| !self.is_pure(f));
+        let has_state = matches!(adaptor.function(), Some(Value::Closure(closure)) if self.survey_closure(closure, false, false).may_store);
         let stream = Stream::new(Kind::Adapted(node, inner, adaptor), len, span);
-        Rc::new(Stream { has_effects: stream.has_effects || has_effects, ..stream })
+        Rc::new(Stream { has_effects: stream.has_effects || has_effects, has_state, ..stream })
     }
 
     pub(super) fn dereferenced(&mut self, stream: Rc<Stream<'a>>) -> Rc<Stream<'a>> {
@@ -201,7 +220,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
 
     fn is_pure(&self, function: &Value<'a>) -> bool {
         match function {
-            Value::Closure(closure) => !self.closure_has_effects(closure),
+            Value::Closure(closure) => !self.survey_closure(closure, false, false).has_effects,
             Value::Path(path) => {
                 super::call::owner_and_name(path).is_some_and(|(owner, _)| Ty::named(&owner).is_number())
             }
@@ -280,7 +299,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             Kind::Adapted(node, ..) => *node,
             Kind::Zip(parts) => Self::node_of(&parts[0]),
             Kind::Chain(parts) => Self::node_of(&parts[0]),
-            _ => Node(0),
+            _ => Node::NONE,
         }
     }
 
@@ -353,6 +372,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
                         self.offset(span, Shape::Difference, code!(span=> #last - #k))
                     }
                     Adaptor::Skip(count) => self.offset(span, Shape::Sum, code!(span=> #k + #count)),
+                    Adaptor::Cycle => self.offset(span, Shape::Other, code!(span=> #k % #len)),
                     Adaptor::StepBy(step) => self.offset(span, Shape::Other, code!(span=> #k * #step)),
                     _ => k,
                 };
@@ -476,7 +496,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             match &stream.kind {
                 Kind::Chunk(inner, share) => this.drive_share(inner, Some(*share), sink),
                 Kind::Chain(parts) => parts.iter().for_each(|part| this.drive(part, sink)),
-                Kind::Optional(place) => this.if_payload(Node(0), Value::Place(place.clone()), None, span, sink),
+                Kind::Optional(place) => this.if_payload(Node::NONE, Value::Place(place.clone()), None, span, sink),
                 Kind::Adapted(node, inner, adaptor) => {
                     this.drive_adapted((*node, inner, adaptor), share, (done, span), sink)
                 }

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use proc_macro2::Span;
 
 use crate::ir::{Effect, Op, Program, Role, Shape, Stmt, Var, Vars, code};
+use crate::ty::Ty;
 
 /// The variable that a statement defines, if a literal may decide its type.
 fn loosely_typed(vars: &Vars, stmt: &Stmt) -> Option<Var> {
@@ -18,7 +19,13 @@ fn loosely_typed(vars: &Vars, stmt: &Stmt) -> Option<Var> {
     let is_anchored = info.annotation.is_some()
         || matches!(stmt.op, Op::Plain(_, _, Shape::Sum | Shape::Difference))
             && stmt.args.iter().any(|&arg| !vars.is_literal(arg));
-    (!is_anchored && (info.ty.is_number() || matches!(info.role, Role::Helper))).then_some(out)
+    (!is_anchored
+        && (info.ty.is_number()
+            || matches!(info.role, Role::Helper)
+            || info.ty == Ty::Unknown
+                && matches!(stmt.op, Op::Plain(_, Effect::Pure, _))
+                && !stmt.args.iter().any(|&arg| vars[arg].ty.has_refs())))
+    .then_some(out)
 }
 
 pub(crate) fn tie_recomputed_types(program: &mut Program) {

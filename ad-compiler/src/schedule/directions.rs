@@ -51,7 +51,9 @@ impl Scheduler<'_> {
                 }
                 Op::Call(_) => "it calls a differentiated function",
                 Op::Loop { .. } | Op::Forever | Op::Parallel { .. } => "it has derivatives inside an inner loop",
-                Op::If | Op::Match(_) | Op::Block(_) | Op::Declare => "it has derivatives inside a branch",
+                _ if body.any(&|stmt| matches!(stmt.op, Op::If | Op::Match(_) | Op::Block(_))) => {
+                    "it has derivatives inside a branch"
+                }
                 _ => "it works on values other than single floats of a written type",
             };
             return Err(if body.any(&|stmt| matches!(stmt.op, Op::Call(_))) {

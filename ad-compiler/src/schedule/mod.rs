@@ -48,11 +48,13 @@ impl Attempts {
     }
 
     fn errors(&self, asked_at: Span, failure: &str, cure: &str) -> Vec<Error> {
-        let say = |span, reason: &str| Error::new(span, format!("{failure}: {reason}\n{cure}"));
+        let say = |span, reason: &str| Error::new(span, format!("{failure}\n{reason}; {cure}"));
         match &self.reasons[..] {
             _ if self.succeeded => Vec::new(),
             [] => vec![say(asked_at, "the function has no elementwise rayon loop over differentiated values")],
-            reasons => reasons.iter().map(|(span, reason)| say(*span, reason)).collect(),
+            reasons => {
+                reasons.iter().map(|(span, reason)| say(*span, &format!("this one cannot, because {reason}"))).collect()
+            }
         }
     }
 }
@@ -60,7 +62,7 @@ impl Attempts {
 impl Outcome {
     pub(crate) fn errors(&self, options: &Options) -> Vec<Error> {
         let split = options.split.map(|span| {
-            self.split.errors(span, "no loop's adjoint can be split into sections", "remove `sections = \"split\"`")
+            self.split.errors(span, "no loop can have its adjoint split into sections", "remove `sections = \"split\"`")
         });
         let nested = options.parallel_directions.filter(|&(parallel, _)| parallel);
         let nested = nested.map(|(_, span)| {

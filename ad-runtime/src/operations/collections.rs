@@ -13,7 +13,7 @@ pub fn buffer<G: Twin, M: Mode>(cx: &mut Context<M>, len: usize) -> Buffer<G, M>
 
 /// Mirrors `[element; K]`.
 #[inline(always)]
-pub fn repeat<M, T, G: Twin + Copy, const K: usize>(_: &mut Context<M>, _result: &[T; K], twin: G) -> ([G; K], Sum) {
+pub fn repeat<M, T, G: Twin + Copy, const K: usize>(_: &mut Context<M>, twin: G, _result: &[T; K]) -> ([G; K], Sum) {
     ([twin; K], Sum)
 }
 
@@ -36,8 +36,8 @@ impl<M, Bar: Total, const K: usize> Pullback<M, [Bar; K]> for Sum {
 #[inline]
 pub fn into_array<M: Mode, T, G: Twin, const K: usize>(
     _: &mut Context<M>,
-    _result: &[T; K],
     buffer: Buffer<G, M>,
+    _result: &[T; K],
 ) -> ([G; K], Loaded<At<[G; K]>>) {
     let at = if G::INERT { At::blank() } else { buffer.elements().start().part(0) };
     (Twin::load(at), Loaded(at))
@@ -125,8 +125,8 @@ impl<M, G: Twin> Pullback<M, G::Bar> for Duplicated<G> {
 #[inline(always)]
 pub fn duplicate<M, T, A: Settle<Settled = S>, S: Duplicate<T, M>>(
     cx: &mut Context<M>,
-    copy: &T,
     address: A,
+    copy: &T,
 ) -> (S::Twin, S::Pullback) {
     address.settle().duplicate(&mut cx.store, copy)
 }

@@ -1,6 +1,6 @@
 //! Mirrors of the operations of std that the compiler cannot spell out in loads and stores.
 //!
-//! Each that has a reverse takes the context, then the user's values, then twins, and returns the
+//! Each that has a reverse takes the context, then twins, then the user's values, and returns the
 //! result's twin and a [`Pullback`](crate::context::Pullback). It serves both modes.
 
 mod collections;

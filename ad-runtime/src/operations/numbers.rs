@@ -228,11 +228,11 @@ type Sources<G, K> = (<G as Operand>::Source, <K as Operand>::Source);
 #[inline(always)]
 pub fn binary<M, A, B, G: Operand, K: Operand, F, Out, Back>(
     _: &mut Context<M>,
+    a_twin: G,
+    b_twin: K,
     rule: impl Rule<F>,
     a: &A,
     b: &B,
-    a_twin: G,
-    b_twin: K,
 ) -> (Out, Back)
 where
     Sources<G, K>: Pair<A, B, M, Float = F, Twin = Out, Pullback = Back>,
@@ -244,9 +244,9 @@ where
 #[inline(always)]
 pub fn unary<M, A, G: Operand, F: Scalar, Out, Back>(
     cx: &mut Context<M>,
+    twin: G,
     rule: impl FnOnce(F) -> (F, [F; 1]),
     a: &A,
-    twin: G,
 ) -> (Out, First<Back>)
 where
     Sources<G, Passive>: Pair<A, A, M, Float = F, Twin = Out, Pullback = Back>,
@@ -255,7 +255,7 @@ where
         let (value, [partial]) = rule(x);
         (value, [partial, F::ZERO])
     };
-    let (twin, pullback) = binary(cx, padded, a, a, twin, Passive);
+    let (twin, pullback) = binary(cx, twin, Passive, padded, a, a);
     (twin, First(pullback))
 }
 
@@ -276,8 +276,8 @@ impl<M, Seed, Bar, P: Pullback<M, Seed, Adjoints = (Bar, ())>> Pullback<M, Seed>
 #[inline(always)]
 pub fn as_float<M: Mode, F: Scalar, G: Operand<Source: Source<F, M>>>(
     _: &mut Context<M>,
-    _value: &F,
     twin: G,
+    _value: &F,
 ) -> (Real<F, M>, Sink<G::Source>) {
     let source = twin.source();
     (source.real(), Sink(source))
@@ -353,6 +353,6 @@ impl<F: Scalar, To: Scalar, M: Mode> Pullback<M, Derivative<To, M::Directions>> 
 
 /// Mirrors `as`, `From` or `Into`, given what it made.
 #[inline(always)]
-pub fn cast<M, To, G: Cast<To>>(_: &mut Context<M>, _result: &To, twin: G) -> (G::Twin, G::Pullback) {
+pub fn cast<M, To, G: Cast<To>>(_: &mut Context<M>, twin: G, _result: &To) -> (G::Twin, G::Pullback) {
     (twin.cast(), Default::default())
 }

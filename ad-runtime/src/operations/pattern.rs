@@ -62,7 +62,7 @@ impl<M, A: Address> Pullback<M, <A::Value as Twin>::Bar> for Loaded<A> {
 
 /// The twin of a variable that a pattern binds at `address`.
 #[inline(always)]
-pub fn bind<M, B: Bind<A>, A>(_: &mut Context<M>, _mode: &B, address: A) -> (B::Bound, B::Pullback) {
+pub fn bind<M, B: Bind<A>, A>(_: &mut Context<M>, address: A, _mode: &B) -> (B::Bound, B::Pullback) {
     B::bind(address)
 }
 

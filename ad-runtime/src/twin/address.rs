@@ -201,6 +201,7 @@ macro_rules! address_twin {
 
         impl<G: Twin> Copy for $Address<G> {}
 
+        #[diagnostic::do_not_recommend]
         impl<G: Inert> Inert for $Address<G> {}
 
         impl<G: Twin> Twin for $Address<G> {

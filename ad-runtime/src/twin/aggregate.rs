@@ -41,6 +41,7 @@ macro_rules! tuple_twin {
     ($($k:tt $G:ident)*) => {
         tuple_fields!([$($G)*] $($k $G)*);
 
+        #[diagnostic::do_not_recommend]
         impl<$($G: Inert),*> Inert for ($($G,)*) {}
 
         impl<$($G: Twin),*> Twin for ($($G,)*) {
@@ -117,6 +118,7 @@ impl<G: Twin, const K: usize> At<[G; K]> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<G: Inert, const K: usize> Inert for [G; K] {}
 
 impl<G: Twin, const K: usize> Twin for [G; K] {

@@ -106,6 +106,7 @@ impl<G: Twin, M: Mode> At<Buffer<G, M>> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<G: Inert, M: Mode> Inert for Buffer<G, M> {}
 
 impl<G: Twin, M: Mode> Twin for Buffer<G, M> {

@@ -156,9 +156,9 @@ impl<G: Twin> Reaches<G> for At<G> {
 #[inline(always)]
 pub fn fit<Target: Accept<Source, T, M>, Source: Twin, T, M>(
     cx: &mut Context<M>,
+    source: Source,
     _: Witness<Target>,
     value: &T,
-    source: Source,
 ) -> (Target, Target::Pullback) {
     (Target::accept(&mut cx.store, value, source), Default::default())
 }

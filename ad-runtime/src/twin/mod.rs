@@ -143,6 +143,7 @@ impl Twin for Passive {
 )]
 pub trait Inert: Twin {}
 
+#[diagnostic::do_not_recommend]
 impl Inert for Passive {}
 
 /// Compiles only if `twin` carries no derivative.
