@@ -46,9 +46,23 @@ fn format(items: &TokenStream) -> String {
     struct Abbreviator;
 
     impl VisitMut for Abbreviator {
+        fn visit_type_path_mut(&mut self, ty: &mut syn::TypePath) {
+            let before = ty.path.segments.len();
+            syn::visit_mut::visit_type_path_mut(self, ty);
+            ty.qself.iter_mut().for_each(|qself| qself.position -= before - ty.path.segments.len());
+        }
+
+        // A qualified path counts its segments, and only those of types are worth the trouble.
+        fn visit_expr_path_mut(&mut self, expr: &mut syn::ExprPath) {
+            if expr.qself.is_none() {
+                self.visit_path_mut(&mut expr.path);
+            }
+        }
+
         fn visit_path_mut(&mut self, path: &mut syn::Path) {
             syn::visit_mut::visit_path_mut(self, path);
-            if path.segments.len() > 2 && path.segments[1].ident == "__private" {
+            if path.segments.len() > 2 && path.segments[0].ident == "rayon_ad" && path.segments[1].ident == "__private"
+            {
                 let rest = path.segments.iter().skip(2);
                 *path = syn::parse_quote!(__ad #(::#rest)*);
             }

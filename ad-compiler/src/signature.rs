@@ -72,6 +72,12 @@ impl<'a> Signature<'a> {
                 );
                 continue;
             };
+            if let Some(attribute) = input.attrs.iter().find(|attribute| attribute.path().is_ident("cfg")) {
+                refuse(
+                    attribute,
+                    "a parameter under `#[cfg]` cannot be differentiated\nput the `#[cfg]` on two versions of the function",
+                );
+            }
             let name = match &*input.pat {
                 Pat::Ident(pattern) => pattern.ident.clone(),
                 _ => format_ident!("parameter_{}", position + 1),

@@ -104,6 +104,11 @@ impl Ty {
         Self::Unknown.borrowed(false)
     }
 
+    /// The type behind one reference, if there is one.
+    pub(crate) fn pointee(&self) -> &Self {
+        if let Self::Ref { to, .. } = self { to } else { self }
+    }
+
     /// The type behind all references.
     pub(crate) fn peeled(&self) -> &Self {
         match self {

@@ -6,7 +6,7 @@ use quote::quote;
 use super::forms::Argument;
 use super::{Emitter, runtime, set_lifetimes};
 use crate::ir::code;
-use crate::signature::{Passing, is_abstract};
+use crate::signature::{Parameter, Passing, is_abstract};
 
 /// `(a, (b, ()))`.
 fn nested(items: impl DoubleEndedIterator<Item = TokenStream>) -> TokenStream {
@@ -18,6 +18,11 @@ impl Emitter<'_> {
         let span = Span::call_site();
         let (runtime, Self { declared_generics, passed_generics, predicates, parameter_types, options, .. }) =
             (runtime(span), self);
+        // It lends copies for less time than the function may want to keep a reference to them.
+        let keeps_references = |parameter: &Parameter| parameter.is_output() && parameter.ty.pointee().has_refs();
+        if self.signature.differentiated().any(keeps_references) {
+            return None;
+        }
         let mut bounds = Vec::new();
         // The check calls the function many times, with a copy of each argument. The lifetime puts
         // a bound off until the check is called, so a type that cannot be copied spoils only that.
@@ -65,7 +70,7 @@ impl Emitter<'_> {
         let forms = forms.flat_map(|(mode, which, _)| {
             [
                 Some((mode.to_owned(), which, None)),
-                options.vector.then(|| (format!("{mode}_vector"), which, Some(quote!(_)))),
+                options.vector.then(|| (format!("{mode}_vector"), which, Some(quote!(3)))),
             ]
         });
         let forms = forms.flatten().map(|(form, which, width)| {

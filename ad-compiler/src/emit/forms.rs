@@ -77,10 +77,8 @@ impl Argument<'_> {
 impl Emitter<'_> {
     pub(super) fn forms(&self, bodies: Option<&Bodies>) -> TokenStream {
         // A reference that is returned, or a `&mut` inside a parameter, has no shadow that a caller could lend.
-        let has_nested_output = self.signature.differentiated().any(|parameter| match &parameter.ty {
-            Ty::Ref { to, .. } => to.has_mutable_refs(),
-            ty => ty.has_mutable_refs(),
-        });
+        let has_nested_output =
+            self.signature.differentiated().any(|parameter| parameter.ty.pointee().has_mutable_refs());
         if has_nested_output || self.signature.result_ty().has_refs() {
             return TokenStream::new();
         }

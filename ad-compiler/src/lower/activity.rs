@@ -168,8 +168,9 @@ impl<'a> Lowerer<'a, '_> {
     pub(super) fn activate_lent(&mut self, Operand { primal, twin }: Operand) {
         if twin.is_none()
             && !self.ty(primal).is_inert()
-            && let Some(origins) = self.origins.get(&primal).cloned()
+            && let Some(mut origins) = self.origins.get(&primal).cloned()
         {
+            origins.retain(|origin| !self.of_other_types.contains(&origin.pattern));
             self.activate(&origins);
         }
     }

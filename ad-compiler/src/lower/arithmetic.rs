@@ -178,9 +178,10 @@ impl<'a> Lowerer<'a, '_> {
         let is_active = left.twin.or(right.twin).is_some();
         let rule = operator(&op).filter(|_| !types.contains(&Ty::Int));
         let Some(rule) = rule else {
-            [left, right].iter().for_each(|operand| {
-                self.require_inert(&self.ty(operand.primal), operand.twin, span, &not_arithmetic())
-            });
+            // rustc's own error says all there is to say about `2 * x`.
+            for operand in [left, right].iter().filter(|_| !types.contains(&Ty::Float)) {
+                self.require_inert(&self.ty(operand.primal), operand.twin, span, &not_arithmetic());
+            }
             let ty = if types.iter().all(|ty| matches!(ty, Ty::Int | Ty::Unknown)) && types.contains(&Ty::Int) {
                 Ty::Int
             } else {

@@ -100,7 +100,11 @@ impl<'a> Lowerer<'a, '_> {
 
     pub(super) fn call(&mut self, call: &'a ExprCall) -> Value<'a> {
         let function = bare(&call.func);
-        let arguments: Vec<_> = call.args.iter().map(|argument| self.argument(argument)).collect();
+        let arguments: Vec<_> = call
+            .args
+            .iter()
+            .map(|argument| self.lent_temporary(argument).unwrap_or_else(|| self.argument(argument)))
+            .collect();
         if arguments.iter().any(|argument| self.carries_derivative(argument)) {
             self.ask_to_inline(function);
         }
@@ -110,6 +114,20 @@ impl<'a> Lowerer<'a, '_> {
             None => self.argument(function),
         };
         self.apply(callee, arguments, span_of(function))
+    }
+
+    /// An argument such as `&mut vec![0.0; n]`, in which the callee may store differentiated values.
+    fn lent_temporary(&mut self, argument: &'a Expr) -> Option<Value<'a>> {
+        let Expr::Reference(syn::ExprReference { mutability: Some(_), expr, .. }) = bare(argument) else { return None };
+        if super::place::is_place(expr) || !self.type_of(expr).has_floats() {
+            return None;
+        }
+        let (span, value) = (span_of(expr), self.expr(expr));
+        let operand = self.materialise(value, span);
+        let operand = Operand { twin: Some(self.canonical_twin(operand, span)), ..operand };
+        let temporary = Value::Operand(self.variable("t", operand, true, span));
+        let place = self.place_of(temporary, span);
+        Some(Value::Operand(self.borrow(&place, true)))
     }
 
     pub(super) fn carries_derivative(&self, value: &Value<'a>) -> bool {
@@ -211,7 +229,9 @@ impl<'a> Lowerer<'a, '_> {
                 return self.expand(node, definition, arguments, span);
             }
             (owner, name, count) if is_active && let Some(definition) = prelude::function(owner, name, count) => {
-                return self.expand(node, definition, arguments, span);
+                self.confirm_module(&path.path, span);
+                let value = self.expand(node, definition, arguments, span);
+                return self.with_written_length(&path.path, value, span);
             }
             ("f32" | "f64" | "From" | "Into", "from" | "into", 1) => {
                 let operand = self.materialise(arguments.remove(0), span);
@@ -224,7 +244,7 @@ impl<'a> Lowerer<'a, '_> {
                 ));
             }
             ("f32" | "f64" | "Add" | "Sub" | "Mul" | "Div" | "Neg" | "Clone" | "Vec", _, 1..) if is_active => {
-                return self.as_method(node, &name, arguments, span);
+                return self.as_method(node, &name, Ty::named(&owner).is_number().then_some(&owner), arguments, span);
             }
             (_, _, count @ 1..)
                 if is_active && is_associated && path.qself.is_none() && is_float_method(&name, count - 1) =>
@@ -232,7 +252,7 @@ impl<'a> Lowerer<'a, '_> {
                 // The owner is taken for an alias of a float, which rustc confirms.
                 let owner = path.path.segments.iter().take(path.path.segments.len() - 1);
                 self.perform(span, code!(span=> <#(#owner)::* as __ad::Scalar>::from_f64(0.0)));
-                return self.as_method(node, &name, arguments, span);
+                return self.as_method(node, &name, None, arguments, span);
             }
             (_, "Err", _) => {
                 Refusal::new("the error of a `Result` carries no derivative", "write `Err(rayon_ad::detach(..))`")
@@ -259,15 +279,53 @@ impl<'a> Lowerer<'a, '_> {
         value
     }
 
+    /// Has rustc confirm that the module in `path` is std's, by a type that only std's has.
+    fn confirm_module(&mut self, path: &syn::Path, span: Span) {
+        let module: Vec<_> = path.segments.iter().take(path.segments.len() - 1).collect();
+        let (name, known) = match module.last() {
+            Some(last) if last.ident == "iter" => (&last.ident, code!(span=> Empty<u8>)),
+            Some(last) if last.ident == "array" => (&last.ident, code!(span=> TryFromSliceError)),
+            _ => return,
+        };
+        let root = path.leading_colon;
+        self.emit(Stmt::plain(
+            span,
+            [],
+            Effect::Pure,
+            code!(span=> __ad::same_type(&None::<#root #(#module)::*::#known>, &None::<::core::#name::#known>)),
+        ));
+    }
+
+    /// Applies the turbofish of `array::from_fn::<T, N, _>`.
+    fn with_written_length(&mut self, path: &syn::Path, array: Value<'a>, span: Span) -> Value<'a> {
+        let Some(syn::PathArguments::AngleBracketed(written)) = path.segments.last().map(|last| &last.arguments) else {
+            return array;
+        };
+        let [element, len, _] = written.args.iter().collect::<Vec<_>>()[..] else { return array };
+        let operand = self.materialise(array, span);
+        Value::Operand(self.ascribe(operand, Ty::Unknown, code!(span=> [#element; #len]), span))
+    }
+
     fn is_mutable_ref(&self, value: &Value<'a>) -> bool {
         matches!(value, Value::Operand(operand) if self.ty(operand.primal).is_mutable_ref())
     }
 
     /// `f64::max(a, b)` is `a.max(b)`.
-    fn as_method(&mut self, node: Node, name: &str, arguments: Vec<Value<'a>>, span: Span) -> Value<'a> {
+    fn as_method(
+        &mut self,
+        node: Node,
+        name: &str,
+        float: Option<&String>,
+        arguments: Vec<Value<'a>>,
+        span: Span,
+    ) -> Value<'a> {
         let names: Vec<_> = (0..arguments.len()).map(|position| format!("a{position}")).collect();
         let (all, rest) = (names.join(", "), names[1..].join(", "));
-        let definition = format!("|{all}| a0.{name}({rest})");
+        // The receiver may be a bare literal, whose type only the path gave.
+        let receiver = float
+            .filter(|_| is_float_method(name, names.len() - 1))
+            .map_or("a0".to_owned(), |float| format!("{{ let a0: {float} = a0; a0 }}"));
+        let definition = format!("|{all}| ({receiver}).{name}({rest})");
         self.expand(node, &definition, arguments, span)
     }
 

@@ -195,12 +195,17 @@ impl<'a> Lowerer<'a, '_> {
         self.current().stmts.extend(filling);
         self.emit(Stmt::plain(span, [primal], Effect::Writes, code!(span=> #collector.finish())));
         self.set_origins(primal, origins);
-        // The twin is handed on only now that it is full. An adjoint's forward sweep stores no float
-        // in it, so its type must come from the value's.
-        let twin = twin.map(|twin| match self.ty(primal).element() {
-            Some(Ty::Float) => self.coerced_twin(primal, Some(twin), span),
-            _ => self.mirror(span, primal, Op::Copy, [twin]),
-        });
+        if let (Some(twin), Some(Ty::Float)) = (twin, self.ty(primal).element()) {
+            // An adjoint's forward sweep stores no float in it, so its type must come from the value's.
+            self.emit(Stmt::plain(
+                span,
+                [],
+                Effect::Reads,
+                code!(span=> (&__ad::Probe(&#primal)).twin_type(__cx).tie(&#twin)),
+            ));
+        }
+        // The twin is handed on only now that it is full.
+        let twin = twin.map(|twin| self.mirror(span, primal, Op::Copy, [twin]));
         Value::Operand(Operand { primal, twin })
     }
 

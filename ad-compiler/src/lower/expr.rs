@@ -321,7 +321,7 @@ impl<'a> Lowerer<'a, '_> {
     /// An attribute macro sees `#[cfg]` before rustc has applied it.
     fn conditionally_compiled(&mut self, stmt: &'a syn::Stmt, attribute: &syn::Attribute) -> Value<'a> {
         let block: Expr = syn::parse_quote!({ #stmt });
-        let survey = self.survey(&block, true);
+        let survey = self.survey(&block, self.glance(&block).active);
         let only_prints = matches!(stmt, syn::Stmt::Macro(invocation) if super::macros::format_position(&super::macros::macro_name(&invocation.mac)).is_some());
         if matches!(stmt, syn::Stmt::Local(_)) || survey.jumps || survey.active && !only_prints {
             return self.refuse(
@@ -381,6 +381,9 @@ impl<'a> Lowerer<'a, '_> {
             let is_inlinable = matches!(expr, Expr::Closure(_))
                 || matches!(expr, Expr::Path(_)) && self.local(expr).is_none()
                 || self.is_stream(expr);
+            if makes_other_type(expr) {
+                self.of_other_types.insert(Node::of(name));
+            }
             if self.is_stream(expr) {
                 self.iterators.insert(operand.primal, self.is_parallel(expr));
             }
@@ -420,6 +423,14 @@ impl<'a> Lowerer<'a, '_> {
             self.expect(tail, ty);
         }
     }
+}
+
+fn makes_other_type(init: &Expr) -> bool {
+    let Expr::Call(call) = init else { return matches!(init, Expr::Struct(_)) };
+    let is_type = |name: &str| {
+        name.starts_with(char::is_uppercase) && !["Vec", "Some", "Ok", "Option", "Result", "Default"].contains(&name)
+    };
+    super::call::owner_and_name(&call.func).is_some_and(|(owner, name)| is_type(&owner) || is_type(&name))
 }
 
 fn conditional_attribute(stmt: &syn::Stmt) -> Option<&syn::Attribute> {

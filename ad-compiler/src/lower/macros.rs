@@ -11,8 +11,9 @@ use syn::{Expr, Macro, Token};
 use super::builder::Refusal;
 use super::expr::bare;
 use super::intrinsics::is_intrinsic;
+use super::scope::BindingId;
 use super::{Lowerer, Node, Value, prelude};
-use crate::ir::{Op, Stmt, Template, code};
+use crate::ir::{Op, Operand, Stmt, Template, code};
 use crate::ty::Ty;
 
 pub(super) fn macro_name(invocation: &Macro) -> String {
@@ -193,9 +194,17 @@ impl<'a> Lowerer<'a, '_> {
     fn may_change_something(&self, argument: &Expr) -> bool {
         let survey = self.glance(argument);
         let has_stream = survey.mentions.iter().any(|&id| matches!(self.bindings[id.0].value, Value::Stream(_)));
+        // A passive variable that can change, even through `&`, could be left holding a value.
+        let can_change = |&id: &BindingId| match self.bindings[id.0].value {
+            Value::Operand(Operand { primal, twin: None }) => {
+                self.program.vars[primal].mutable || !self.ty(primal).is_frozen()
+            }
+            Value::Closure(_) => true,
+            _ => false,
+        };
+        let may_keep = survey.may_store || survey.has_effects && survey.mentions.iter().any(can_change);
         let is_named = matches!(argument, Expr::Assign(_));
-        !is_named
-            && (survey.jumps || has_stream || survey.may_store || survey.active && takes_from_a_variable(argument))
+        !is_named && (survey.jumps || has_stream || may_keep || survey.active && takes_from_a_variable(argument))
     }
 }
 

@@ -54,7 +54,7 @@ pub(super) fn only_looks(call: &ExprMethodCall) -> bool {
         || is_piecewise_constant(&name, count)
         || float_rule(&name, count).is_some()
         || super::infer::is_cheap_method(&Ty::Int, &call.method)
-        || super::source::starts_or_adapts(call)
+        || super::source::starts_or_adapts(call) && !name.ends_with("_mut")
         || others.contains(&name.as_str())
 }
 
@@ -72,7 +72,10 @@ impl<'a> Lowerer<'a, '_> {
         if let Some((ty, written)) = observation(&name, count, span) {
             return self.observe(call, ty, Some(written));
         }
-        if is_piecewise_constant(&name, count) {
+        let receiver_ty = self.type_of(&call.receiver);
+        if is_piecewise_constant(&name, count)
+            && (receiver_ty.peeled().is_number() || *receiver_ty.peeled() == Ty::Unknown)
+        {
             return self.observe(call, Ty::Unknown, None);
         }
         if let Some(rule) = float_rule(&name, count) {
@@ -162,7 +165,7 @@ impl<'a> Lowerer<'a, '_> {
             (name, _) => prelude::method(name, arguments.len()),
         };
         let Some(definition) = definition else { return self.plain_method(&receiver, call, arguments) };
-        self.make_mutable_for(&name, &receiver);
+        self.make_mutable(&receiver);
         let receiver = if matches!(receiver.ty.peeled(), Ty::Optional(_) | Ty::Bool) || name == "clone_from" {
             self.peel(&receiver)
         } else {
@@ -186,13 +189,6 @@ impl<'a> Lowerer<'a, '_> {
         maps.extend(map);
         if *has_elements {
             self.facts.arrays.extend(maps.iter());
-        }
-    }
-
-    /// A temporary can be changed in place by a method, with no `mut` anywhere.
-    fn make_mutable_for(&mut self, method: &str, receiver: &Place) {
-        if ["pop", "remove", "swap_remove", "drain", "split_off", "take"].contains(&method) {
-            self.make_mutable(receiver);
         }
     }
 
@@ -266,7 +262,7 @@ impl<'a> Lowerer<'a, '_> {
         let arguments: Vec<_> = call
             .args
             .iter()
-            .map(|argument| match self.argument(argument) {
+            .map(|argument| match self.callable(argument) {
                 Value::Closure(closure) => self.read_only_closure(&closure),
                 value => self.materialise(value, span).primal.to_token_stream(),
             })

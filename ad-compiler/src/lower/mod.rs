@@ -153,6 +153,8 @@ struct Lowerer<'a, 'f> {
     plain_functions: HashSet<String>,
     /// Whether a variable has been seen to have elements, and the calls of `map` that involve it.
     array_evidence: HashMap<Var, (bool, Vec<Node>)>,
+    /// The patterns of variables that are made as `Type::new(..)` or `Type { .. }`, and so have no twin.
+    of_other_types: HashSet<Node>,
     /// Passive variables of unknown type that have been used as numbers, and so have no `Drop`.
     numbers: HashSet<Var>,
     /// For the results of passive calls, the variables that were lent to the call by `&mut`.
@@ -212,6 +214,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             depth: 0,
             plain_functions: HashSet::new(),
             array_evidence: HashMap::new(),
+            of_other_types: HashSet::new(),
             numbers: HashSet::new(),
             lent: HashMap::new(),
             is_in_prelude: false,

@@ -110,7 +110,15 @@ impl<'a> Lowerer<'a, '_> {
                 self.index(&base, &index.index, span)
             }
             _ => {
-                let value = self.expr(expr);
+                let value = match self.expr(expr) {
+                    // `{ x }` and `x.clone()` are temporaries, which can be changed without changing `x`.
+                    Value::Operand(operand)
+                        if !self.vars()[operand.primal].temporary && !self.ty(operand.primal).has_refs() =>
+                    {
+                        Value::Operand(self.variable("t", operand, true, span))
+                    }
+                    value => value,
+                };
                 self.place_of(value, span)
             }
         };
@@ -354,6 +362,9 @@ impl<'a> Lowerer<'a, '_> {
 
     pub(super) fn write(&mut self, place: &Place, value: Operand) {
         let (span, source) = (place.span, value.primal);
+        if place.is_active() {
+            self.activate_lent(value);
+        }
         if let Some(id) = place.binding.filter(|_| place.whole)
             && self.rebind(id, value, span)
         {

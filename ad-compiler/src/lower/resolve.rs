@@ -37,7 +37,7 @@ pub(super) struct Survey {
 struct Resolver<'r, 'a, 'f> {
     lowerer: &'r Lowerer<'a, 'f>,
     scope: &'r Scope,
-    /// Whether differentiated variables are made read-only, so that rustc refuses a change to them.
+    /// Whether variables are made read-only, so that rustc refuses to change one or to store in one.
     read_only: bool,
     /// Whether the next expression is called or borrowed, and so not copied.
     is_borrowed: bool,
@@ -102,8 +102,8 @@ impl<'a> Lowerer<'a, '_> {
 
     /// Code that may look at differentiated values, but neither change them, keep them nor jump.
     pub(super) fn read_only(&mut self, expr: &Expr) -> TokenStream {
-        let survey = self.survey(expr, true);
-        self.looking(expr, survey.active, survey)
+        let is_active = self.glance(expr).active;
+        self.looking(expr, is_active, self.survey(expr, is_active))
     }
 
     /// The same for a closure that is given differentiated values.
@@ -186,7 +186,7 @@ impl Resolver<'_, '_, '_> {
                 "a differentiated closure or iterator cannot be used here\nevaluate it into a variable first"
             )),
         };
-        Some(if read_only && lowerer.is_active(id) { quote_spanned!(span=> (*&#tokens)) } else { tokens })
+        Some(if read_only { quote_spanned!(span=> (*&#tokens)) } else { tokens })
     }
 
     /// Whether a place belongs to one of the function's variables or to a static, and which variable.
@@ -225,12 +225,7 @@ impl Resolver<'_, '_, '_> {
                 let lends = |argument| matches!(self.outer_root(argument), Some(Some(id)) if matches!(argument, Expr::Path(_)) && self.lowerer.binding_ty(id).is_mutable_ref());
                 (!is_variant, call.args.iter().any(lends))
             }
-            Expr::MethodCall(call) if !super::method::only_looks(call) => {
-                let is_passive = |root: Option<BindingId>| root.is_none_or(|id| !self.lowerer.is_active(id));
-                let takes_values =
-                    call.args.iter().any(|argument| !matches!(argument, Expr::Closure(_) | Expr::Lit(_)));
-                (true, takes_values && self.outer_root(&call.receiver).is_some_and(is_passive))
-            }
+            Expr::MethodCall(call) => (!super::method::only_looks(call), false),
             Expr::Macro(_) => (true, false),
             _ => (false, false),
         };
@@ -485,9 +480,9 @@ impl VisitMut for Resolver<'_, '_, '_> {
                 }
                 // `write!` changes its destination, but only with text.
                 destination if position == 0 && name.starts_with("write") => {
-                    let may_store = self.survey.may_store;
+                    let (may_store, read_only) = (self.survey.may_store, std::mem::take(&mut self.read_only));
                     self.visit_expr_mut(destination);
-                    self.survey.may_store = may_store;
+                    (self.survey.may_store, self.read_only) = (may_store, read_only);
                 }
                 argument => self.visit_expr_mut(argument),
             }

@@ -132,7 +132,7 @@ impl<'a> Lowerer<'a, '_> {
     /// Whether a passive chain starts from something that can be counted and indexed.
     fn has_known_source(&self, expr: &Expr) -> bool {
         match bare(expr) {
-            Expr::Range(range) => range.start.is_some(),
+            Expr::Range(range) => range.start.as_deref().is_some_and(|start| self.type_of(start) != Ty::Other),
             Expr::Tuple(_) => true,
             Expr::MethodCall(call) if is_adaptor(call) || is_conversion(call) => self.has_known_source(&call.receiver),
             Expr::MethodCall(call) if let Some(source) = source_method(call) => {
