@@ -43,6 +43,22 @@ fn pairs(leaves: &[TokenStream]) -> TokenStream {
     }
 }
 
+/// The `tokens` of a sweep, compiled for the machine's widest SIMD if it has loops of its own and
+/// several directions to fill the lanes with.
+pub(super) fn widened(sweep: &Region, tokens: TokenStream) -> TokenStream {
+    fn has_loops(region: &Region) -> bool {
+        let own = region.stmts.iter().filter(|stmt| !matches!(stmt.op, Op::Parallel { .. } | Op::Reverse));
+        own.into_iter()
+            .any(|stmt| matches!(stmt.op, Op::Loop { .. } | Op::Forever) || stmt.regions.iter().any(has_loops))
+    }
+
+    if has_loops(sweep) {
+        code!(Span::call_site()=> __ad::dispatch_directions::<__D, _>(#[inline(always)] move || { #tokens }))
+    } else {
+        tokens
+    }
+}
+
 fn label(Label(number): Label) -> syn::Lifetime {
     syn::Lifetime::new(&format!("'block_{number}"), Span::mixed_site())
 }
@@ -318,8 +334,9 @@ impl<'p> Writer<'p> {
             }
             (Op::Reverse, _) => {
                 let (stmts, results) = (self.statements(region), self.spell_all(&region.results, span));
-                let seed = self.seed_type.clone();
-                let closure = code!(span=> move |__cx: &mut __ad::Context<__ad::Adjoint<__D>>, #(#params)*: #seed| { #stmts (#(#results,)*) });
+                let (seed, body) = (self.seed_type.clone(), widened(region, quote!(#stmts (#(#results,)*))));
+                let closure =
+                    code!(span=> move |__cx: &mut __ad::Context<__ad::Adjoint<__D>>, #(#params)*: #seed| { #body });
                 if self.erases { code!(span=> __ad::erase(__cx, #closure)) } else { closure }
             }
             (&Op::Block(Some(name)), _) => {

@@ -99,7 +99,10 @@ impl Emitter<'_> {
                     [value, twin] => quote!((#value, #twin, ())),
                     _ => quote!((#(#results),*)),
                 };
-                quote!(#imports #items #stmts #results)
+                {
+                    let body = super::body::widened(&program.body, quote!(#stmts #results));
+                    quote!(#imports #items #body)
+                }
             }
         };
         let twin_types = self.parameters().map(|(parameter, ty)| {

@@ -12,6 +12,7 @@
 mod cost;
 mod directions;
 mod sections;
+mod sequential;
 mod slice;
 mod stages;
 mod strides;
@@ -80,9 +81,11 @@ struct Scheduler<'p> {
     outcome: Outcome,
 }
 
-/// An elementwise loop on its way to becoming a loop over blocks.
+/// A loop on its way to becoming a loop over blocks.
 struct Blocked {
     span: Span,
+    /// Whether it is a parallel loop, which cannot change what it captures.
+    is_parallel: bool,
     /// The loop's index, which is `first + lane`.
     index: Var,
     first: Var,
@@ -100,11 +103,12 @@ pub(crate) fn schedule(program: &mut Program, options: &Options, is_tangent: boo
     let mut scheduler = Scheduler { vars: &mut program.vars, options, is_tangent, outcome: Outcome::default() };
     if !options.plain {
         program.body.each_region(&mut |region| {
-            region
-                .stmts
-                .iter_mut()
-                .filter(|stmt| matches!(stmt.op, Op::Parallel { .. }))
-                .for_each(|parallel| scheduler.parallel(parallel));
+            for mut stmt in std::mem::take(&mut region.stmts) {
+                if let Op::Parallel { .. } = stmt.op {
+                    scheduler.parallel(&mut stmt);
+                }
+                region.stmts.extend(scheduler.sequential(stmt));
+            }
         });
     }
     let outcome = scheduler.outcome;
@@ -120,12 +124,30 @@ fn is_straight(stmt: &Stmt) -> bool {
 }
 
 impl Blocked {
+    fn new(vars: &mut Vars, looping: &Stmt, is_parallel: bool) -> Self {
+        let [first, lane, len] = ["first", "lane", "len"].map(|name| vars.index(name));
+        let (index, body) = (looping.regions[0].params[0], looping.regions[0].stmts.clone());
+        let [before, each_block, after] = Default::default();
+        Self { span: looping.span, is_parallel, index, first, lane, len, before, each_block, body, after }
+    }
+
     /// A loop over the iterations of a block.
-    fn each_lane(&self, vars: &mut Vars, mut stmts: Vec<Stmt>) -> Stmt {
+    fn each_lane(&self, vars: &mut Vars, mut stmts: Vec<Stmt>, descending: bool) -> Stmt {
         let Self { span, index, first, lane, len, .. } = *self;
         stmts.insert(0, Stmt::plain(span, [index], Effect::Derived, code!(span=> #first + #lane)).shaped(Shape::Sum));
-        Stmt::new(span, [], Op::Loop { descending: false, kind: LoopKind::Sequential }, [vars.count(0), len])
+        Stmt::new(span, [], Op::Loop { descending, kind: LoopKind::Sequential }, [vars.count(0), len])
             .with(Region::of(stmts).taking([lane]))
+    }
+
+    fn one_block(&mut self, vars: &mut Vars, descending: bool) -> Vec<Stmt> {
+        let body = std::mem::take(&mut self.body);
+        let iterations = self.each_lane(vars, body, descending);
+        [std::mem::take(&mut self.each_block), vec![iterations]].concat()
+    }
+
+    fn all_blocks(mut self, vars: &mut Vars, bounds: [Var; 2]) -> Vec<Stmt> {
+        let block = Region::of(self.one_block(vars, false)).taking([self.first, self.len]);
+        [self.before, vec![Stmt::new(self.span, [], Op::Blocks, bounds).with(block)], self.after].concat()
     }
 }
 
@@ -142,7 +164,6 @@ impl Scheduler<'_> {
         let has_derivatives = body.any(&|stmt| self.is_linear(stmt));
         let uses_tape =
             body.any(&|stmt| matches!(stmt.op, Op::Plain(_, Effect::Writes, _) | Op::Parallel { .. } | Op::Pull));
-        let is_simple = body.stmts.iter().all(is_straight);
         let tiled = self.check_tiles(body);
         if has_derivatives {
             self.outcome.nested.note(span, tiled.clone());
@@ -152,7 +173,7 @@ impl Scheduler<'_> {
         let split = split.and_then(|attempt| self.outcome.split.note(span, attempt));
         match &mut looping.op {
             // The tape gives its values back in one order only.
-            Op::Loop { descending: true, .. } if uses_tape => return,
+            Op::Loop { descending: true, .. } if uses_tape => return self.dispatch(task, span),
             Op::Loop { descending, .. } => *descending = false,
             _ => {}
         }
@@ -177,31 +198,17 @@ impl Scheduler<'_> {
             }
         }
         task.stmts.splice(position..=position, stmts);
-        if is_simple {
-            self.dispatch(task, span);
-        }
+        self.dispatch(task, span);
     }
 
-    fn in_blocks(&mut self, mut looping: Stmt, chunks: Var) -> Vec<Stmt> {
+    fn in_blocks(&mut self, looping: Stmt, chunks: Var) -> Vec<Stmt> {
         let body = &looping.regions[0];
         let is_simple = body.stmts.iter().all(is_straight);
         if !is_simple && !body.stmts.iter().any(|stmt| stages::has_kernel(self.vars, stmt)) {
             return vec![looping];
         }
         let (strides, has_tiles) = (Strides::within_task(self.vars, body), self.check_tiles(body).is_ok());
-        let [first, lane, len] = ["first", "lane", "len"].map(|name| self.vars.index(name));
-        let (index, body) = (body.params[0], std::mem::take(&mut looping.regions[0].stmts));
-        let mut blocked = Blocked {
-            span: looping.span,
-            index,
-            first,
-            lane,
-            len,
-            before: Vec::new(),
-            each_block: Vec::new(),
-            body,
-            after: Vec::new(),
-        };
+        let mut blocked = Blocked::new(self.vars, &looping, true);
         self.open_windows(&mut blocked, &strides);
         self.stage_math(&mut blocked);
         if is_simple {
@@ -210,12 +217,7 @@ impl Scheduler<'_> {
         if has_tiles {
             self.nest_directions(&mut blocked, chunks);
         }
-        let body = std::mem::take(&mut blocked.body);
-        let iterations = blocked.each_lane(self.vars, body);
-        blocked.each_block.push(iterations);
-        let blocks = Stmt::new(looping.span, [], Op::Blocks, looping.args)
-            .with(Region::of(blocked.each_block).taking([first, len]));
-        [blocked.before, vec![blocks], blocked.after].concat()
+        blocked.all_blocks(self.vars, [looping.args[0], looping.args[1]])
     }
 
     /// Gives each lane its own term of every sum, since LLVM may not reorder additions itself.

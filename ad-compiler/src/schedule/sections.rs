@@ -50,7 +50,8 @@ impl Scheduler<'_> {
         });
         let (stmts, inside) = (&body.stmts, body.defined());
         let groups = self.group_updates(stmts, &inside, &addresses)?;
-        let (mut can_use, mut uses_own_elements) = (repeatable(self.vars, stmts), BTreeSet::<Var>::new());
+        let (mut can_use, mut uses_own_elements) =
+            (repeatable(self.vars, stmts, &BTreeSet::new()), BTreeSet::<Var>::new());
         for (position, stmt) in stmts.iter().enumerate() {
             // The first section writes these elements while the others run.
             if stmt.outs.iter().any(|&out| !self.vars.is_twin(out) && self.vars[out].ty.has_mutable_refs())

@@ -23,9 +23,9 @@ pub(super) fn slice(body: &[Stmt], wanted: &[Var], can_use: impl Fn(usize) -> bo
 }
 
 /// For each statement, whether it gives the same result if it runs again, before the iteration does.
-pub(super) fn repeatable(vars: &Vars, body: &[Stmt]) -> Vec<bool> {
-    // What a task captures cannot change, so only the iteration's own variables can go stale.
-    let (mut changeable, mut has_changed) = (BTreeSet::<Var>::new(), false);
+/// `changing` are the variables from outside that an iteration may change: none, for a parallel loop.
+pub(super) fn repeatable(vars: &Vars, body: &[Stmt], changing: &BTreeSet<Var>) -> Vec<bool> {
+    let (mut changeable, mut has_changed) = (changing.clone(), !changing.is_empty());
     let each = body.iter().map(|stmt| {
         let mut touches = false;
         stmt.each_use(&mut |var| touches |= changeable.contains(&var));

@@ -3,9 +3,11 @@
 //! A stage runs just the statements that the argument needs, so the rest of the iteration may be
 //! anything. The iteration then reads the value and the partials from the stage's buffers.
 
+use std::collections::BTreeSet;
+
 use super::slice::{repeatable, slice};
 use super::{Blocked, Scheduler};
-use crate::ir::{Effect, Op, Role, Stmt, Var, Vars, code};
+use crate::ir::{Effect, Op, Role, Stmt, Var, Vars, code, free_variables};
 use crate::ty::Ty;
 
 /// The rules that `ad_runtime::simd::block` has.
@@ -38,13 +40,21 @@ pub(super) fn has_kernel(vars: &Vars, stmt: &Stmt) -> bool {
 }
 
 impl Scheduler<'_> {
-    pub(super) fn stage_math(&mut self, blocked: &mut Blocked) {
+    /// Returns whether it made any stage.
+    pub(super) fn stage_math(&mut self, blocked: &mut Blocked) -> bool {
         let Blocked { lane, len, .. } = *blocked;
         let (mut body, mut stages) = (Vec::new(), 0);
+        let outer = if blocked.is_parallel { BTreeSet::new() } else { free_variables(&blocked.body, &[]) };
+        let can_change = |&var: &Var| {
+            matches!(self.vars[var].role, Role::Value) && (self.vars[var].mutable || !self.vars[var].ty.is_frozen())
+        };
+        let changing = outer.into_iter().filter(can_change).collect();
         for stmt in std::mem::take(&mut blocked.body) {
             let needed = (stages < MOST_STAGES && has_kernel(self.vars, &stmt)).then(|| {
-                let repeatable = repeatable(self.vars, &body);
-                slice(&body, &stmt.args, |position| repeatable[position]).filter(|needed| needed.len() <= LONGEST_SLICE)
+                let repeatable = repeatable(self.vars, &body, &changing);
+                slice(&body, &stmt.args, |position| repeatable[position])
+                    .filter(|_| !stmt.args.iter().any(|arg| changing.contains(arg)))
+                    .filter(|needed| needed.len() <= LONGEST_SLICE)
             });
             let (Some(Some(needed)), Op::Math(rule)) = (needed, &stmt.op) else {
                 body.push(stmt);
@@ -71,7 +81,7 @@ impl Scheduler<'_> {
                     .zip(&stmt.args)
                     .map(|(input, value)| Stmt::plain(span, [], Effect::Writes, code!(span=> #input[#lane] = #value))),
             );
-            let (gather, rule) = (blocked.each_lane(self.vars, gather), syn::Ident::new(rule, span));
+            let (gather, rule) = (blocked.each_lane(self.vars, gather, false), syn::Ident::new(rule, span));
             let kernel = code!(span=> __ad::block::#rule(#(&#inputs[..#len],)* #(&mut #outputs[..#len]),*));
             blocked.each_block.extend([gather, Stmt::plain(span, [], Effect::Writes, kernel)]);
             body.extend(stmt.outs.iter().zip(outputs).map(|(&out, output)| {
@@ -79,5 +89,6 @@ impl Scheduler<'_> {
             }));
         }
         blocked.body = body;
+        stages > 0
     }
 }

@@ -9,7 +9,8 @@ use crate::ir::{Effect, Op, Region, Role, Shape, Step, Stmt, code};
 use crate::ty::Ty;
 
 impl Scheduler<'_> {
-    pub(super) fn open_windows(&mut self, blocked: &mut Blocked, strides: &Strides) {
+    /// Returns whether it opened any.
+    pub(super) fn open_windows(&mut self, blocked: &mut Blocked, strides: &Strides) -> bool {
         let Blocked { span, index, first, lane, len, .. } = *blocked;
         let (inside, mut windows, mut computed) =
             (Region::of(blocked.body.clone()).defined(), HashMap::new(), Vec::new());
@@ -23,7 +24,9 @@ impl Scheduler<'_> {
             else {
                 continue;
             };
-            if inside.contains(&array) || strides.of(key) != Some(1) {
+            let is_steady =
+                blocked.is_parallel || !self.vars[array].mutable && (is_cells || self.vars[array].ty.is_frozen());
+            if inside.contains(&array) || !is_steady || strides.of(key) != Some(1) {
                 continue;
             }
             // A key of stride 1 is made of arithmetic that reads no window.
@@ -62,7 +65,7 @@ impl Scheduler<'_> {
                     if is_cells { Effect::Derived } else { Effect::Writes },
                     open,
                 ));
-                if self.options.prefetch {
+                if self.options.prefetch && blocked.is_parallel {
                     blocked.each_block.push(Stmt::plain(
                         span,
                         [],
@@ -74,5 +77,6 @@ impl Scheduler<'_> {
             });
             blocked.body[position].args[..2].copy_from_slice(&[window, lane]);
         }
+        !windows.is_empty()
     }
 }

@@ -26,7 +26,7 @@ pub struct Deferred {
     arrays: Vec<Array>,
     log: Vec<Entry>,
     arena: Arena,
-    /// Cells that stand in for passive data: never read in an adjoint, never written in a tangent.
+    /// Cells that take the additions to passive data, and are never read.
     void: Option<(*mut u8, usize)>,
 }
 

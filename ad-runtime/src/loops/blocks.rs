@@ -2,6 +2,7 @@
 //! that LLVM can put the iterations on SIMD lanes.
 
 use std::cell::UnsafeCell;
+use std::sync::OnceLock;
 
 use crate::context::Context;
 use crate::directions::{BLOCK, Directions, Lanes};
@@ -50,7 +51,7 @@ impl<M> Windows<M> for Passive {
     }
 }
 
-impl<M, G: Twin> Windows<M> for Span<G> {
+impl<M: Mode, G: Twin> Windows<M> for Span<G> {
     #[inline(always)]
     #[track_caller]
     fn window(self, cx: &mut Context<M>, first: usize, len: usize) -> Self {
@@ -63,6 +64,14 @@ impl<M, G: Twin> Windows<M> for Span<G> {
         if part.end > self.len() && !self.start().is_passive() {
             out_of_bounds(self.len(), first);
         }
+        if M::TANGENT {
+            let cells = if self.start().is_passive() {
+                zeros(len * size_of::<G::Cell>()).cast()
+            } else {
+                self.at(first).cell()
+            };
+            return Span::exclusive(cells, len);
+        }
         let deferred = &mut cx.store.deferred;
         let direct = if self.start().owner().is_private_at(deferred.depth()) {
             self.slice(part)
@@ -72,6 +81,14 @@ impl<M, G: Twin> Windows<M> for Span<G> {
         // Said again here, so that LLVM drops the test of the owner from the loop.
         Span::exclusive(direct.start().cell(), len)
     }
+}
+
+/// The tangents of passive data. They are never written, and an address of one may outlive its task.
+#[cold]
+fn zeros(bytes: usize) -> *mut u8 {
+    static BY_SIZE: [OnceLock<Vec<u64>>; usize::BITS as usize] = [const { OnceLock::new() }; usize::BITS as usize];
+    let words = bytes.div_ceil(size_of::<u64>()).next_power_of_two();
+    BY_SIZE[words.ilog2() as usize].get_or_init(|| vec![0; words]).as_ptr().cast_mut().cast()
 }
 
 /// The cells that a block uses. Flat ones can be read or added to without further tests.

@@ -11,4 +11,4 @@ pub use parallel::{Task, apart, cost, extent, forward_tasks, reverse_tasks, run_
 pub use prefetch::{prefetch_cells, prefetch_values};
 pub use rayon::iter::IntoParallelIterator;
 pub use source::{Collector, IntoSource, Steps, gather, into_source, is_exclusive, items, items_mut};
-pub use tiles::{DirectionLoop, Tile, direction_loop, is_direct};
+pub use tiles::{DirectionLoop, Tile, direction_loop, dispatch_directions, is_direct};

@@ -96,6 +96,12 @@ impl<M: Mode> Tile<M> {
     }
 }
 
+/// Runs `body` with the machine's best SIMD instructions, if there are directions to use them on.
+#[inline(always)]
+pub fn dispatch_directions<D: Directions, R>(body: impl FnOnce() -> R) -> R {
+    if const { D::COUNT > 1 } { crate::simd::dispatch(body) } else { body() }
+}
+
 /// Whether adding to the cell needs no context, which the tasks of a direction loop lack.
 #[inline(always)]
 pub fn is_direct<G: Twin>(at: At<G>) -> bool {

@@ -1,0 +1,50 @@
+//! Windows and stages for innermost sequential loops. Their iterations keep their order, so only
+//! what no iteration can change is done ahead of them.
+
+use super::{Blocked, Scheduler, Strides, stages};
+use crate::ir::{Effect, LoopKind, Op, Region, Role, Stmt, code};
+use crate::ty::Ty;
+
+/// A shorter loop calls the scalar functions in less time than a stage takes to set up.
+const FEWEST_STAGED: usize = 16;
+
+impl Scheduler<'_> {
+    pub(super) fn sequential(&mut self, looping: Stmt) -> Vec<Stmt> {
+        let (Op::Loop { descending, kind: LoopKind::Sequential | LoopKind::Chunk }, &[start, end]) =
+            (&looping.op, &looping.args[..])
+        else {
+            return vec![looping];
+        };
+        let (span, descending, body) = (looping.span, *descending, &looping.regions[0]);
+        if looping.is_open() || body.any(&|stmt| matches!(stmt.op, Op::Loop { .. } | Op::Forever | Op::Parallel { .. }))
+        {
+            return vec![looping];
+        }
+        let strides = Strides::within_task(self.vars, body);
+        let mut whole = Blocked::new(self.vars, &looping, false);
+        let has_windows = self.open_windows(&mut whole, &strides);
+        let mut staged = Blocked::new(self.vars, &looping, false);
+        let has_stages = !descending && body.stmts.iter().any(|stmt| stages::has_kernel(self.vars, stmt)) && {
+            self.open_windows(&mut staged, &strides);
+            self.stage_math(&mut staged)
+        };
+        let mut test = |tokens| {
+            let holds = self.vars.named("is_long_enough", Role::Value, Ty::Bool);
+            (holds, Stmt::plain(span, [holds], Effect::Pure, tokens))
+        };
+        let (has_any, is_long) =
+            (test(code!(span=> #start < #end)), test(code!(span=> #end.saturating_sub(#start) >= #FEWEST_STAGED)));
+        let branch = |(holds, test), then, otherwise| {
+            vec![test, Stmt::new(span, [], Op::If, [holds]).with(Region::of(then)).with(Region::of(otherwise))]
+        };
+        let plain = if has_windows {
+            let Blocked { first, len, .. } = whole;
+            let bounds = [(first, code!(span=> #start)), (len, code!(span=> #end - #start))]
+                .map(|(var, tokens)| Stmt::plain(span, [var], Effect::Derived, tokens));
+            branch(has_any, [bounds.into(), whole.one_block(self.vars, descending)].concat(), Vec::new())
+        } else {
+            vec![looping]
+        };
+        if has_stages { branch(is_long, staged.all_blocks(self.vars, [start, end]), plain) } else { plain }
+    }
+}
