@@ -1,4 +1,17 @@
-//! Derivatives of ordinary Rust functions, rayon loops included.
+//! Tangent, adjoint and vector derivatives of ordinary Rust functions, rayon loops included.
+//!
+//! ```
+//! use rayon::prelude::*;
+//!
+//! #[rayon_ad::differentiate]
+//! fn energy(x: &[f64]) -> f64 {
+//!     x.par_iter().map(|x| x * x).sum()
+//! }
+//!
+//! assert_eq!(energy::gradient(&[1.0, 2.0]), (5.0, vec![2.0, 4.0]));
+//! ```
+//!
+//! The manual is in the repository's `docs` folder.
 
 pub use ad_macros::differentiate;
 pub use ad_runtime::check;
@@ -26,4 +39,17 @@ pub mod __private {
     pub use ad_runtime::support::*;
     pub use ad_runtime::twin::*;
     pub use ad_runtime::{check, fallback, rules};
+}
+
+/// Compiles and runs the samples of the manual.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/attribute.md")]
+    struct Attribute;
+    #[doc = include_str!("../docs/gradient-checks.md")]
+    struct GradientChecks;
+    #[doc = include_str!("../docs/language.md")]
+    struct Language;
 }

@@ -18,6 +18,9 @@ pub(crate) struct Bodies {
     pub(crate) joint: Option<Adjoint>,
 }
 
+/// A program, its writer, and its seed with the seed's type if it is given one.
+type Body<'p> = (Writer<'p>, &'p Program, Option<(Var, &'p TokenStream)>);
+
 impl Emitter<'_> {
     pub(super) fn sweeps(&self, bodies: Option<&Bodies>) -> TokenStream {
         let span = Span::call_site();
@@ -79,7 +82,7 @@ impl Emitter<'_> {
         mode: &TokenStream,
         bound: Option<TokenStream>,
         returns: TokenStream,
-        body: Option<(Writer, &Program, Option<(Var, &TokenStream)>)>,
+        body: Option<Body>,
     ) -> TokenStream {
         let span = Span::call_site();
         let (runtime, count) = (runtime(span), self.parameter_types.len());

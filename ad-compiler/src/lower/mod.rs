@@ -11,8 +11,10 @@ mod activity;
 mod arithmetic;
 mod builder;
 mod call;
+mod choice;
 mod consume;
 mod control;
+mod drive;
 mod expr;
 mod infer;
 mod intrinsics;
@@ -25,6 +27,7 @@ mod prelude;
 mod resolve;
 mod scope;
 mod source;
+mod statement;
 mod stream;
 
 use std::collections::{HashMap, HashSet};

@@ -6,15 +6,14 @@ use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, ExprMatch, Pat, PatIdent};
+use syn::{Expr, Pat, PatIdent};
 
 use super::activity::Activation;
 use super::builder::Refusal;
-use super::control::{Join, Path};
 use super::place::Place;
 use super::scope::Name;
 use super::{Lowerer, Node, Value};
-use crate::ir::{Effect, Op, Operand, OperationKind, Region, Role, Step, Stmt, Template, Var, code, generated};
+use crate::ir::{Effect, Op, Operand, OperationKind, Role, Step, Stmt, Template, Var, code, generated};
 use crate::ty::Ty;
 
 /// Rust's default binding mode.
@@ -37,13 +36,13 @@ pub(super) struct Part {
 }
 
 /// A pattern with its variables renamed.
-struct Renamed<'a> {
-    tokens: TokenStream,
+pub(super) struct Renamed<'a> {
+    pub(super) tokens: TokenStream,
     variables: Vec<(&'a PatIdent, Var)>,
 }
 
 impl Renamed<'_> {
-    fn defined(&self) -> Vec<Var> {
+    pub(super) fn defined(&self) -> Vec<Var> {
         self.variables.iter().map(|&(_, var)| var).collect()
     }
 }
@@ -63,7 +62,7 @@ fn is_rest(pattern: &Pat) -> bool {
         || matches!(pattern, Pat::Ident(PatIdent { subpat: Some((_, rest)), .. }) if is_rest(rest))
 }
 
-impl<'a, 'f> Lowerer<'a, 'f> {
+impl<'a> Lowerer<'a, '_> {
     /// Binds an irrefutable pattern. `block` is the depth of the user's block, for a `let`.
     pub(super) fn bind(&mut self, pattern: &'a Pat, value: Value<'a>, block: Option<usize>) {
         match (pattern, value) {
@@ -109,7 +108,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         }
     }
 
-    fn bind_name(&mut self, name: &'a PatIdent, value: Value<'a>, block: Option<usize>) {
+    pub(super) fn bind_name(&mut self, name: &'a PatIdent, value: Value<'a>, block: Option<usize>) {
         let (span, is_mutable) = (name.ident.span(), name.mutability.is_some() && name.by_ref.is_none());
         let value = match value {
             Value::Stream(stream) if is_mutable => Value::Stream(self.resumable(stream)),
@@ -204,7 +203,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         }
     }
 
-    fn rename(&mut self, pattern: &'a Pat, refutable: bool) -> Renamed<'a> {
+    pub(super) fn rename(&mut self, pattern: &'a Pat, refutable: bool) -> Renamed<'a> {
         struct Renamer<'r, 'a, 'f> {
             lowerer: &'r mut Lowerer<'a, 'f>,
             refutable: bool,
@@ -262,7 +261,12 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     }
 
     /// The variables of a pattern that has just matched `place`, with their types and twins.
-    fn fetch_twins(&mut self, pattern: &'a Pat, renamed: &Renamed<'a>, place: &Place) -> Vec<(&'a PatIdent, Operand)> {
+    pub(super) fn fetch_twins(
+        &mut self,
+        pattern: &'a Pat,
+        renamed: &Renamed<'a>,
+        place: &Place,
+    ) -> Vec<(&'a PatIdent, Operand)> {
         place
             .root
             .filter(|_| place.whole && matches!(pattern, Pat::Slice(_)))
@@ -439,98 +443,6 @@ impl<'a, 'f> Lowerer<'a, 'f> {
                 &[Some(address)],
             ),
         })
-    }
-
-    /// One arm of a match on `scrutinee`: its pattern with any guard, and its region.
-    fn arm(
-        &mut self,
-        scrutinee: &Place,
-        pattern: &'a Pat,
-        guard: Option<&'a Expr>,
-        join: &mut Join,
-        body: impl FnOnce(&mut Self) -> Value<'a>,
-    ) -> (TokenStream, Region) {
-        let renamed = self.rename(pattern, true);
-        let mut tokens = renamed.tokens.clone();
-        let region = self.path(join, scrutinee.span, |this| {
-            let bound = this.fetch_twins(pattern, &renamed, scrutinee);
-            if let Some(guard) = guard {
-                let mark = this.scope.mark();
-                bound.iter().for_each(|&(name, operand)| {
-                    _ = this.declare(Name::of(&name.ident), Node::of(name), Value::Operand(operand), None)
-                });
-                let guard = this.read_only(guard);
-                tokens.extend(code!(scrutinee.span=> if #guard));
-                this.scope.unwind(mark);
-            }
-            bound.into_iter().for_each(|(name, operand)| this.bind_name(name, Value::Operand(operand), None));
-            body(this)
-        });
-        (tokens, region.taking(renamed.defined()))
-    }
-
-    fn match_statement(scrutinee: &Place, arms: Vec<(TokenStream, Region)>) -> Stmt {
-        let (patterns, regions): (Vec<_>, Vec<_>) = arms.into_iter().unzip();
-        let (source, defined) =
-            (scrutinee.tokens(), regions.iter().flat_map(|region: &Region| region.params.clone()).collect::<Vec<_>>());
-        let (template, args) = Template::new(quote::quote!((#source) #((#patterns))*), &defined);
-        Stmt { regions, ..Stmt::new(scrutinee.span, [], Op::Match(template), args) }
-    }
-
-    pub(super) fn choice(&mut self, choice: &'a ExprMatch) -> Value<'a> {
-        let scrutinee = self.place(&choice.expr);
-        let (mut join, mut arms) = (self.join(), Vec::new());
-        for arm in &choice.arms {
-            let (pattern, guard) = match &arm.pat {
-                Pat::Guard(guarded) => (&*guarded.pat, Some(&*guarded.guard)),
-                pattern => (pattern, None),
-            };
-            if let Some(guard) = guard.filter(|guard| super::control::has_let(guard)) {
-                return self.refuse(guard, "an `if let` guard cannot be differentiated", "move the test into the arm");
-            }
-            // Each case may keep its variables in a different place, so each gets an arm.
-            let cases = match pattern {
-                Pat::Or(cases) if scrutinee.is_active() => cases.cases.iter().collect(),
-                pattern => vec![pattern],
-            };
-            arms.extend(
-                cases
-                    .into_iter()
-                    .map(|case| self.arm(&scrutinee, case, guard, &mut join, |this| this.arm_body(&arm.body))),
-            );
-        }
-        self.joined(join, Self::match_statement(&scrutinee, arms))
-    }
-
-    pub(super) fn match_or(
-        &mut self,
-        scrutinee: &Place,
-        pattern: &'a Pat,
-        then: Path<'_, 'a, 'f>,
-        otherwise: Path<'_, 'a, 'f>,
-    ) -> Value<'a> {
-        let mut join = self.join();
-        let matched = self.arm(scrutinee, pattern, None, &mut join, then);
-        let unmatched = (code!(scrutinee.span=> _), self.path(&mut join, scrutinee.span, otherwise));
-        self.joined(join, Self::match_statement(scrutinee, vec![matched, unmatched]))
-    }
-
-    pub(super) fn let_else(&mut self, pattern: &'a Pat, init: &'a Expr, otherwise: &'a Expr, block: usize) {
-        let (scrutinee, span) = (self.place(init), pattern.span());
-        let pattern = if let Pat::Type(typed) = pattern { &typed.pat } else { pattern };
-        let (renamed, mut joins) = (self.rename(pattern, true), Vec::new());
-        let (matched, ()) = self.region(|this| {
-            for (name, operand) in this.fetch_twins(pattern, &renamed, &scrutinee) {
-                let mut join = this.join();
-                this.arrive(&mut join, Value::Operand(operand), span);
-                joins.push((name, join));
-            }
-        });
-        let (unmatched, _) = self.region(|this| this.arm_body(otherwise));
-        let values: Vec<_> = joins.into_iter().map(|(name, join)| (name, self.declare_join(join, span))).collect();
-        let arms = vec![(renamed.tokens.clone(), matched.taking(renamed.defined())), (code!(span=> _), unmatched)];
-        self.emit(Self::match_statement(&scrutinee, arms));
-        values.into_iter().for_each(|(name, value)| self.bind_name(name, value, Some(block)));
     }
 }
 

@@ -118,7 +118,8 @@ impl Scheduler<'_> {
                 .unwrap_or_default()
                 .to_owned()
         };
-        let (mut groups, mut seeds): (Vec<(Option<Var>, Vec<usize>)>, Vec<&Stmt>) = (Vec::new(), Vec::new());
+        let mut groups: Vec<(Option<Var>, Vec<usize>)> = Vec::new();
+        let mut seeds = Vec::new();
         for (position, stmt) in stmts.iter().enumerate() {
             let updated = match stmt.op {
                 Op::AddTo => Some(addresses.array(stmt.args[0])),

@@ -18,6 +18,8 @@ use crate::twin::{Owner, Span, Twin};
 /// How many of the latest patches, or log entries, an addition looks at.
 const RECENT: usize = 4;
 const SMALLEST_PATCH: usize = 64;
+/// The most cells by which a patch outreaches the window that it is made for.
+const LONGEST_REACH: usize = 1024;
 
 /// The additions of one task. At depth zero, outside any parallel loop, it stays empty.
 #[derive(Default)]
@@ -45,6 +47,9 @@ struct Array {
     /// Additions since the last patch was made, which pay for the next.
     credit: usize,
     misses: usize,
+    /// The cells from the first patch to the last, and how many are in patches.
+    hull: Range<usize>,
+    patched: usize,
 }
 
 #[derive(Clone)]
@@ -73,12 +78,36 @@ impl Array {
         Some(patch.cells.wrapping_add(bytes.start - patch.bytes.start))
     }
 
-    fn patch(&mut self, arena: &mut Arena, cells: Range<usize>) -> *mut u8 {
-        let bytes = cells.start * self.cell_size..cells.end.min(self.len) * self.cell_size;
-        let cells = arena.zeros(bytes.len());
-        self.patches.push(Patch { bytes, cells });
-        self.credit = 0;
-        cells
+    fn patch(&mut self, arena: &mut Arena, cells: Range<usize>) {
+        let cells = cells.start..cells.end.min(self.len);
+        self.hull = if self.patched == 0 {
+            cells.clone()
+        } else {
+            self.hull.start.min(cells.start)..self.hull.end.max(cells.end)
+        };
+        (self.patched, self.credit) = (self.patched + cells.len(), 0);
+        let bytes = cells.start * self.cell_size..cells.end * self.cell_size;
+        self.patches.push(Patch { cells: arena.zeros(bytes.len()), bytes });
+    }
+
+    /// Where to add to a whole window of `cells`. Its patch has room for the next few windows too.
+    fn cover(&mut self, arena: &mut Arena, cells: Range<usize>) -> *mut u8 {
+        let bytes = cells.start * self.cell_size..cells.end * self.cell_size;
+        self.find(bytes.clone()).unwrap_or_else(|| {
+            let reach = (8 * cells.len()).min(LONGEST_REACH);
+            let is_revisit = self.hull.start <= cells.start && cells.end <= self.hull.end;
+            let patch = if is_revisit && self.hull.len() <= 4 * self.patched {
+                // It reads more rows at once than there are recent patches, so one covers them all.
+                let margin = self.hull.len() / 2;
+                self.hull.start.saturating_sub(margin)..self.hull.end + margin
+            } else if self.patched > 0 && cells.start < self.hull.start {
+                cells.start.saturating_sub(reach)..cells.end
+            } else {
+                cells.start..cells.end + reach
+            };
+            self.patch(arena, patch);
+            self.find(bytes).expect("the latest patch covers the window")
+        })
     }
 
     /// Where to add to `bytes`, unless additions have been too few to pay for a patch.
@@ -106,7 +135,7 @@ impl Deferred {
     }
 
     pub(super) fn fork(&self) -> Self {
-        let unpatched = |array: &Array| Array { patches: Vec::new(), ..array.clone() };
+        let unpatched = |array: &Array| Array { patches: Vec::new(), patched: 0, ..array.clone() };
         Self { arrays: self.arrays.iter().map(unpatched).collect(), ..Self::at_depth(self.depth) }
     }
 
@@ -130,21 +159,21 @@ impl Deferred {
                 patches: Vec::new(),
                 credit: 0,
                 misses: 0,
+                hull: 0..0,
+                patched: 0,
             });
             self.arrays.len() - 1
         })
     }
 
-    /// Private cells that stand in for `part` of the flat `span`, in a patch of at least `reach`.
-    pub(crate) fn stand_in<G: Twin>(&mut self, span: Span<G>, part: Range<usize>, reach: usize) -> Span<G> {
+    /// Private cells that stand in for `part` of the flat `span`.
+    pub(crate) fn stand_in<G: Twin>(&mut self, span: Span<G>, part: Range<usize>) -> Span<G> {
         let size = size_of::<G::Cell>();
         let cells = if span.start().is_passive() {
             self.void(part.len() * size)
         } else {
             let array = self.watch(span);
-            let array = &mut self.arrays[array];
-            let found = array.find(part.start * size..part.end * size);
-            found.unwrap_or_else(|| array.patch(&mut self.arena, part.start..part.end.max(part.start + reach)))
+            self.arrays[array].cover(&mut self.arena, part.clone())
         };
         Span::exclusive(cells.cast(), part.len())
     }
@@ -209,7 +238,7 @@ fn merge_patch<G: Twin>(outer: &mut Deferred, array: &Array, patch: &Patch) {
     let target = if array.owner.is_private_at(outer.depth) {
         Span::exclusive(whole.at(first).cell(), len)
     } else {
-        outer.stand_in(whole, first..first + len, 0)
+        outer.stand_in(whole, first..first + len)
     };
     let (source, target) =
         (Span::<G>::exclusive(patch.cells.cast(), len), Span::<G>::exclusive(target.start().cell(), len));

@@ -55,8 +55,6 @@ impl<M: Mode, G: Twin> Windows<M> for Span<G> {
     #[inline(always)]
     #[track_caller]
     fn window(self, cx: &mut Context<M>, first: usize, len: usize) -> Self {
-        /// Enough for the next few blocks, and for the neighbours that a stencil reads.
-        const REACH: usize = 8 * BLOCK;
         let part = first..first.saturating_add(len);
         if !G::FLAT || G::INERT {
             return self.slice(part);
@@ -76,7 +74,7 @@ impl<M: Mode, G: Twin> Windows<M> for Span<G> {
         let direct = if self.start().owner().is_private_at(deferred.depth()) {
             self.slice(part)
         } else {
-            deferred.stand_in(self, part, REACH)
+            deferred.stand_in(self, part)
         };
         // Said again here, so that LLVM drops the test of the owner from the loop.
         Span::exclusive(direct.start().cell(), len)

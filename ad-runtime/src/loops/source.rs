@@ -185,6 +185,9 @@ pub fn items_mut<T>(slice: &mut [T]) -> Items<Lent<T>, &mut T> {
     Items::new(slice.as_mut_ptr().cast(), slice.len())
 }
 
+/// Elements, and what keeps them alive.
+pub type Source<Stored, Item> = (Items<Stored, Item>, Vec<Stored>);
+
 /// Something differentiated that a loop takes by value.
 #[diagnostic::on_unimplemented(
     message = "a loop over `{Self}` has no derivative",
@@ -195,8 +198,8 @@ pub trait IntoSource: Sized {
     type Stored;
     /// How they come out.
     type Item;
-    /// The elements, and what keeps them alive.
-    fn into_source(self) -> (Items<Self::Stored, Self::Item>, Vec<Self::Stored>);
+    /// Takes the elements.
+    fn into_source(self) -> Source<Self::Stored, Self::Item>;
 }
 
 macro_rules! lent {
@@ -242,7 +245,7 @@ owned!([] Vec<T>, [const K: usize] [T; K]);
 
 /// See [`IntoSource`].
 #[inline(always)]
-pub fn into_source<S: IntoSource>(source: S) -> (Items<S::Stored, S::Item>, Vec<S::Stored>) {
+pub fn into_source<S: IntoSource>(source: S) -> Source<S::Stored, S::Item> {
     source.into_source()
 }
 

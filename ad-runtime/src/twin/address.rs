@@ -182,7 +182,7 @@ impl<G: Twin> Span<G> {
         let shared = self.reached_by(Owner(deferred.depth()));
         if G::FLAT && !self.start.is_passive() && self.len > 0 {
             if self.len <= small {
-                return deferred.stand_in(shared, 0..self.len, 0);
+                return deferred.stand_in(shared, 0..self.len);
             }
             deferred.watch(shared);
         }

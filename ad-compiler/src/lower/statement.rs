@@ -1,0 +1,203 @@
+//! Blocks and their statements.
+
+use super::expr::bare;
+use proc_macro2::Span;
+use quote::ToTokens;
+use syn::spanned::Spanned;
+use syn::{Block, Expr, Item, Local, Pat};
+
+use super::place::is_place;
+use super::scope::Name;
+use super::{Lowerer, Node, Value};
+use crate::ir::{Effect, Op, Operand, Stmt, Template};
+use crate::ty::Ty;
+
+impl<'a> Lowerer<'a, '_> {
+    /// Lowers a block's statements in the current region and scope.
+    pub(super) fn statements_of(&mut self, block: &'a Block) -> Value<'a> {
+        // The function's own block is entered before its parameters are bound.
+        let is_body = self.statements.last() == Some(&Node::of(block));
+        if !is_body {
+            self.statements.push(Node::of(block));
+        }
+        let outer = self.has_inner_items;
+        if !is_body && block.stmts.iter().any(|stmt| matches!(stmt, syn::Stmt::Item(_))) {
+            (self.has_inner_items, self.current().keeps_scope) = (true, true);
+        }
+        let (depth, mut value) = (self.statements.len() - 1, Value::unit());
+        for (position, stmt) in block.stmts.iter().enumerate() {
+            self.statements[depth] = Node::of(stmt);
+            let is_dead = matches!(value, Value::Never);
+            if let syn::Stmt::Item(item) = stmt {
+                self.item(item, is_body);
+            } else if !is_dead {
+                self.activate_before(Node::of(stmt), block.brace_token.span.open());
+                value = self.statement(stmt, depth, position + 1 == block.stmts.len());
+            }
+        }
+        self.statements.pop();
+        self.has_inner_items = outer;
+        value
+    }
+
+    fn statement(&mut self, stmt: &'a syn::Stmt, depth: usize, is_last: bool) -> Value<'a> {
+        if let Some(attribute) = conditional_attribute(stmt) {
+            return self.conditionally_compiled(stmt, attribute);
+        }
+        let (value, is_result) = match stmt {
+            syn::Stmt::Local(local) => (self.local_statement(local, depth), false),
+            syn::Stmt::Expr(expr, semicolon) => (self.expr(expr), is_last && semicolon.is_none()),
+            syn::Stmt::Macro(invocation) if is_last && invocation.semi_token.is_none() => {
+                (self.macro_call(&invocation.mac), true)
+            }
+            syn::Stmt::Macro(invocation) => (self.macro_statement(&invocation.mac), false),
+            syn::Stmt::Item(_) => (Value::unit(), false),
+        };
+        match value {
+            Value::Never => Value::Never,
+            value if is_result => value,
+            value => {
+                // The user's statement drops its value at once, and a guard depends on that.
+                if let Value::Operand(unused) = value
+                    && let Some(last) = self.regions.last_mut().and_then(|region| region.stmts.last_mut())
+                    && last.outs == [unused.primal]
+                    && matches!(last.op, Op::Plain(_, Effect::Writes, _))
+                {
+                    last.outs.clear();
+                }
+                Value::unit()
+            }
+        }
+    }
+
+    /// An attribute macro sees `#[cfg]` before rustc has applied it.
+    fn conditionally_compiled(&mut self, stmt: &'a syn::Stmt, attribute: &syn::Attribute) -> Value<'a> {
+        let block: Expr = syn::parse_quote!({ #stmt });
+        let survey = self.survey(&block, self.glance(&block).active);
+        let only_prints = matches!(stmt, syn::Stmt::Macro(invocation) if super::macros::format_position(&super::macros::macro_name(&invocation.mac)).is_some());
+        if matches!(stmt, syn::Stmt::Local(_)) || survey.jumps || survey.active && !only_prints {
+            return self.refuse(
+                attribute,
+                "a `let`, a jump or differentiated code under `#[cfg]` cannot be differentiated",
+                "write `if cfg!(..)` instead",
+            );
+        }
+        self.perform(attribute.span(), survey.tokens);
+        Value::unit()
+    }
+
+    fn item(&mut self, item: &'a Item, is_hoisted: bool) {
+        let tokens = match item {
+            Item::Macro(definition) => {
+                let survey = self.survey_tokens(definition.mac.tokens.clone());
+                // The macro's body names these very variables, so they must stay the same ones.
+                survey.mentions.iter().for_each(|id| self.bindings[id.0].region = None);
+                if let Some(name) = &definition.ident {
+                    let id = self.declare(Name::of_macro(name), Node::of(item), Value::Never, None);
+                    self.bindings[id.0].named_by_macro = survey.mentions;
+                }
+                let mut definition = definition.clone();
+                definition.mac.tokens = survey.tokens;
+                definition.into_token_stream()
+            }
+            _ if is_hoisted => return,
+            _ => item.to_token_stream(),
+        };
+        let (template, args) = Template::new(tokens, &[]);
+        self.emit(Stmt::new(Span::call_site(), [], Op::Verbatim(template), args));
+    }
+
+    fn local_statement(&mut self, local: &'a Local, depth: usize) -> Value<'a> {
+        let Some(init) = &local.init else {
+            self.declare_uninitialised(&local.pat);
+            return Value::unit();
+        };
+        if let Pat::Type(typed) = &local.pat {
+            self.expect(&init.expr, Ty::of(&typed.ty));
+        }
+        if let Some((_, otherwise)) = &init.diverge {
+            self.let_else(&local.pat, &init.expr, otherwise, depth);
+            return Value::unit();
+        }
+        let (name, expr) = (super::pattern::simple_name(&local.pat), bare(&init.expr));
+        let is_inlined = name.is_some_and(|name| self.facts.inlined.contains(&Node::of(name)));
+        let value = match expr {
+            _ if is_inlined => self.inlined(expr),
+            _ if name.is_none() && is_place(expr) => Value::Place(self.place(expr)),
+            _ => self.expr(expr),
+        };
+        if let Value::Never = value {
+            return value;
+        }
+        if let (Some(name), Value::Operand(operand)) = (name, &value) {
+            let is_inlinable = matches!(expr, Expr::Closure(_))
+                || matches!(expr, Expr::Path(_)) && self.local(expr).is_none()
+                || self.is_stream(expr);
+            if makes_other_type(expr) {
+                self.of_other_types.insert(Node::of(name));
+            }
+            if self.is_stream(expr) {
+                self.iterators.insert(operand.primal, self.is_parallel(expr));
+            }
+            if is_inlinable && !is_inlined {
+                self.inlinable.insert(operand.primal, Node::of(name));
+            }
+        }
+        let first = self.bindings.len();
+        self.bind(&local.pat, value, Some(depth));
+        if !self.is_in_prelude && !matches!(expr, Expr::Closure(_) | Expr::Binary(_) | Expr::Index(_) | Expr::Unary(_))
+        {
+            let bound = self.bindings[first..].iter().filter_map(|binding| match binding.value {
+                Value::Operand(Operand { primal, twin: None }) if self.ty(primal) == Ty::Unknown => Some(primal),
+                _ => None,
+            });
+            let bound: Vec<_> = bound.collect();
+            self.current().droppable.extend(bound);
+        }
+        Value::unit()
+    }
+
+    /// Notes the type that the context wants of `expr`, which decides what `collect` and `sum` make.
+    pub(super) fn expect(&mut self, expr: &Expr, ty: Ty) {
+        match bare(expr) {
+            Expr::Block(block) => self.expect_of_tail(&block.block, ty),
+            Expr::If(branch) => {
+                branch.else_branch.iter().for_each(|(_, otherwise)| self.expect(otherwise, ty.clone()));
+                self.expect_of_tail(&branch.then_branch, ty);
+            }
+            Expr::Match(choice) => choice.arms.iter().for_each(|arm| self.expect(&arm.body, ty.clone())),
+            expr => _ = self.expected.insert(Node::of(expr), ty),
+        }
+    }
+
+    pub(super) fn expect_of_tail(&mut self, block: &Block, ty: Ty) {
+        if let Some(syn::Stmt::Expr(tail, None)) = block.stmts.last() {
+            self.expect(tail, ty);
+        }
+    }
+}
+
+fn makes_other_type(init: &Expr) -> bool {
+    let Expr::Call(call) = init else { return matches!(init, Expr::Struct(_)) };
+    let is_type = |name: &str| {
+        name.starts_with(char::is_uppercase) && !["Vec", "Some", "Ok", "Option", "Result", "Default"].contains(&name)
+    };
+    super::call::owner_and_name(&call.func).is_some_and(|(owner, name)| is_type(&owner) || is_type(&name))
+}
+
+fn conditional_attribute(stmt: &syn::Stmt) -> Option<&syn::Attribute> {
+    struct First<'s>(Option<&'s syn::Attribute>);
+
+    impl<'s> syn::visit::Visit<'s> for First<'s> {
+        fn visit_attribute(&mut self, attribute: &'s syn::Attribute) {
+            self.0 = self.0.or(attribute.path().is_ident("cfg").then_some(attribute));
+        }
+
+        // Each of its statements is looked at when it is lowered.
+        fn visit_block(&mut self, _: &'s Block) {}
+    }
+
+    let mut first = First(None);
+    syn::visit::Visit::visit_stmt(&mut first, stmt);
+    first.0
+}
