@@ -299,6 +299,9 @@ impl<'a> Lowerer<'a, '_> {
             let value = self.expr(expr);
             return self.materialise(value, span_of(expr)).primal.to_token_stream();
         }
+        if self.is_in_temporary(expr) {
+            return self.read_expr(expr).primal.to_token_stream();
+        }
         let place = self.place(expr);
         // A number is copied at once, in case the other operand changes it.
         if place.ty.is_number() { self.read(&place).primal.to_token_stream() } else { place.operand_tokens() }

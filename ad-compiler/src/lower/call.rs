@@ -325,7 +325,14 @@ impl<'a> Lowerer<'a, '_> {
         let receiver = float
             .filter(|_| is_float_method(name, names.len() - 1))
             .map_or("a0".to_owned(), |float| format!("{{ let a0: {float} = a0; a0 }}"));
-        let definition = format!("|{all}| ({receiver}).{name}({rest})");
+        let definition = match ["add", "sub", "mul", "div", "neg"]
+            .iter()
+            .zip(["a0 + a1", "a0 - a1", "a0 * a1", "a0 / a1", "-a0"])
+            .find(|(known, _)| **known == name)
+        {
+            Some((_, operation)) => format!("|{all}| {operation}"),
+            None => format!("|{all}| ({receiver}).{name}({rest})"),
+        };
         self.expand(node, &definition, arguments, span)
     }
 

@@ -125,10 +125,7 @@ impl<'a> Lowerer<'a, '_> {
     fn structured(&mut self, expr: &'a Expr) -> Value<'a> {
         let span = span_of(expr);
         match expr {
-            _ if is_place(expr) => {
-                let place = self.place(expr);
-                Value::Operand(self.read(&place))
-            }
+            _ if is_place(expr) => Value::Operand(self.read_expr(expr)),
             Expr::Reference(reference) => {
                 let place = self.place(&reference.expr);
                 Value::Operand(self.borrow(&place, reference.mutability.is_some()))

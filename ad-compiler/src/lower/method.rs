@@ -112,8 +112,8 @@ impl<'a> Lowerer<'a, '_> {
             .map(|argument| if receiver.is_active() { self.callable(argument) } else { self.argument(argument) })
             .collect();
         // Maps and the user's own types have these too.
-        let is_foreign = *receiver.ty.peeled() == Ty::Unknown
-            && ["get", "get_mut", "insert", "remove", "add", "sub", "mul", "div"].contains(&name.as_str());
+        let is_foreign =
+            *receiver.ty.peeled() == Ty::Unknown && ["get", "get_mut", "insert", "remove"].contains(&name.as_str());
         if !receiver.is_active() && (is_foreign || !arguments.iter().any(|argument| self.carries_derivative(argument)))
         {
             return self.plain_method(&receiver, call, arguments);
@@ -256,6 +256,17 @@ impl<'a> Lowerer<'a, '_> {
             range @ Expr::Range(_) => (self.read_only(range), Ty::Unknown),
             receiver => {
                 let place = self.place(receiver);
+                if written.is_none()
+                    && *place.ty.peeled() == Ty::Unknown
+                    && let Some(twin) = self.read(&place).twin
+                {
+                    self.emit(crate::ir::Stmt::plain(
+                        span,
+                        [],
+                        Effect::Pure,
+                        code!(span=> __ad::require_number(&#twin)),
+                    ));
+                }
                 (place.operand_tokens(), place.ty)
             }
         };

@@ -74,6 +74,46 @@ pub(super) fn is_place(expr: &Expr) -> bool {
 }
 
 impl<'a> Lowerer<'a, '_> {
+    /// Reads a place expression. If it is part of a passive temporary, such as a lock's guard, the
+    /// temporary is made and dropped within the one statement.
+    pub(super) fn read_expr(&mut self, expr: &'a Expr) -> Operand {
+        if !self.is_in_temporary(expr) {
+            let place = self.place(expr);
+            return self.read(&place);
+        }
+        let tokens = self.within_temporary(expr);
+        Operand { primal: self.compute(super::expr::span_of(expr), Ty::Unknown, Effect::Writes, tokens), twin: None }
+    }
+
+    pub(super) fn is_in_temporary(&self, place: &Expr) -> bool {
+        match bare(place) {
+            Expr::Field(syn::ExprField { base, .. })
+            | Expr::Index(syn::ExprIndex { expr: base, .. })
+            | Expr::Unary(syn::ExprUnary { expr: base, op: UnOp::Deref(_), .. }) => self.is_in_temporary(base),
+            base @ (Expr::Call(_) | Expr::MethodCall(_)) => !self.must_lower(base),
+            _ => false,
+        }
+    }
+
+    fn within_temporary(&mut self, place: &'a Expr) -> TokenStream {
+        let span = super::expr::span_of(place);
+        match bare(place) {
+            Expr::Field(syn::ExprField { base, member, .. }) => {
+                let base = self.within_temporary(base);
+                code!(span=> #base.#member)
+            }
+            Expr::Index(index) => {
+                let (base, key) = (self.within_temporary(&index.expr), self.key(&index.index));
+                code!(span=> #base[#key])
+            }
+            Expr::Unary(deref) => {
+                let pointer = self.within_temporary(&deref.expr);
+                code!(span=> (*#pointer))
+            }
+            temporary => self.survey(temporary, false).tokens,
+        }
+    }
+
     pub(super) fn place(&mut self, expr: &'a Expr) -> Place {
         let expr = bare(expr);
         let span = super::expr::span_of(expr);
@@ -113,7 +153,8 @@ impl<'a> Lowerer<'a, '_> {
                 let value = match self.expr(expr) {
                     // `{ x }` and `x.clone()` are temporaries, which can be changed without changing `x`.
                     Value::Operand(operand)
-                        if !self.vars()[operand.primal].temporary && !self.ty(operand.primal).has_refs() =>
+                        if !self.vars()[operand.primal].temporary
+                            && !matches!(self.ty(operand.primal), Ty::Ref { .. }) =>
                     {
                         Value::Operand(self.variable("t", operand, true, span))
                     }

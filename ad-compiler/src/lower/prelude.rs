@@ -199,14 +199,7 @@ pub(super) const FALLBACKS: Table = &[
     ("map_or_else/1", "|this, other, f| match this { Ok(value) => f(value), Err(error) => other(error) }"),
 ];
 
-const FLOATS: Table = &[
-    ("sin_cos", "|this| (this.sin(), this.cos())"),
-    ("add", "|this, other| this + other"),
-    ("sub", "|this, other| this - other"),
-    ("mul", "|this, other| this * other"),
-    ("div", "|this, other| this / other"),
-    ("neg", "|this| -this"),
-];
+const FLOATS: Table = &[("sin_cos", "|this| (this.sin(), this.cos())")];
 
 /// Consumers of sequential iterators.
 const SEQUENTIAL: Table = &[

@@ -225,7 +225,26 @@ impl Resolver<'_, '_, '_> {
                 let lends = |argument| matches!(self.outer_root(argument), Some(Some(id)) if matches!(argument, Expr::Path(_)) && self.lowerer.binding_ty(id).is_mutable_ref());
                 (!is_variant, call.args.iter().any(lends))
             }
-            Expr::MethodCall(call) => (!super::method::only_looks(call), false),
+            Expr::MethodCall(call) => {
+                // Through a `&`, only interior mutability can store anything.
+                let stores = [
+                    "set",
+                    "swap",
+                    "update",
+                    "lock",
+                    "try_lock",
+                    "borrow_mut",
+                    "write",
+                    "send",
+                    "store",
+                    "with",
+                    "with_borrow_mut",
+                ];
+                (
+                    !super::method::only_looks(call),
+                    stores.iter().any(|name| call.method == name) && is_outer(&call.receiver),
+                )
+            }
             Expr::Macro(_) => (true, false),
             _ => (false, false),
         };

@@ -20,7 +20,7 @@ impl<'a> Lowerer<'a, '_> {
         if !is_body {
             self.statements.push(Node::of(block));
         }
-        let outer = self.has_inner_items;
+        let (outer, first_binding) = (self.has_inner_items, self.bindings.len());
         if !is_body && block.stmts.iter().any(|stmt| matches!(stmt, syn::Stmt::Item(_))) {
             (self.has_inner_items, self.current().keeps_scope) = (true, true);
         }
@@ -36,6 +36,11 @@ impl<'a> Lowerer<'a, '_> {
             }
         }
         self.statements.pop();
+        // A variable that lives on in a closure has no more statements at which to gain a twin.
+        self.bindings[first_binding..]
+            .iter_mut()
+            .filter(|binding| binding.block >= Some(depth))
+            .for_each(|binding| binding.block = None);
         self.has_inner_items = outer;
         value
     }
@@ -57,16 +62,22 @@ impl<'a> Lowerer<'a, '_> {
             Value::Never => Value::Never,
             value if is_result => value,
             value => {
-                // The user's statement drops its value at once, and a guard depends on that.
-                if let Value::Operand(unused) = value
-                    && let Some(last) = self.regions.last_mut().and_then(|region| region.stmts.last_mut())
-                    && last.outs == [unused.primal]
-                    && matches!(last.op, Op::Plain(_, Effect::Writes, _))
-                {
-                    last.outs.clear();
-                }
+                self.discard(&value);
                 Value::unit()
             }
+        }
+    }
+
+    /// Drops a value at once, as the user's statement does. A guard depends on that.
+    fn discard(&mut self, value: &Value<'a>) {
+        if let Value::Operand(Operand { primal, twin: None }) = *value
+            && self.program.vars[primal].temporary
+            && self.program.vars[primal].annotation.is_none()
+            && let Some(last) = self.current().stmts.last_mut()
+            && last.outs == [primal]
+            && matches!(last.op, Op::Plain(_, Effect::Writes, _))
+        {
+            last.outs.clear();
         }
     }
 
@@ -128,6 +139,9 @@ impl<'a> Lowerer<'a, '_> {
         };
         if let Value::Never = value {
             return value;
+        }
+        if let Pat::Wild(_) = local.pat {
+            self.discard(&value);
         }
         if let (Some(name), Value::Operand(operand)) = (name, &value) {
             let is_inlinable = matches!(expr, Expr::Closure(_))

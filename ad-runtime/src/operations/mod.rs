@@ -9,6 +9,6 @@ mod optional;
 mod pattern;
 
 pub use collections::{buffer, duplicate, into_array, push, repeat, sorting_swaps, truncate};
-pub use numbers::{AsFloat, as_float, binary, cast, float, unary};
+pub use numbers::{AsFloat, as_float, binary, cast, float, require_number, unary};
 pub use optional::{Optional, Propagate, payload, propagate, rejoin, split};
 pub use pattern::{ByReference, ByValue, before_end, bind, binding_mode};

@@ -90,6 +90,21 @@ where
     }
 }
 
+/// The twin of a float or an integer, once references are followed.
+#[diagnostic::on_unimplemented(
+    message = "this method has no derivative for values of this type",
+    note = "apply it to one float at a time"
+)]
+pub trait Number {}
+
+impl Number for Passive {}
+impl<F: Scalar, M: Mode> Number for Real<F, M> {}
+impl<F: Scalar, M: Mode> Number for At<Real<F, M>> {}
+
+/// Compiles only for a number, so that no other type's `round` or `floor` ends a derivative.
+#[inline(always)]
+pub fn require_number(_twin: &impl Operand<Source: Number>) {}
+
 /// Where the derivative of a float operand comes from, and where its adjoint goes.
 #[diagnostic::on_unimplemented(
     message = "this operation has no derivative for values of this type",
