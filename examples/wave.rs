@@ -73,11 +73,12 @@ fn report(function_time: f64, forms: &[(&str, (f64, f64))]) -> ExitCode {
     for (name, (error, time)) in forms {
         println!("{name:<20} {error:>22.1e} {time:>10.2} {:>12.2}", time / function_time);
     }
+    println!("\nEach form also computes x. Its sines use SIMD, so it can be faster than the function.");
     if forms.iter().all(|(_, (error, _))| *error <= TOLERANCE) {
-        println!("\nAll four forms agree with finite differences to {TOLERANCE:.0e}.");
+        println!("All four forms agree with finite differences to {TOLERANCE:.0e}.");
         ExitCode::SUCCESS
     } else {
-        eprintln!("\nA form differs from finite differences by more than {TOLERANCE:.0e}.");
+        eprintln!("A form differs from finite differences by more than {TOLERANCE:.0e}.");
         ExitCode::FAILURE
     }
 }

@@ -71,3 +71,13 @@ fn methods_and_operators_take_references() {
     }
     assert_decided(f::check(&mut [0.3, 0.4], &[1.7, 2.3], &0.9));
 }
+
+#[test]
+fn methods_are_called_through_an_alias() {
+    type Float = f64;
+    #[differentiate]
+    fn f(a: Float) -> Float {
+        Float::powf(2.5, a) + Float::max(a, 0.0)
+    }
+    assert_decided(f::check(0.5));
+}

@@ -263,3 +263,36 @@ fn output_overwritten_with_a_constant_has_no_derivative() {
     f::adjoint(&mut x, &mut x_b);
     assert_close(&[x, x_d, x_b].concat(), &[0.0, 1.0, 0.0, 0.0, 0.0, 0.0]);
 }
+
+#[test]
+fn index_that_never_runs_is_never_checked() {
+    #[differentiate]
+    fn f(v: &[f64], none: &[f64], a: f64) -> f64 {
+        let guarded: f64 = (0..10_usize).into_par_iter().map(|i| if i < v.len() { a * v[i] } else { a }).sum();
+        guarded + none.par_iter().map(|x| x * v[7].sin()).sum::<f64>()
+    }
+    assert_eq!(f::gradient(&[1.0, 2.0], &[], 3.0), (33.0, (vec![3.0; 2], vec![], 11.0)));
+}
+
+#[test]
+fn index_and_item_are_changed_inside_the_body() {
+    #[differentiate]
+    fn f(v: &[f64]) -> f64 {
+        let terms = v[1..].par_iter().copied().enumerate().map(|(mut i, mut x)| {
+            x *= v[i];
+            i += 1;
+            x * v[i].sin()
+        });
+        terms.sum()
+    }
+    assert_decided(f::check(&values(LEN, 0)));
+}
+
+#[test]
+fn ranges_that_end_at_their_types_limits() {
+    #[differentiate]
+    fn f(a: f64) -> f64 {
+        (i8::MIN..=i8::MAX).into_par_iter().map(|i| a * f64::from(i)).sum()
+    }
+    assert_eq!(f::gradient(2.0), (-256.0, -128.0));
+}

@@ -150,3 +150,19 @@ fn options_and_operators_are_fragments() {
     combine!(forms, k, v, "simd", true, /, f64::sqrt);
     assert_eq!(forms::gradient(&[4.0], 2.0), (f(&[4.0], 2.0), vec![0.125]));
 }
+
+#[test]
+fn whole_function_is_a_fragment() {
+    macro_rules! annotated {
+        ($item:item) => {
+            #[differentiate]
+            $item
+        };
+    }
+    annotated! {
+        fn f(a: f64) -> f64 {
+            a * a
+        }
+    }
+    assert_eq!(f::gradient(3.0), (9.0, 6.0));
+}

@@ -15,4 +15,5 @@ mod panics;
 mod promises;
 mod schedules;
 mod signatures;
+mod source;
 mod support;

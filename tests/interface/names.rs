@@ -136,3 +136,62 @@ fn public_function_with_a_private_helper_and_type() {
     }
     assert_eq!(model::f::gradient(2.0), (12.0, 12.0));
 }
+
+#[test]
+fn lowercase_items_named_like_generated_locals() {
+    #[allow(non_upper_case_globals)]
+    const cx: f64 = 2.0;
+    fn a_d() -> f64 {
+        3.0
+    }
+    #[differentiate]
+    fn f(a: f64) -> f64 {
+        a * cx * a_d()
+    }
+    assert_eq!(f::tangent(1.0, 1.0), (6.0, 6.0));
+}
+
+#[test]
+fn items_inside_the_annotated_function() {
+    #[differentiate]
+    fn f(a: f64) -> f64 {
+        use std::f64::consts::E;
+        fn weight(n: u32) -> f64 {
+            f64::from(n)
+        }
+        #[differentiate]
+        fn cube(a: f64) -> f64 {
+            a * a * a
+        }
+        cube(a) * weight(2) + E.floor()
+    }
+    assert_eq!(f::gradient(2.0), (18.0, 24.0));
+}
+
+#[test]
+fn prelude_names_mean_something_else() {
+    #[allow(dead_code)]
+    mod model {
+        use rayon::prelude::*;
+
+        struct Option;
+        struct Vec;
+        struct Some;
+        struct None;
+        struct Result;
+        trait Clone {}
+        trait Default {}
+        trait Send {}
+        mod core {}
+        mod std {}
+        fn drop() {}
+
+        #[rayon_ad::differentiate]
+        pub fn f(x: &mut [f64], y: &[f64]) -> f64 {
+            x.par_iter_mut().enumerate().for_each(|(i, x)| *x *= y[i].sin());
+            x.par_iter().map(|x| x * x).sum()
+        }
+    }
+    let [mut x, y] = arrays();
+    assert_decided(model::f::check(&mut x, &y));
+}

@@ -111,3 +111,15 @@ fn panic_in_a_loop_body_reaches_the_caller_and_the_pool_carries_on() {
         });
     }
 }
+
+#[test]
+fn output_that_outgrows_its_adjoint_panics() {
+    #[differentiate]
+    fn f(history: &mut Vec<f64>, a: f64) {
+        history.push(a * a);
+    }
+    let (mut history, mut history_d) = (vec![1.0], vec![0.0]);
+    f::tangent(&mut history, &mut history_d, 3.0, 1.0);
+    assert_eq!(history_d, [0.0, 6.0]);
+    assert_mentions(&panic_message(|| f::adjoint(&mut history, &mut history_d, 3.0, &mut 0.0)), &["history", "2", "3"]);
+}

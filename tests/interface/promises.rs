@@ -175,3 +175,21 @@ fn derivative_ends_at_comparisons_integer_casts_text_and_detach() {
     assert_eq!(f::gradient(2.5).1, 5.0 + 2.0 + 2.5 + 3.0);
     assert_eq!(f::tangent(1.5, 1.0).1, 1.0 + 1.0 + 1.5 + 3.0);
 }
+
+#[test]
+fn assignments_in_the_arguments_of_assert_and_format_keep_their_derivatives() {
+    #[differentiate]
+    fn f(a: f64) -> f64 {
+        let mut s = a;
+        assert!({
+            s *= a;
+            s > 0.0
+        });
+        let text = format!("{}", {
+            s *= a;
+            1
+        });
+        s * text.len() as f64
+    }
+    assert_eq!(f::gradient(2.0), (8.0, 12.0));
+}

@@ -257,3 +257,38 @@ fn const_function_with_attributes() {
     const NINE: f64 = Square(3.0);
     assert_eq!(Square::gradient(3.0), (NINE, 6.0));
 }
+
+#[test]
+fn returned_reference_is_differentiated_in_the_caller() {
+    #[differentiate]
+    fn tail(v: &[f64]) -> &[f64] {
+        &v[1..]
+    }
+    #[differentiate]
+    fn f(v: &[f64]) -> f64 {
+        tail(v)[0] * v[0]
+    }
+    assert_eq!(f::gradient(&[2.0, 3.0]), (6.0, vec![3.0, 2.0]));
+}
+
+#[test]
+fn function_with_nothing_to_differentiate() {
+    #[differentiate]
+    fn double(n: usize) -> usize {
+        2 * n
+    }
+    assert_eq!(double::tangent(2).0, 4);
+}
+
+#[test]
+fn mutable_parameter_is_lent_twice_to_a_callee_that_only_reads() {
+    #[differentiate]
+    fn dot(a: &[f64], b: &[f64]) -> f64 {
+        a.par_iter().zip(b).map(|(a, b)| a * b).sum()
+    }
+    #[differentiate]
+    fn f(x: &mut [f64]) -> f64 {
+        dot(x, x) * dot(&x[1..], x)
+    }
+    assert_decided(f::check(&mut [1.0, 2.0]));
+}
