@@ -61,6 +61,14 @@ impl<'a> Lowerer<'a, '_> {
             self.refuse_at(span_of(expr), &what, "turn some closures into annotated functions, or split the function");
             return Value::Never;
         }
+        if let Some(written) = self.coerced.remove(&Node::of(expr)) {
+            return match self.expr(expr) {
+                Value::Operand(operand) => {
+                    Value::Operand(self.ascribe(operand, Ty::of(written), quote::quote!(#written), span_of(expr)))
+                }
+                other => other,
+            };
+        }
         if let Some(id) = self.local(expr) {
             return match self.bindings[id.0].value.clone() {
                 Value::Operand(_) | Value::Place(_) => {

@@ -148,6 +148,8 @@ struct Lowerer<'a, 'f> {
     iterators: HashMap<Var, bool>,
     /// The expressions whose values `flat_map` loops over.
     wanted_as_iterators: HashSet<Node>,
+    /// References that are coerced to a written type before they meet those of other branches.
+    coerced: HashMap<Node, &'a syn::Type>,
     /// The type that the context expects of an expression.
     expected: HashMap<Node, Ty>,
     /// How many closures are being inlined, one inside another.
@@ -213,6 +215,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             inlinable: HashMap::new(),
             wanted_as_iterators: HashSet::new(),
             iterators: HashMap::new(),
+            coerced: HashMap::new(),
             expected: HashMap::new(),
             depth: 0,
             plain_functions: HashSet::new(),

@@ -125,6 +125,9 @@ impl<'a> Lowerer<'a, '_> {
         };
         if let Pat::Type(typed) = &local.pat {
             self.expect(&init.expr, Ty::of(&typed.ty));
+            if matches!(bare(&init.expr), Expr::If(_) | Expr::Match(_)) && matches!(Ty::of(&typed.ty), Ty::Ref { .. }) {
+                each_tail(&init.expr, &mut |tail| _ = self.coerced.insert(Node::of(tail), &typed.ty));
+            }
         }
         if let Some((_, otherwise)) = &init.diverge {
             self.let_else(&local.pat, &init.expr, otherwise, depth);
@@ -173,21 +176,31 @@ impl<'a> Lowerer<'a, '_> {
 
     /// Notes the type that the context wants of `expr`, which decides what `collect` and `sum` make.
     pub(super) fn expect(&mut self, expr: &Expr, ty: Ty) {
-        match bare(expr) {
-            Expr::Block(block) => self.expect_of_tail(&block.block, ty),
-            Expr::If(branch) => {
-                branch.else_branch.iter().for_each(|(_, otherwise)| self.expect(otherwise, ty.clone()));
-                self.expect_of_tail(&branch.then_branch, ty);
-            }
-            Expr::Match(choice) => choice.arms.iter().for_each(|arm| self.expect(&arm.body, ty.clone())),
-            expr => _ = self.expected.insert(Node::of(expr), ty),
-        }
+        each_tail(expr, &mut |tail| _ = self.expected.insert(Node::of(tail), ty.clone()));
     }
 
     pub(super) fn expect_of_tail(&mut self, block: &Block, ty: Ty) {
         if let Some(syn::Stmt::Expr(tail, None)) = block.stmts.last() {
             self.expect(tail, ty);
         }
+    }
+}
+
+/// Visits each expression that may give `expr` its value.
+fn each_tail(expr: &Expr, visit: &mut dyn FnMut(&Expr)) {
+    let of_block = |block: &Block, visit: &mut dyn FnMut(&Expr)| {
+        if let Some(syn::Stmt::Expr(tail, None)) = block.stmts.last() {
+            each_tail(tail, visit);
+        }
+    };
+    match bare(expr) {
+        Expr::Block(block) => of_block(&block.block, visit),
+        Expr::If(branch) => {
+            of_block(&branch.then_branch, visit);
+            branch.else_branch.iter().for_each(|(_, otherwise)| each_tail(otherwise, visit));
+        }
+        Expr::Match(choice) => choice.arms.iter().for_each(|arm| each_tail(&arm.body, visit)),
+        tail => visit(tail),
     }
 }
 

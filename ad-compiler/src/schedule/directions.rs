@@ -49,19 +49,16 @@ impl Scheduler<'_> {
                 _ if !stmt.any(&|stmt| self.is_linear(stmt) || matches!(stmt.op, Op::Call(_)) || moves_cells(stmt)) => {
                     continue;
                 }
-                Op::Call(_) => "it calls a differentiated function",
-                Op::Loop { .. } | Op::Forever | Op::Parallel { .. } => "it has derivatives inside an inner loop",
+                _ if body.any(&|stmt| matches!(stmt.op, Op::Call(_))) => "it calls a differentiated function",
+                _ if body.any(&|stmt| matches!(stmt.op, Op::Loop { .. } | Op::Forever | Op::Parallel { .. })) => {
+                    "it has derivatives inside an inner loop"
+                }
                 _ if body.any(&|stmt| matches!(stmt.op, Op::If | Op::Match(_) | Op::Block(_))) => {
                     "it has derivatives inside a branch"
                 }
                 _ => "it works on values other than single floats of a written type",
             };
-            return Err(if body.any(&|stmt| matches!(stmt.op, Op::Call(_))) {
-                "it calls a differentiated function"
-            } else {
-                reason
-            }
-            .to_owned());
+            return Err(reason.to_owned());
         }
         Ok(())
     }

@@ -53,9 +53,11 @@ impl Attempts {
         match &self.reasons[..] {
             _ if self.succeeded => Vec::new(),
             [] => vec![say(asked_at, "the function has no elementwise rayon loop over differentiated values")],
-            reasons => {
-                reasons.iter().map(|(span, reason)| say(*span, &format!("this one cannot, because {reason}"))).collect()
-            }
+            reasons => reasons
+                .iter()
+                .rev()
+                .map(|(span, reason)| say(*span, &format!("this one cannot, because {reason}")))
+                .collect(),
         }
     }
 }

@@ -18,6 +18,7 @@ use crate::twin::{Owner, Span, Twin};
 /// How many of the latest patches, or log entries, an addition looks at.
 const RECENT: usize = 4;
 const SMALLEST_PATCH: usize = 64;
+const MISSES_PER_PATCH: usize = 64;
 /// The most cells by which a patch outreaches the window that it is made for.
 const LONGEST_REACH: usize = 1024;
 
@@ -26,6 +27,8 @@ const LONGEST_REACH: usize = 1024;
 pub struct Deferred {
     depth: u32,
     arrays: Vec<Array>,
+    /// The patch that took the latest addition, which will most likely take the next.
+    latest: Option<Latest>,
     log: Vec<Entry>,
     arena: Arena,
     /// Cells that take the additions to passive data, and are never read.
@@ -44,8 +47,7 @@ struct Array {
     owner: Owner,
     merge: fn(&mut Deferred, &Array, &Patch),
     patches: Vec<Patch>,
-    /// Additions since the last patch was made, which pay for the next.
-    credit: usize,
+    /// Additions that found no patch, which pay for the next.
     misses: usize,
     /// The cells from the first patch to the last, and how many are in patches.
     hull: Range<usize>,
@@ -56,6 +58,14 @@ struct Array {
 struct Patch {
     /// The bytes of the array that it mirrors.
     bytes: Range<usize>,
+    cells: *mut u8,
+}
+
+#[derive(Clone, Copy)]
+struct Latest {
+    /// The first byte that the patch mirrors, and how many it does.
+    mirrored: *mut u8,
+    bytes: usize,
     cells: *mut u8,
 }
 
@@ -72,10 +82,8 @@ impl Array {
         (offset < self.len * self.cell_size).then_some(offset)
     }
 
-    fn find(&self, bytes: Range<usize>) -> Option<*mut u8> {
-        let mut recent = self.patches.iter().rev().take(RECENT);
-        let patch = recent.find(|p| p.bytes.start <= bytes.start && bytes.end <= p.bytes.end)?;
-        Some(patch.cells.wrapping_add(bytes.start - patch.bytes.start))
+    fn find(&self, bytes: &Range<usize>) -> Option<&Patch> {
+        self.patches.iter().rev().take(RECENT).find(|p| p.bytes.start <= bytes.start && bytes.end <= p.bytes.end)
     }
 
     fn patch(&mut self, arena: &mut Arena, cells: Range<usize>) {
@@ -85,7 +93,7 @@ impl Array {
         } else {
             self.hull.start.min(cells.start)..self.hull.end.max(cells.end)
         };
-        (self.patched, self.credit) = (self.patched + cells.len(), 0);
+        self.patched += cells.len();
         let bytes = cells.start * self.cell_size..cells.end * self.cell_size;
         self.patches.push(Patch { cells: arena.zeros(bytes.len()), bytes });
     }
@@ -93,7 +101,7 @@ impl Array {
     /// Where to add to a whole window of `cells`. Its patch has room for the next few windows too.
     fn cover(&mut self, arena: &mut Arena, cells: Range<usize>) -> *mut u8 {
         let bytes = cells.start * self.cell_size..cells.end * self.cell_size;
-        self.find(bytes.clone()).unwrap_or_else(|| {
+        if self.find(&bytes).is_none() {
             let reach = (8 * cells.len()).min(LONGEST_REACH);
             let is_revisit = self.hull.start <= cells.start && cells.end <= self.hull.end;
             let patch = if is_revisit && self.hull.len() <= 4 * self.patched {
@@ -106,26 +114,28 @@ impl Array {
                 cells.start..cells.end + reach
             };
             self.patch(arena, patch);
-            self.find(bytes).expect("the latest patch covers the window")
-        })
+        }
+        let patch = self.find(&bytes).expect("the latest patch covers the window");
+        patch.cells.wrapping_add(bytes.start - patch.bytes.start)
     }
 
-    /// Where to add to `bytes`, unless additions have been too few to pay for a patch.
-    fn locate(&mut self, arena: &mut Arena, bytes: Range<usize>) -> Option<*mut u8> {
-        self.credit += 1;
-        if let found @ Some(_) = self.find(bytes.clone()) {
-            return found;
+    /// The patch to add to `bytes` in, unless additions have been too few to pay for one.
+    fn locate(&mut self, arena: &mut Arena, bytes: Range<usize>) -> Option<&Patch> {
+        if self.find(&bytes).is_none() {
+            self.misses += 1;
+            if 4 * self.misses >= self.len {
+                self.patch(arena, 0..self.len);
+            } else if self.misses.is_multiple_of(MISSES_PER_PATCH) {
+                // While misses stay near the patches, each is twice the size of the one before.
+                let (cell, near) = (bytes.start / self.cell_size, self.hull.len().max(SMALLEST_PATCH));
+                let is_near = self.hull.len() <= 4 * self.patched
+                    && cell + near >= self.hull.start
+                    && cell < self.hull.end + near;
+                let reach = if is_near { near.min(4 * self.misses) } else { SMALLEST_PATCH / 2 };
+                self.patch(arena, cell.saturating_sub(reach)..cell + reach);
+            }
         }
-        self.misses += 1;
-        if 4 * self.misses >= self.len {
-            self.patch(arena, 0..self.len);
-        } else if self.credit >= SMALLEST_PATCH {
-            let previous = self.patches.last().map_or(0, |p| p.bytes.len() / self.cell_size);
-            let reach = self.credit.min(SMALLEST_PATCH.max(2 * previous)) / 2;
-            let cell = bytes.start / self.cell_size;
-            self.patch(arena, cell.saturating_sub(reach)..cell + reach);
-        }
-        self.find(bytes)
+        self.find(&bytes)
     }
 }
 
@@ -157,7 +167,7 @@ impl Deferred {
                 owner: span.start().owner(),
                 merge: merge_patch::<G>,
                 patches: Vec::new(),
-                credit: 0,
+
                 misses: 0,
                 hull: 0..0,
                 patched: 0,
@@ -186,27 +196,40 @@ impl Deferred {
     }
 
     /// Adds `values` to the floats at `target`, now or at the merge, as `owner` allows.
-    #[inline(never)]
+    #[inline(always)]
     pub(crate) fn add<F: Scalar>(&mut self, target: *mut F, owner: Owner, values: &[F]) {
+        let is_shared = owner != Owner::NOBODY && !owner.is_private_at(self.depth);
+        match self.latest.map(|patch| (patch, target.addr().wrapping_sub(patch.mirrored.addr()))) {
+            Some((patch, offset)) if is_shared && offset < patch.bytes => {
+                add_in_place(patch.cells.wrapping_add(offset).cast(), values)
+            }
+            _ => self.add_elsewhere(target, owner, values),
+        }
+    }
+
+    #[inline(never)]
+    fn add_elsewhere<F: Scalar>(&mut self, target: *mut F, owner: Owner, values: &[F]) {
         if owner == Owner::NOBODY {
             return;
         }
-        let direct = if owner.is_private_at(self.depth) {
-            Some(target)
-        } else {
-            let mut arrays = self.arrays.iter_mut();
-            let found = arrays.find_map(|array| Some((array.offset_of(target.cast())?, array)));
-            found
-                .and_then(|(at, array)| array.locate(&mut self.arena, at..at + size_of_val(values)))
-                .map(<*mut u8>::cast)
-        };
-        for (lane, &value) in values.iter().enumerate() {
-            match direct {
-                // SAFETY: the floats are this task's alone, and as many as `values`.
-                Some(floats) => unsafe { *floats.add(lane) += value },
-                None => self.append(target.wrapping_add(lane), owner, value),
-            }
+        if owner.is_private_at(self.depth) {
+            return add_in_place(target, values);
         }
+        let found = self.arrays.iter_mut().find_map(|array| Some((array.offset_of(target.cast())?, array)));
+        let patch = found.and_then(|(at, array)| {
+            let start = array.start;
+            let patch = array.locate(&mut self.arena, at..at + size_of_val(values))?;
+            Some(Latest {
+                mirrored: start.wrapping_add(patch.bytes.start),
+                bytes: patch.bytes.len(),
+                cells: patch.cells,
+            })
+        });
+        let Some(patch) = patch else {
+            return (0..values.len()).for_each(|lane| self.append(target.wrapping_add(lane), owner, values[lane]));
+        };
+        self.latest = Some(patch);
+        add_in_place(patch.cells.wrapping_add(target.addr() - patch.mirrored.addr()).cast(), values);
     }
 
     fn append<F: Scalar>(&mut self, target: *mut F, owner: Owner, value: F) {
@@ -229,6 +252,14 @@ impl Deferred {
                 self.add(entry.target.cast(), entry.owner, &[entry.value]);
             }
         }
+    }
+}
+
+#[inline(always)]
+fn add_in_place<F: Scalar>(floats: *mut F, values: &[F]) {
+    for (lane, &value) in values.iter().enumerate() {
+        // SAFETY: the floats are this task's alone, and within one cell, so as many as `values`.
+        unsafe { *floats.add(lane) += value };
     }
 }
 
