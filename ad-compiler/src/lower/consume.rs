@@ -85,7 +85,8 @@ impl<'a> Lowerer<'a, '_> {
         );
         let all = self.collect(node, stream, span);
         let all = self.inert_tokens(all, span, &refusal);
-        let items = if stream.is_parallel {
+        // A total is taken in order, so that its bits do not vary.
+        let items = if stream.is_parallel && method != "sum" && method != "product" {
             code!(span=> __ad::IntoParallelIterator::into_par_iter(#all))
         } else {
             code!(span=> #all.into_iter())

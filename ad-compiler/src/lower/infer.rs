@@ -115,6 +115,9 @@ impl Lowerer<'_, '_> {
                 .map(|(owner, name)| (owner.as_str(), name.as_str()))
             {
                 Some(("Vec", "new" | "with_capacity")) => Ty::Vec(Rc::default()),
+                Some(("", "Some" | "Ok")) => {
+                    Ty::Optional(Rc::new(call.args.first().map(|payload| self.type_of(payload)).unwrap_or_default()))
+                }
                 Some((owner, "from")) => Ty::named(owner),
                 _ => Ty::Unknown,
             },
@@ -137,11 +140,12 @@ impl Lowerer<'_, '_> {
     }
 }
 
-/// The constants of the float types are the only paths whose type shows.
+/// `None` and the constants of the float types are the only paths whose type shows.
 fn path_ty(path: &Expr) -> Ty {
     let Expr::Path(path) = path else { return Ty::Unknown };
     let names: Vec<_> = path.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
     match names.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["None"] => Ty::Optional(Rc::default()),
         [.., "f32" | "f64", "consts", _] => Ty::Float,
         [.., "f32" | "f64", "EPSILON" | "INFINITY" | "NEG_INFINITY" | "NAN" | "MAX" | "MIN" | "MIN_POSITIVE"] => {
             Ty::Float

@@ -16,13 +16,14 @@ use super::macros::{captured_names, format_position, macro_name};
 use super::scope::{BindingId, Closure, Name, Scope};
 use super::{Lowerer, Value};
 use crate::ir::Effect;
+use crate::ty::Ty;
 
 /// What an expression involves.
 pub(super) struct Survey {
     /// The expression, with its variables renamed.
     pub(super) tokens: TokenStream,
     pub(super) mentions: Vec<BindingId>,
-    /// Whether it uses the value of a differentiated variable.
+    /// Whether it uses the value of a differentiated variable, or must be lowered as if it did.
     pub(super) active: bool,
     /// Whether a `break`, `continue`, `return` or `?` can leave it.
     pub(super) jumps: bool,
@@ -211,6 +212,13 @@ impl Resolver<'_, '_, '_> {
         {
             // A closure that is called where it is written would lose the types of its parameters.
             self.survey.active |= matches!(self.lowerer.bindings[id.0].value, Value::Closure(_));
+        }
+        if let Expr::MethodCall(call) = expr {
+            // rayon's own reductions round differently from run to run, even over passive data.
+            let reduces =
+                ["sum", "product", "reduce", "reduce_with", "fold", "fold_with"].iter().any(|name| call.method == name);
+            let is_exact = super::infer::turbofish(call).is_some_and(|ty| Ty::of(ty) == Ty::Int);
+            self.survey.active |= reduces && !is_exact && self.lowerer.is_parallel(&call.receiver);
         }
         let is_outer = |place| self.outer_root(place).is_some();
         let (has_effects, may_store) = match expr {
