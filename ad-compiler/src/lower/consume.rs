@@ -50,7 +50,11 @@ impl<'a> Lowerer<'a, '_> {
                 self.parallel_for_each(&stream, &f, span)
             }
             ("len", _) if let Some(len) = stream.len => Value::passive(len),
-            (_, Some(definition)) => {
+            (_, Some(mut definition)) => {
+                // A `Vec<T>` is also filled from `&T`.
+                if name == "partition" && expected.field(0).element().is_some_and(Ty::is_flat) {
+                    definition = prelude::PARTITION_INTO_VALUES;
+                }
                 let mut arguments = vec![Value::Stream(stream)];
                 arguments.extend(call.args.iter().map(|argument| self.callable(argument)));
                 self.expand(node, definition, arguments, span)
@@ -191,12 +195,17 @@ impl<'a> Lowerer<'a, '_> {
         self.current().stmts.extend(filling);
         self.emit(Stmt::plain(span, [primal], Effect::Writes, code!(span=> #collector.finish())));
         self.set_origins(primal, origins);
-        // The twin is handed on only now that it is full. An adjoint's forward sweep stores no float
-        // in it, so its type must come from the value's.
-        let twin = twin.map(|twin| match self.ty(primal).element() {
-            Some(Ty::Float) => self.coerced_twin(primal, Some(twin), span),
-            _ => self.mirror(span, primal, Op::Copy, [twin]),
-        });
+        if let (Some(twin), Some(Ty::Float)) = (twin, self.ty(primal).element()) {
+            // An adjoint's forward sweep stores no float in it, so its type must come from the value's.
+            self.emit(Stmt::plain(
+                span,
+                [],
+                Effect::Reads,
+                code!(span=> (&__ad::Probe(&#primal)).twin_type(__cx).tie(&#twin)),
+            ));
+        }
+        // The twin is handed on only now that it is full.
+        let twin = twin.map(|twin| self.mirror(span, primal, Op::Copy, [twin]));
         Value::Operand(Operand { primal, twin })
     }
 

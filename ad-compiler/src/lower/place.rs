@@ -110,7 +110,15 @@ impl<'a> Lowerer<'a, '_> {
                 self.index(&base, &index.index, span)
             }
             _ => {
-                let value = self.expr(expr);
+                let value = match self.expr(expr) {
+                    // `{ x }` and `x.clone()` are temporaries, which can be changed without changing `x`.
+                    Value::Operand(operand)
+                        if !self.vars()[operand.primal].temporary && !self.ty(operand.primal).has_refs() =>
+                    {
+                        Value::Operand(self.variable("t", operand, true, span))
+                    }
+                    value => value,
+                };
                 self.place_of(value, span)
             }
         };
@@ -219,6 +227,7 @@ impl<'a> Lowerer<'a, '_> {
 
     /// The address of the elements of a slice, an array or a `Vec`.
     pub(super) fn elements(&mut self, base: &Place) -> Option<Var> {
+        base.root.filter(|_| base.whole).inspect(|&root| self.note_array_evidence(root, None));
         let peeled = self.peel(base);
         let address = self.address(&peeled)?;
         let follows = !matches!(peeled.ty, Ty::Array(_));
@@ -264,10 +273,18 @@ impl<'a> Lowerer<'a, '_> {
         place
     }
 
-    /// An index has no derivative, whatever it was computed from.
+    /// An index, which must carry no derivative.
     fn key(&mut self, index: &'a Expr) -> Var {
         let value = self.expr(index);
-        self.materialise(value, super::expr::span_of(index)).primal
+        let span = super::expr::span_of(index);
+        let Operand { primal, twin } = self.materialise(value, span);
+        let refusal = super::builder::Refusal::new(
+            "no derivative follows an index",
+            "cast it to an integer, or write the look-up as an annotated function",
+        );
+        self.require_inert(&self.ty(primal), twin, span, &refusal);
+        self.numbers.insert(primal);
+        primal
     }
 
     /// The twin as it is now, if it may change.
@@ -345,6 +362,9 @@ impl<'a> Lowerer<'a, '_> {
 
     pub(super) fn write(&mut self, place: &Place, value: Operand) {
         let (span, source) = (place.span, value.primal);
+        if place.is_active() {
+            self.activate_lent(value);
+        }
         if let Some(id) = place.binding.filter(|_| place.whole)
             && self.rebind(id, value, span)
         {

@@ -37,7 +37,7 @@ pub(super) struct Survey {
 struct Resolver<'r, 'a, 'f> {
     lowerer: &'r Lowerer<'a, 'f>,
     scope: &'r Scope,
-    /// Whether differentiated variables are made read-only, so that rustc refuses a change to them.
+    /// Whether variables are made read-only, so that rustc refuses to change one or to store in one.
     read_only: bool,
     /// Whether the next expression is called or borrowed, and so not copied.
     is_borrowed: bool,
@@ -90,7 +90,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// With `in_place`, a `move` closure changes the copies that it was given, and not new ones.
-    fn survey_closure(&self, closure: &Closure, read_only: bool, in_place: bool) -> Survey {
+    pub(super) fn survey_closure(&self, closure: &Closure, read_only: bool, in_place: bool) -> Survey {
         let mut syntax = closure.syntax.clone();
         syntax.capture = syntax.capture.filter(|_| !in_place);
         self.resolve(&self.scope_of(closure), read_only, |resolver| resolver.rewrite(Expr::Closure(syntax)))
@@ -100,14 +100,10 @@ impl<'a> Lowerer<'a, '_> {
         self.survey_closure(closure, false, false).tokens
     }
 
-    pub(super) fn closure_has_effects(&self, closure: &Closure) -> bool {
-        self.survey_closure(closure, false, false).has_effects
-    }
-
     /// Code that may look at differentiated values, but neither change them, keep them nor jump.
     pub(super) fn read_only(&mut self, expr: &Expr) -> TokenStream {
-        let survey = self.survey(expr, true);
-        self.looking(expr, survey.active, survey)
+        let is_active = self.glance(expr).active;
+        self.looking(expr, is_active, self.survey(expr, is_active))
     }
 
     /// The same for a closure that is given differentiated values.
@@ -190,7 +186,7 @@ impl Resolver<'_, '_, '_> {
                 "a differentiated closure or iterator cannot be used here\nevaluate it into a variable first"
             )),
         };
-        Some(if read_only && lowerer.is_active(id) { quote_spanned!(span=> (*&#tokens)) } else { tokens })
+        Some(if read_only { quote_spanned!(span=> (*&#tokens)) } else { tokens })
     }
 
     /// Whether a place belongs to one of the function's variables or to a static, and which variable.
@@ -210,6 +206,12 @@ impl Resolver<'_, '_, '_> {
     }
 
     fn note_effects(&mut self, expr: &Expr) {
+        if let Expr::Call(call) = expr
+            && let Some(Some(id)) = self.outer_root(&call.func)
+        {
+            // A closure that is called where it is written would lose the types of its parameters.
+            self.survey.active |= matches!(self.lowerer.bindings[id.0].value, Value::Closure(_));
+        }
         let is_outer = |place| self.outer_root(place).is_some();
         let (has_effects, may_store) = match expr {
             Expr::Assign(assign) => (is_outer(&assign.left), is_outer(&assign.left)),
@@ -223,12 +225,7 @@ impl Resolver<'_, '_, '_> {
                 let lends = |argument| matches!(self.outer_root(argument), Some(Some(id)) if matches!(argument, Expr::Path(_)) && self.lowerer.binding_ty(id).is_mutable_ref());
                 (!is_variant, call.args.iter().any(lends))
             }
-            Expr::MethodCall(call) if !super::method::only_looks(call) => {
-                let is_passive = |root: Option<BindingId>| root.is_none_or(|id| !self.lowerer.is_active(id));
-                let takes_values =
-                    call.args.iter().any(|argument| !matches!(argument, Expr::Closure(_) | Expr::Lit(_)));
-                (true, takes_values && self.outer_root(&call.receiver).is_some_and(is_passive))
-            }
+            Expr::MethodCall(call) => (!super::method::only_looks(call), false),
             Expr::Macro(_) => (true, false),
             _ => (false, false),
         };
@@ -448,6 +445,9 @@ impl VisitMut for Resolver<'_, '_, '_> {
         self.survey.has_effects = true;
         let name = macro_name(invocation);
         let format = format_position(&name);
+        if super::macros::returns_errors(&name) {
+            self.leave_function();
+        }
         self.survey.active |= super::intrinsics::is_intrinsic(&name);
         self.survey.has_unknown_macros |= format.is_none() && name != "vec";
         invocation.path.get_ident().cloned().inspect(|ident| self.note_macro(ident));
@@ -461,8 +461,8 @@ impl VisitMut for Resolver<'_, '_, '_> {
         let parsed = Punctuated::<Expr, Token![,]>::parse_terminated.parse2(tokens.clone());
         // The second argument of `matches!` is a pattern, even where it reads as an expression.
         let Some(mut arguments) = parsed.ok().filter(|_| name != "matches") else {
-            let literal = tokens.clone().into_iter().find(|token| matches!(token, TokenTree::Literal(_)));
-            let named = literal.map(|literal| self.name_captures(&literal.into(), &[]));
+            let literals = tokens.clone().into_iter().filter(|token| matches!(token, TokenTree::Literal(_)));
+            let named: Vec<_> = literals.map(|literal| self.name_captures(&literal.into(), &[])).collect();
             invocation.tokens = self.rewrite_tokens(tokens);
             return invocation.tokens.extend(named);
         };
@@ -480,9 +480,9 @@ impl VisitMut for Resolver<'_, '_, '_> {
                 }
                 // `write!` changes its destination, but only with text.
                 destination if position == 0 && name.starts_with("write") => {
-                    let may_store = self.survey.may_store;
+                    let (may_store, read_only) = (self.survey.may_store, std::mem::take(&mut self.read_only));
                     self.visit_expr_mut(destination);
-                    self.survey.may_store = may_store;
+                    (self.survey.may_store, self.read_only) = (may_store, read_only);
                 }
                 argument => self.visit_expr_mut(argument),
             }
