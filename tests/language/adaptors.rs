@@ -130,4 +130,59 @@ programs!(
         }
         total
     }
+
+    #[check(&X)]
+    fn cloned_iterator(x: &[f64]) -> f64 {
+        let squares = x.iter().map(|v| v * v);
+        let mean = squares.clone().sum::<f64>() / squares.len() as f64;
+        squares.map(|v| (v - mean).powi(2)).sum()
+    }
+
+    #[check(&X)]
+    fn cyclic_neighbours(x: &[f64]) -> f64 {
+        x.iter().zip(x.iter().cycle().skip(1)).map(|(a, b)| a * b).sum()
+    }
+
+    #[check(0.7)]
+    fn repeated_calls(x: f64) -> f64 {
+        let mut state = x;
+        iter::repeat_with(|| {
+            state = state.cos();
+            state
+        })
+        .take(4)
+        .sum()
+    }
+
+    #[check(0.7)]
+    fn generated_items(x: f64) -> f64 {
+        let mut term = x;
+        iter::from_fn(|| {
+            term *= x;
+            (term > 0.1).then_some(term)
+        })
+        .sum()
+    }
+
+    #[check(&[Some(0.7), None, Some(1.3)])]
+    fn missing_values(x: &[Option<f64>]) -> f64 {
+        x.iter().flatten().product::<f64>()
+            + x.iter().filter_map(|v| *v).map(f64::sin).sum::<f64>()
+            + x[0].iter().sum::<f64>()
+    }
+
+    #[check(&X)]
+    fn cycle_of_nothing(x: &[f64]) -> f64 {
+        x[..0].iter().cycle().take(3).sum::<f64>()
+            + x[..2].iter().enumerate().cycle().skip(1).take(5).map(|(i, v)| v * x[i]).sum::<f64>()
+    }
+
+    #[check(&X)]
+    fn clone_of_a_scan(x: &[f64]) -> f64 {
+        let it = x.iter().scan(1.0, |s, v| {
+            *s *= v;
+            Some(*s)
+        });
+        it.clone().sum::<f64>() * it.sum::<f64>()
+    }
 );

@@ -178,6 +178,21 @@ programs!(
     }
 
     #[check(&X)]
+    fn passive_reference_meets_a_differentiated_one(x: &[f64]) -> f64 {
+        let (mut a, mut b, mut c) = (x[0], 1.0, 2.0);
+        let mut target = &mut b;
+        for (i, v) in x.iter().enumerate() {
+            *target *= v;
+            if i == 1 {
+                target = &mut a;
+            } else if i == 3 {
+                target = &mut c;
+            }
+        }
+        a * b + c
+    }
+
+    #[check(&X)]
     fn passive_view_is_differentiated_through_its_items(x: &[f64]) -> f64 {
         let mut grid = vec![1.0; 6];
         let (left, right) = grid.split_at_mut(3);

@@ -84,6 +84,21 @@ programs!(
         }
     }
 
+    fn larger<'a>(a: &'a f64, b: &'a f64) -> &'a f64 {
+        if a > b { a } else { b }
+    }
+    fn row_mut(matrix: &mut [f64], i: usize) -> &mut [f64] {
+        &mut matrix[2 * i..2 * i + 2]
+    }
+    #[check(&mut X.clone())]
+    fn returned_references(x: &mut [f64]) -> f64 {
+        let scale = larger(&x[0], &x[2]) * larger(&x[1], &0.5);
+        row_mut(x, 1)[1] *= scale;
+        let mut local = [1.0; 4];
+        row_mut(&mut local, 1)[0] = x[3];
+        local[2] * scale
+    }
+
     fn statistics(x: &[f64]) -> (f64, Vec<f64>, usize) {
         let mean = x.iter().sum::<f64>() / x.len() as f64;
         (mean, x.iter().map(|v| v - mean).collect(), x.len() / 2)
@@ -118,6 +133,16 @@ programs!(
             append_square(&mut all, v);
         }
         consumed(all).iter().sum()
+    }
+
+    fn cross(a: [f64; 3], b: &[f64; 3]) -> [f64; 3] {
+        [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+    }
+    #[check(&[[0.7, -1.3, 2.1], [0.4, -0.6, 1.6]])]
+    fn arrays_in_and_out(p: &[[f64; 3]]) -> f64 {
+        let normal = cross(p[0], &p[1]);
+        let [x, y, _] = cross(normal, &[0.0, 0.0, 1.0]);
+        x * y + dot(&normal, &normal) + normal.map(|v| v * x)[1]
     }
 
     fn softplus(x: f64) -> f64 {
@@ -189,5 +214,14 @@ programs!(
             }
         }
         total
+    }
+
+    fn first_square(x: &[f64], scratch: &mut [f64]) -> f64 {
+        scratch[0] *= x[0];
+        scratch[0] * x[0]
+    }
+    #[check(&X)]
+    fn temporary_scratch(x: &[f64]) -> f64 {
+        first_square(x, &mut vec![1.0; x.len()]) * first_square(x, &mut [2.0])
     }
 );

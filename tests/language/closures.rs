@@ -165,4 +165,10 @@ programs!(
         };
         x.iter().map(weigh).sum::<f64>() * x.iter().map(weigh).sum::<f64>()
     }
+
+    #[check(0.7)]
+    fn function_named_by_a_variable(x: f64) -> f64 {
+        let activation = f64::tanh;
+        activation(x) * activation(0.5)
+    }
 );

@@ -57,10 +57,21 @@ programs!(
     }
 
     #[check(&X)]
+    fn searches_from_the_end(x: &[f64]) -> f64 {
+        x[x.iter().rposition(|&v| v < 0.0).unwrap()] * x.iter().rfind(|v| **v < 1.0).unwrap()
+    }
+
+    #[check(&X)]
     fn unzip_and_partition(x: &[f64]) -> f64 {
         let (sines, cosines): (Vec<f64>, Vec<f64>) = x.iter().map(|v| v.sin_cos()).unzip();
         let (up, down): (Vec<f64>, Vec<f64>) = sines.into_iter().partition(|v| *v > 0.0);
         up[1] * down[1] * cosines[2]
+    }
+
+    #[check(&X)]
+    fn partition_of_references(x: &[f64]) -> f64 {
+        let (up, down): (Vec<f64>, Vec<f64>) = x.iter().partition(|v| **v > 0.0);
+        up[1] * down[1]
     }
 
     #[check(&X)]
@@ -96,6 +107,13 @@ programs!(
         let signs: String = x.iter().map(|v| if *v > 0.0 { '+' } else { '-' }).collect();
         let positive: usize = x.iter().map(|v| usize::from(*v > 0.0)).sum();
         x[bins[1]] * x[highest] * x[positive] * signs.len() as f64
+    }
+
+    #[check(&X)]
+    fn collected_with_inferred_types(x: &[f64]) -> Vec<Vec<f64>> {
+        let squares: Vec<_> = x.iter().map(|v| v * v).collect();
+        let cubes = Vec::from_iter(squares.iter().zip(x).map(|(a, b)| a * b));
+        cubes.iter().map(|a| x.iter().map(|b| a * b).collect()).collect()
     }
 
     #[check(&X)]

@@ -1,5 +1,7 @@
 //! Branches, loops and jumps.
 
+#![allow(clippy::manual_checked_ops)]
+
 use crate::programs::{X, Y};
 
 programs!(
@@ -256,5 +258,22 @@ programs!(
             a *= a;
         }
         a
+    }
+
+    #[check(&X)]
+    fn short_circuit_skips_a_panic(x: &[f64]) -> f64 {
+        let (mut t, d) = (0.0, 0usize);
+        for i in 0..8usize {
+            if i < 6 && x[i] > 0.0 {
+                t += x[i] * x[0];
+            }
+            if d != 0 {
+                t += x[i / d] * x[d - 1];
+            }
+        }
+        for _ in 0..d {
+            t += x[9];
+        }
+        t
     }
 );

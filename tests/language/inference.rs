@@ -1,8 +1,13 @@
 //! Types that rest on inference, constants and aliases.
 
+#![allow(clippy::explicit_counter_loop)]
+
 use std::f64::consts::PI;
 
-use crate::programs::X;
+use crate::programs::{X, Y};
+
+type Real = f64;
+type Point = [Real; 2];
 
 type Index = u32;
 
@@ -32,6 +37,22 @@ programs!(
     }
 
     #[check(&X)]
+    fn integers_take_their_type_from_later_uses(x: &[f64]) -> f64 {
+        let mut total = 0.0;
+        for k in 0..3 {
+            let (large, stride) = (1 << (31 + k), 1 << k);
+            total += x[stride] * x[k] * (large as f64 * 1e-9);
+            let _: u64 = large;
+        }
+        let mut power = 1;
+        for v in x {
+            total += v.powi(power) / power as f64;
+            power += 1;
+        }
+        total
+    }
+
+    #[check(&X)]
     fn constants(x: &[f64]) -> f64 {
         const DAMPING: f64 = 0.1;
         let mut total = GRAVITY * (2.0 * PI * x[0]).sin() - DAMPING * x[1] + std::f64::consts::E.powf(x[2]);
@@ -45,6 +66,18 @@ programs!(
             + STENCIL.iter().zip(x).map(|(s, x)| s * x * x).sum::<f64>()
             + STENCIL.map(|s| s * x[0])[1]
             + PI.max(x[2] * 2.0)
+    }
+
+    #[check(&[[0.7, -1.3], [2.1, 0.4]], 1.5)]
+    fn aliases(points: &[Point], scale: Real) -> Real {
+        let mut centre: Point = [0.0; 2];
+        for p in points {
+            for k in 0..2 {
+                centre[k] += p[k] / points.len() as Real;
+            }
+        }
+        let spread = points.iter().map(|p| (p[0] - centre[0]).abs().max(0.1) * -p[1]).sum::<Real>();
+        Real::sqrt(scale) * spread * (scale as Real) + Real::max(scale, 1.0)
     }
 
     #[check(&X, &[2, 0, 1])]
@@ -73,5 +106,34 @@ programs!(
             b.rem_euclid(a) * (b % a) + b.div_euclid(a),
             a.mul_add(b, a) + f64::clamp(2.0, a, b) * a.clamp(0.0, b),
         ]
+    }
+
+    #[check(&X, &Y)]
+    fn arithmetic_on_references(x: &[f64], y: &[f64]) -> f64 {
+        use std::ops::{Add, Mul};
+        let (a, b) = (&x[0], &&y[0]);
+        let mut total = a * *b + -a + 1.0 / a - b.sqrt();
+        total -= a;
+        total.mul(a) + x.iter().fold(0.0, f64::add)
+    }
+
+    #[check(&X)]
+    fn coercions(x: &[f64]) -> f64 {
+        let (array, vector) = ([x[0], x[1]], x.to_vec());
+        let mut view: &[f64] = &array;
+        let first = view[1];
+        view = &vector;
+        let chosen = if first < 0.0 { &array[..] } else { &vector[..] };
+        first * view[2] * chosen[0]
+    }
+
+    #[check(&[0.7, 1.3])]
+    fn literal_cast_in_f32(x: &[f32]) -> f64 {
+        let third = 1.0 / 3.0;
+        let mut t = 0.0;
+        for v in x {
+            t += (v * third) as f64 * ((third as f64 - 1.0 / 3.0) * 1e8);
+        }
+        t
     }
 );

@@ -46,10 +46,32 @@ programs!(
         total * best.take().unwrap() + previous.as_ref().cloned().unwrap() + best.unwrap_or(0.0)
     }
 
+    #[check(&X)]
+    fn option_filled_on_first_use(x: &[f64]) -> f64 {
+        let (mut origin, mut total) = (None, 0.0);
+        for &v in x {
+            total += v * *origin.get_or_insert(v * v);
+        }
+        total
+    }
+
     #[check(&X, Some(&Y))]
     #[check(&X, None)]
     fn optional_weights(x: &[f64], weights: Option<&[f64]>) -> f64 {
         (0..x.len()).map(|i| x[i] * weights.map_or(1.0, |w| w[i])).sum()
+    }
+
+    fn optional_output(x: &[f64], mut squares: Option<&mut [f64]>) -> f64 {
+        for i in 0..x.len() {
+            if let Some(squares) = squares.as_deref_mut() {
+                squares[i] = x[i] * x[i];
+            }
+        }
+        x[0] * x[1]
+    }
+    #[check(&X, &mut [0.0; 6])]
+    fn output_is_given_or_not(x: &[f64], squares: &mut [f64]) -> f64 {
+        optional_output(x, Some(squares)) * optional_output(x, None)
     }
 
     #[check(&Some(X.to_vec()))]
@@ -81,10 +103,48 @@ programs!(
         Ok(())
     }
 
+    fn checked_log(v: f64) -> Result<f64, String> {
+        if v > 0.0 { Ok(v.ln_1p()) } else { Err(format!("{v} is not positive")) }
+    }
+    #[check(0.7)]
+    #[check(-0.7)]
+    fn result_methods(x: f64) -> [f64; 6] {
+        [
+            checked_log(x).unwrap_or(x),
+            checked_log(x).map(|r| r * x).unwrap_or_else(|error| error.len().min(1) as f64),
+            checked_log(x).and_then(checked_log).ok().unwrap_or_default(),
+            checked_log(x).or_else(|_| checked_log(-x)).unwrap(),
+            checked_log(x).map_err(|error| error.len()).map_or_else(|_| x * x, f64::exp),
+            match checked_log(x) {
+                Ok(root) if root > 0.1 => root,
+                Ok(_) => 0.0,
+                Err(_) => -x,
+            },
+        ]
+    }
+
     #[check(&X)]
     fn options_into_results(x: &[f64]) -> Result<f64, String> {
         let first = x.first().ok_or("empty")?;
         let large = x.iter().find(|v| **v > 2.0).ok_or_else(|| format!("nothing after {first} is large"))?;
         Ok(first * large)
+    }
+
+    fn root(v: f64) -> Result<f64, u8> {
+        if v > 0.0 { Ok(v.sqrt()) } else { Err(1) }
+    }
+    #[check(&X)]
+    fn results_of_references_and_results(x: &[f64]) -> f64 {
+        let cell: Result<&f64, u8> = Ok(&x[0]);
+        let nested: Result<Result<f64, u8>, u8> = Ok(root(x[2]));
+        let scale = if root(x[0]).is_ok_and(|r| r < 1.0) { 2.0 } else { 1.0 };
+        scale * cell.copied().unwrap() * nested.flatten().map_or(0.0, |r| r * r)
+    }
+
+    #[check(&Some(X.to_vec()), 0.7)]
+    fn option_as_a_cache(x: &Option<Vec<f64>>, a: f64) -> f64 {
+        let mut cache = None;
+        *cache.get_or_insert_with(|| a * a) *= x.as_deref().unwrap_or(&[1.0, 2.0])[1];
+        cache.unwrap()
     }
 );

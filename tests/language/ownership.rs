@@ -1,8 +1,96 @@
 //! Copies, moves and temporaries, and passive values that travel with differentiated ones.
 
+#![allow(clippy::unnecessary_cast)]
+
+use std::collections::HashMap;
+
 use crate::programs::{X, Y};
 
+#[derive(Clone, Default)]
+pub struct Tally(Vec<usize>);
+
+impl Tally {
+    fn insert(&mut self, at: usize, count: usize) {
+        self.0.push(at + count);
+    }
+    fn first(&self) -> usize {
+        self.0[0]
+    }
+    fn clear(&mut self) {
+        self.0 = vec![1];
+    }
+}
+
 programs!(
+    fn squash(p: &mut [f64; 2]) -> f64 {
+        p[0] = p[0].sin();
+        p[0] * p[1]
+    }
+    #[check([0.7, 1.3])]
+    fn callee_changes_a_clone(p: [f64; 2]) -> f64 {
+        let changed = squash(&mut p.clone());
+        changed + p[0]
+    }
+
+    fn halve(v: &mut f64) -> f64 {
+        *v *= 0.5;
+        *v
+    }
+    #[check(0.7)]
+    fn callee_changes_a_temporary(a: f64) -> f64 {
+        let b = a * a;
+        halve(&mut { b }) * b
+    }
+
+    #[check([0.7, 1.3])]
+    fn loop_changes_a_clone(p: [f64; 2]) -> f64 {
+        let mut total = 0.0;
+        for v in p.clone().iter_mut() {
+            *v *= *v;
+            total += *v;
+        }
+        total * p[0]
+    }
+
+    #[check(&X)]
+    fn closure_result_is_changed(x: &[f64]) -> f64 {
+        let origin = [x[0], x[1]];
+        let start = || origin;
+        let mut total = 0.0;
+        for v in &mut start() {
+            *v *= 2.0;
+            total += *v;
+        }
+        total * origin[0]
+    }
+
+    #[options(passive(tally))]
+    fn counted(v: f64, tally: &mut Tally) -> f64 {
+        tally.insert(1, 1);
+        v * v
+    }
+    #[check(&X)]
+    fn passive_struct_is_lent_to_a_callee(x: &[f64]) -> f64 {
+        let mut tally = Tally::default();
+        let a = counted(x[0], &mut tally);
+        let b = x[tally.first()];
+        tally.clear();
+        tally.insert(0, 1);
+        a * b * x[tally.0[0]]
+    }
+
+    #[options(passive(cache))]
+    fn cached(v: f64, cache: &mut HashMap<usize, f64>) -> f64 {
+        v * *cache.entry(1).or_insert(2.0)
+    }
+    #[check(&X)]
+    fn passive_map_is_lent_to_a_callee(x: &[f64]) -> f64 {
+        let mut cache = HashMap::new();
+        let a = cached(x[0], &mut cache);
+        cache.insert(2, 3.0);
+        a * a * cache[&1] * cache.get(&2).unwrap()
+    }
+
     fn ranking(x: &[f64]) -> Vec<usize> {
         let mut order: Vec<usize> = (0..x.len()).collect();
         order.sort_by(|&i, &j| x[i].total_cmp(&x[j]));
@@ -55,6 +143,17 @@ programs!(
     }
 
     #[check(&X)]
+    fn results_of_unknown_type_are_changed(x: &[f64]) -> Vec<f64> {
+        let mut row = doubled(x).pop().unwrap();
+        row.extend_from_slice(halves(x).0);
+        row.iter_mut().for_each(|v| *v *= x[0]);
+        row.sort_by(f64::total_cmp);
+        row.reverse();
+        row[0] = *row.last().unwrap() + row.iter().sum::<f64>();
+        row
+    }
+
+    #[check(&X)]
     fn partial_moves(x: &[f64]) -> f64 {
         let mut pair = (x.to_vec(), x[0], vec![x[1]]);
         let mut moved = pair.0;
@@ -64,6 +163,21 @@ programs!(
         let kept = last[0];
         drop(moved);
         first[0] * kept * pair.2[0]
+    }
+
+    fn keep_larger<'a>(best: &mut &'a f64, candidate: &'a f64) {
+        if candidate > *best {
+            *best = candidate;
+        }
+    }
+    #[check(&X)]
+    fn callee_retargets_a_reference(x: &[f64]) -> f64 {
+        let (mut best, mut total) = (&x[0], 0.0);
+        for v in x {
+            keep_larger(&mut best, v);
+            total += best * v;
+        }
+        total
     }
 
     fn renew(u: &mut Vec<f64>) {
@@ -117,6 +231,11 @@ programs!(
     }
 
     #[check(&X)]
+    fn ranges_of_characters(x: &[f64]) -> f64 {
+        ('a'..='c').zip(x).map(|(c, v)| v * v * f64::from(c as u8)).sum()
+    }
+
+    #[check(&X)]
     fn passive_collections_of_known_type(x: &[f64]) -> f64 {
         let names: Vec<String> = vec!["ab".into(), "c".into()];
         let maybe: Option<usize> = Some(2);
@@ -152,5 +271,35 @@ programs!(
         v[wrap(7)] *= v[last];
         let indices: Vec<usize> = (0..8).map(wrap).collect();
         v[indices[7]]
+    }
+
+    #[check(&X)]
+    fn unused_results_and_variables(x: &[f64]) -> f64 {
+        let _ = x[0].sqrt();
+        let _unused = x.iter().map(|v| v * v).collect::<Vec<_>>();
+        let mut v = x.to_vec();
+        v.pop();
+        let _ = v.remove(0);
+        v[0] * v[3]
+    }
+
+    #[check(&X)]
+    fn temporary_is_borrowed_mutably(x: &[f64]) -> f64 {
+        let a = x[0];
+        let copy = &mut { a };
+        *copy *= x[1];
+        let other = &mut (a as f64);
+        *other *= x[2];
+        let third = &mut a.clone();
+        *third *= x[3];
+        a + *copy + *other + *third
+    }
+
+    #[check([0.7, 1.3])]
+    fn clone_of_an_array_is_changed_in_place(mut p: [f64; 2]) -> f64 {
+        p[0] *= 2.0;
+        p.clone().swap(0, 1);
+        { p }.reverse();
+        p[0] * p[1].sin()
     }
 );

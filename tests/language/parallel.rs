@@ -175,4 +175,16 @@ programs!(
         }
         u.par_iter().map(|v| v * v).sum()
     }
+
+    #[check(&[X.to_vec(), Y.to_vec()])]
+    fn flattening(rows: &[Vec<f64>]) -> f64 {
+        let product: f64 = rows.par_iter().flatten().product();
+        product
+            * rows.par_iter().flatten_iter().inspect(|v| assert!(v.is_finite())).find_any(|v| **v > 2.2).unwrap_or(&0.0)
+    }
+
+    #[check(&X)]
+    fn hints_are_ignored(x: &[f64]) -> f64 {
+        x.par_rchunks(4).with_max_len(1).panic_fuse().map(|c| c[0] * c[1]).sum()
+    }
 );

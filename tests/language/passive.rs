@@ -63,6 +63,15 @@ impl Mesh {
     }
 }
 
+/// Counts the scopes that it has been dropped from.
+struct Scope<'a>(&'a Cell<f64>);
+
+impl Drop for Scope<'_> {
+    fn drop(&mut self) {
+        self.0.set(self.0.get() + 1.0);
+    }
+}
+
 programs!(
     #[check(0.3, &mut Generator(7))]
     #[options(passive(generator))]
@@ -177,6 +186,20 @@ programs!(
             total *= 0.1 * *shared.try_lock().unwrap();
         }
         total
+    }
+
+    #[check(0.7)]
+    fn values_are_dropped_at_the_end_of_their_block(x: f64) -> f64 {
+        let dropped = Cell::new(0.0);
+        let y = {
+            let timer = Scope(&dropped);
+            x * (1.0 + timer.0.get())
+        };
+        let z = {
+            let _span = Scope(&dropped);
+            y * dropped.get()
+        };
+        z * dropped.get()
     }
 
     #[check(&X, &|t| t.cos())]

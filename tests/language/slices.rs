@@ -111,10 +111,66 @@ programs!(
         v
     }
 
+    #[check(&X)]
+    fn retaining_and_deduplicating(x: &[f64]) -> Vec<f64> {
+        let mut v = x.to_vec();
+        v.retain_mut(|value| {
+            *value *= x[0];
+            *value > 0.0
+        });
+        v.dedup_by(|a, b| (*a - *b).abs() < 0.9);
+        v
+    }
+
     #[check([0.7, -1.3, 2.1])]
     fn array_methods(p: [f64; 3]) -> [f64; 3] {
         let (squares, sines) = (p.map(|v| v * v), p.map(f64::sin));
         let picked = [2, 0, 1].map(|i| squares[i]);
         std::array::from_fn(|i| picked[i] * sines.as_slice()[i])
+    }
+
+    #[check(&X)]
+    fn slice_into_an_array(x: &[f64]) -> f64 {
+        let p: [f64; 3] = x[..3].try_into().unwrap();
+        p[0] * p[2]
+    }
+
+    #[check(&X)]
+    fn conversions_into_vectors(x: &[f64]) -> Vec<f64> {
+        let (mut a, b): (Vec<f64>, Vec<f64>) = (x.into(), [x[0] * x[1], x[2]].into());
+        a[0] *= b[0];
+        a
+    }
+
+    #[check(&X)]
+    fn cloning_in_place(x: &[f64]) -> Vec<f64> {
+        let (mut old, mut new) = (vec![0.0; 6], x.to_vec());
+        for _ in 0..2 {
+            old.clone_from(&new);
+            new[0] = old[1] * old[0];
+        }
+        new
+    }
+
+    #[check(&X)]
+    fn sort_of_references_and_rows(x: &[f64]) -> f64 {
+        let mut refs: Vec<&f64> = x.iter().collect();
+        refs.sort_by(|a, b| a.total_cmp(b));
+        let mut rows: Vec<Vec<f64>> = x.chunks(2).map(|c| c.to_vec()).collect();
+        rows.sort_by(|a, b| a[1].total_cmp(&b[1]));
+        rows.retain(|r| r[0] > 0.0);
+        rows.insert(0, vec![*refs[0]]);
+        let r = rows.remove(1);
+        rows.rotate_left(1);
+        refs[1] * r[0] * rows[0][1] * rows.concat()[2]
+    }
+
+    #[check(&X)]
+    fn sorting_by_keys(x: &[f64]) -> Vec<f64> {
+        let mut v = x.to_vec();
+        v.sort_by_cached_key(|v| (v * 7.3) as i64);
+        v[1..].sort_unstable_by_key(|v| (v.abs() * 7.3) as i64);
+        v.rchunks_exact_mut(4).for_each(|c| c[0] *= c[3]);
+        v
     }
 );
