@@ -50,7 +50,8 @@ impl Scheduler<'_> {
         });
         let (stmts, inside) = (&body.stmts, body.defined());
         let groups = self.group_updates(stmts, &inside, &addresses)?;
-        let (mut can_use, mut uses_own_elements) = (repeatable(self.vars, stmts), BTreeSet::<Var>::new());
+        let (mut can_use, mut uses_own_elements) =
+            (repeatable(self.vars, stmts, &BTreeSet::new()), BTreeSet::<Var>::new());
         for (position, stmt) in stmts.iter().enumerate() {
             // The first section writes these elements while the others run.
             if stmt.outs.iter().any(|&out| !self.vars.is_twin(out) && self.vars[out].ty.has_mutable_refs())
@@ -117,7 +118,8 @@ impl Scheduler<'_> {
                 .unwrap_or_default()
                 .to_owned()
         };
-        let (mut groups, mut seeds): (Vec<(Option<Var>, Vec<usize>)>, Vec<&Stmt>) = (Vec::new(), Vec::new());
+        let mut groups: Vec<(Option<Var>, Vec<usize>)> = Vec::new();
+        let mut seeds = Vec::new();
         for (position, stmt) in stmts.iter().enumerate() {
             let updated = match stmt.op {
                 Op::AddTo => Some(addresses.array(stmt.args[0])),
