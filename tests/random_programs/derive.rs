@@ -5,7 +5,7 @@ use crate::random::Random;
 use crate::scope::{Access, Names, Scope, Variable, kind_of};
 
 const MOST_CALLEES: usize = 2;
-const CALLEE_SIZE: usize = 7;
+const CALLEE_SIZE: usize = 10;
 
 #[derive(Default)]
 pub struct Fragment {
@@ -159,8 +159,7 @@ impl<'g> Deriver<'g> {
         let names = Names::from([("self".to_owned(), callee.clone())]);
         let definition = self.derive_by_rule(kind, &Scope::default(), CALLEE_SIZE, &names);
         self.unfinished_callees -= 1;
-        let options = self.derive("Options", &Scope::default(), 0)?.text;
-        self.callees.push((callee.clone(), format!("«#[differentiate({options})]¦» {}", definition?.text)));
+        self.callees.push((callee.clone(), definition?.text));
         Some(callee)
     }
 
