@@ -1,7 +1,7 @@
 //! Derives random text from the grammar. It holds both spellings of a program; see `print.rs`.
 
 use crate::grammar::{Grammar, Piece, Rule, Sigil};
-use crate::random::Random;
+use crate::harness::random::Random;
 use crate::scope::{Access, Names, Scope, Variable, kind_of};
 
 const MOST_CALLEES: usize = 2;

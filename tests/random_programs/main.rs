@@ -12,16 +12,16 @@
 
 mod derive;
 mod grammar;
+#[expect(dead_code, reason = "most of it is for the scratch crate")]
+mod harness;
 mod print;
 mod program;
-#[path = "harness/random.rs"]
-mod random;
 mod scope;
 mod scratch;
 
 use grammar::Grammar;
 use program::Program;
-use scratch::Scratch;
+use scratch::{Outcome, Scratch};
 
 const DEFAULT_COUNT: u64 = 24;
 const PROGRAMS_PER_BUILD: usize = 24;
@@ -36,24 +36,25 @@ fn every_form_agrees_with_dual_numbers() {
     let first = setting("FIRST", 0);
     let seeds: Vec<_> = (first..first + setting("COUNT", DEFAULT_COUNT)).collect();
     let (grammar, scratch) = (Grammar::load(), Scratch::create(setting("RELEASE", 0) != 0));
-    let (mut failed, mut compared, mut points) = (Vec::new(), 0, 0);
+    let (mut failed, mut refused, mut compared, mut points) = (Vec::new(), 0, 0, 0);
     for batch in seeds.chunks(PROGRAMS_PER_BUILD) {
         batch.iter().for_each(|&seed| scratch.add(seed, &Program::generate(&grammar, seed)));
         for (seed, outcome) in scratch.test(batch) {
             match outcome {
-                Ok(count) => (compared, points) = (compared + usize::from(count > 0), points + count),
-                Err(reason) => {
+                Outcome::Agrees(count) => (compared, points) = (compared + usize::from(count > 0), points + count),
+                Outcome::Refused => refused += 1,
+                Outcome::Fails(reason) => {
                     println!("seed {seed} fails, in {}\n{reason}\n", scratch.file("program", seed).display());
                     failed.push(seed);
                 }
             }
         }
         println!(
-            "to seed {}: {compared} programs agree at {points} points, {} fail",
+            "to seed {}: {compared} programs agree at {points} points, {refused} are refused, {} fail",
             batch[batch.len() - 1],
             failed.len()
         );
     }
     assert!(failed.is_empty(), "these seeds fail: {failed:?}");
-    assert!(2 * compared >= seeds.len(), "the reference gave up on every point of most programs");
+    assert!(2 * compared >= seeds.len(), "most programs were never compared");
 }

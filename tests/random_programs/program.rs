@@ -2,13 +2,12 @@
 
 use crate::derive::Deriver;
 use crate::grammar::Grammar;
+use crate::harness::check::FIELDS;
 use crate::print;
 use crate::scope::{Names, Scope};
 
 const SIZES: [usize; 6] = [8, 12, 18, 25, 35, 50];
 const LANES: [usize; 6] = [1, 2, 3, 4, 5, 8];
-/// The harness's fields, in its order.
-const FIELDS: [&str; 7] = ["x", "z", "y", "w", "a", "m", "result"];
 
 #[derive(Clone, Copy)]
 struct Parameter {

@@ -10,9 +10,15 @@ use crate::program::Program;
 
 const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 const LONGEST_RUN: Duration = Duration::from_secs(120);
+/// Refusals by design that the grammar cannot steer clear of, as they follow the compiler's analyses.
+const FAIR_REFUSALS: [&str; 1] = ["this iterator would have to run ahead of its use"];
 
-/// The number of points at which a program was compared, or why it failed.
-pub type Outcome = Result<usize, String>;
+pub enum Outcome {
+    /// The forms match the reference at this many points, which may be none.
+    Agrees(usize),
+    Refused,
+    Fails(String),
+}
 
 pub struct Scratch {
     root: PathBuf,
@@ -27,7 +33,7 @@ impl Scratch {
     pub fn create(release: bool) -> Self {
         let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("random_programs");
         fs::create_dir_all(root.join("src")).expect("a scratch directory");
-        let harness = Path::new(PROJECT).join("tests/random_programs/harness/lib.rs");
+        let harness = Path::new(PROJECT).join("tests/random_programs/harness/mod.rs");
         let manifest = format!(
             "[workspace]\n\
              [package]\nname = \"batch\"\nedition = \"2024\"\n\
@@ -61,12 +67,12 @@ impl Scratch {
             return seeds.iter().map(|&seed| (seed, self.run(seed))).collect();
         };
         let mut outcomes: BTreeMap<_, _> =
-            seeds.iter().filter_map(|&seed| Some((seed, Err(errors_of(seed, &messages)?)))).collect();
+            seeds.iter().filter_map(|&seed| Some((seed, compile_outcome(seed, &messages)?))).collect();
         if !outcomes.is_empty() {
             let others: Vec<_> = seeds.iter().copied().filter(|seed| !outcomes.contains_key(seed)).collect();
             outcomes.extend(self.test(&others));
         } else if let [seed] = seeds {
-            outcomes.insert(*seed, Err(messages));
+            outcomes.insert(*seed, Outcome::Fails(messages));
         } else {
             // The messages name no program, as when rustc crashes.
             assert!(self.build(&[]).is_ok(), "the scratch crate does not build even when empty:\n{messages}");
@@ -110,15 +116,20 @@ impl Scratch {
         };
         let [progress, errors] = [progress, errors].map(|path| fs::read_to_string(path).unwrap_or_default());
         let last = progress.lines().last().unwrap_or_default();
-        last.parse().map_err(|_| format!("{last} ({status}): {}", errors.trim()))
+        match last.parse() {
+            Ok(points) if status.success() => Outcome::Agrees(points),
+            _ => Outcome::Fails(format!("{last} ({status}): {}", errors.trim())),
+        }
     }
 }
 
-/// The first errors in a program. If its reference has any, the grammar is at fault.
-fn errors_of(seed: u64, messages: &str) -> Option<String> {
+/// What the errors in a program amount to, if it has any. One in its reference is the grammar's fault.
+fn compile_outcome(seed: u64, messages: &str) -> Option<Outcome> {
     ["reference", "program"].into_iter().find_map(|module| {
         let file = format!("{module}_{seed}.rs:");
         let errors: Vec<_> = messages.lines().filter(|line| line.contains(&file)).take(2).collect();
-        (!errors.is_empty()).then(|| errors.join("\n"))
+        let first = errors.first()?;
+        let is_fair = FAIR_REFUSALS.iter().any(|refusal| first.contains(refusal));
+        Some(if is_fair { Outcome::Refused } else { Outcome::Fails(errors.join("\n")) })
     })
 }

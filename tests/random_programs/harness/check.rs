@@ -2,12 +2,12 @@
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::dual::{self, Dual};
-use crate::passive::take_calls;
-use crate::random::Random;
+use super::dual::{self, Dual};
+use super::passive::take_calls;
+use super::random::Random;
 
 /// The floats of a point lie in one flat array, in these fields. A program may leave some alone.
-const FIELDS: [&str; 7] = ["x", "z", "y", "w", "a", "m", "result"];
+pub const FIELDS: [&str; 7] = ["x", "z", "y", "w", "a", "m", "result"];
 /// The lengths of the four slices at each point. The longer ones give rayon loops several chunks.
 const SLICE_LENGTHS: [[usize; 4]; 6] =
     [[3, 3, 3, 3], [5, 2, 4, 6], [1, 2, 1, 1], [4, 7, 6, 2], [70, 67, 70, 41], [2500, 2500, 2500, 2437]];
@@ -89,7 +89,9 @@ impl Expectation {
     fn compare(&self, what: &str, found: &[f64], expected: impl Iterator<Item = f64>) -> Verdict {
         let mut pairs = self.shape.elements().zip(found).zip(expected);
         match pairs.find(|&((_, &found), expected)| !is_close(found, expected, expected)) {
-            Some((((field, at), found), expected)) => Err(format!("{what} of {field}[{at}] is {found}, not {expected}")),
+            Some((((field, at), found), expected)) => {
+                Err(format!("{what} of {field}[{at}] is {found}, not {expected}"))
+            }
             None => Ok(()),
         }
     }
