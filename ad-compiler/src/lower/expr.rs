@@ -61,6 +61,14 @@ impl<'a> Lowerer<'a, '_> {
             self.refuse_at(span_of(expr), &what, "turn some closures into annotated functions, or split the function");
             return Value::Never;
         }
+        if let Some(written) = self.coerced.remove(&Node::of(expr)) {
+            return match self.expr(expr) {
+                Value::Operand(operand) => {
+                    Value::Operand(self.ascribe(operand, Ty::of(written), quote::quote!(#written), span_of(expr)))
+                }
+                other => other,
+            };
+        }
         if let Some(id) = self.local(expr) {
             return match self.bindings[id.0].value.clone() {
                 Value::Operand(_) | Value::Place(_) => {
@@ -125,10 +133,7 @@ impl<'a> Lowerer<'a, '_> {
     fn structured(&mut self, expr: &'a Expr) -> Value<'a> {
         let span = span_of(expr);
         match expr {
-            _ if is_place(expr) => {
-                let place = self.place(expr);
-                Value::Operand(self.read(&place))
-            }
+            _ if is_place(expr) => Value::Operand(self.read_expr(expr)),
             Expr::Reference(reference) => {
                 let place = self.place(&reference.expr);
                 Value::Operand(self.borrow(&place, reference.mutability.is_some()))

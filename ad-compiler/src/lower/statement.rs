@@ -20,7 +20,7 @@ impl<'a> Lowerer<'a, '_> {
         if !is_body {
             self.statements.push(Node::of(block));
         }
-        let outer = self.has_inner_items;
+        let (outer, first_binding) = (self.has_inner_items, self.bindings.len());
         if !is_body && block.stmts.iter().any(|stmt| matches!(stmt, syn::Stmt::Item(_))) {
             (self.has_inner_items, self.current().keeps_scope) = (true, true);
         }
@@ -36,6 +36,11 @@ impl<'a> Lowerer<'a, '_> {
             }
         }
         self.statements.pop();
+        // A variable that lives on in a closure has no more statements at which to gain a twin.
+        self.bindings[first_binding..]
+            .iter_mut()
+            .filter(|binding| binding.block >= Some(depth))
+            .for_each(|binding| binding.block = None);
         self.has_inner_items = outer;
         value
     }
@@ -57,16 +62,22 @@ impl<'a> Lowerer<'a, '_> {
             Value::Never => Value::Never,
             value if is_result => value,
             value => {
-                // The user's statement drops its value at once, and a guard depends on that.
-                if let Value::Operand(unused) = value
-                    && let Some(last) = self.regions.last_mut().and_then(|region| region.stmts.last_mut())
-                    && last.outs == [unused.primal]
-                    && matches!(last.op, Op::Plain(_, Effect::Writes, _))
-                {
-                    last.outs.clear();
-                }
+                self.discard(&value);
                 Value::unit()
             }
+        }
+    }
+
+    /// Drops a value at once, as the user's statement does. A guard depends on that.
+    fn discard(&mut self, value: &Value<'a>) {
+        if let Value::Operand(Operand { primal, twin: None }) = *value
+            && self.program.vars[primal].temporary
+            && self.program.vars[primal].annotation.is_none()
+            && let Some(last) = self.current().stmts.last_mut()
+            && last.outs == [primal]
+            && matches!(last.op, Op::Plain(_, Effect::Writes, _))
+        {
+            last.outs.clear();
         }
     }
 
@@ -114,6 +125,9 @@ impl<'a> Lowerer<'a, '_> {
         };
         if let Pat::Type(typed) = &local.pat {
             self.expect(&init.expr, Ty::of(&typed.ty));
+            if matches!(bare(&init.expr), Expr::If(_) | Expr::Match(_)) && matches!(Ty::of(&typed.ty), Ty::Ref { .. }) {
+                each_tail(&init.expr, &mut |tail| _ = self.coerced.insert(Node::of(tail), &typed.ty));
+            }
         }
         if let Some((_, otherwise)) = &init.diverge {
             self.let_else(&local.pat, &init.expr, otherwise, depth);
@@ -128,6 +142,9 @@ impl<'a> Lowerer<'a, '_> {
         };
         if let Value::Never = value {
             return value;
+        }
+        if let Pat::Wild(_) = local.pat {
+            self.discard(&value);
         }
         if let (Some(name), Value::Operand(operand)) = (name, &value) {
             let is_inlinable = matches!(expr, Expr::Closure(_))
@@ -159,21 +176,31 @@ impl<'a> Lowerer<'a, '_> {
 
     /// Notes the type that the context wants of `expr`, which decides what `collect` and `sum` make.
     pub(super) fn expect(&mut self, expr: &Expr, ty: Ty) {
-        match bare(expr) {
-            Expr::Block(block) => self.expect_of_tail(&block.block, ty),
-            Expr::If(branch) => {
-                branch.else_branch.iter().for_each(|(_, otherwise)| self.expect(otherwise, ty.clone()));
-                self.expect_of_tail(&branch.then_branch, ty);
-            }
-            Expr::Match(choice) => choice.arms.iter().for_each(|arm| self.expect(&arm.body, ty.clone())),
-            expr => _ = self.expected.insert(Node::of(expr), ty),
-        }
+        each_tail(expr, &mut |tail| _ = self.expected.insert(Node::of(tail), ty.clone()));
     }
 
     pub(super) fn expect_of_tail(&mut self, block: &Block, ty: Ty) {
         if let Some(syn::Stmt::Expr(tail, None)) = block.stmts.last() {
             self.expect(tail, ty);
         }
+    }
+}
+
+/// Visits each expression that may give `expr` its value.
+fn each_tail(expr: &Expr, visit: &mut dyn FnMut(&Expr)) {
+    let of_block = |block: &Block, visit: &mut dyn FnMut(&Expr)| {
+        if let Some(syn::Stmt::Expr(tail, None)) = block.stmts.last() {
+            each_tail(tail, visit);
+        }
+    };
+    match bare(expr) {
+        Expr::Block(block) => of_block(&block.block, visit),
+        Expr::If(branch) => {
+            of_block(&branch.then_branch, visit);
+            branch.else_branch.iter().for_each(|(_, otherwise)| each_tail(otherwise, visit));
+        }
+        Expr::Match(choice) => choice.arms.iter().for_each(|arm| each_tail(&arm.body, visit)),
+        tail => visit(tail),
     }
 }
 
