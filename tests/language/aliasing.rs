@@ -4,7 +4,7 @@
 
 use rayon::prelude::*;
 
-use crate::programs::{X, Y};
+use crate::programs::{X, Y, wave};
 
 programs!(
     #[check(&X)]
@@ -265,6 +265,35 @@ programs!(
             let all = v.iter();
             total += all.sum::<f64>();
             v[0] = total;
+        }
+        total
+    }
+
+    #[check(&wave(70, 0.1))]
+    fn long_loop_stops_before_the_end_of_its_data(x: &[f64]) -> f64 {
+        let mut total = 0.0;
+        for i in 0..100 {
+            total += x[i].exp() * x[i + 1].sin();
+            if i == 68 {
+                break;
+            }
+        }
+        for i in 0..70 {
+            if i > 0 {
+                total += x[i - 1].exp() * x[i];
+            }
+        }
+        total
+    }
+
+    #[check(&wave(70, 0.1), &mut wave(70, 0.1))]
+    #[options(passive(p))]
+    fn passive_recurrence(x: &[f64], p: &mut [f64]) -> f64 {
+        let (mut total, mut phase) = (0.0, 0.1_f64);
+        for i in 1..x.len() {
+            p[i] = p[i - 1].cos();
+            phase = phase.cos();
+            total += (x[i] * p[i] + phase).sin();
         }
         total
     }

@@ -2,11 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::programs::{X, Y};
-
-pub fn wave(len: usize, phase: f64) -> Vec<f64> {
-    (0..len).map(|i| (i as f64 * 0.37 + phase).sin()).collect()
-}
+use crate::programs::{X, Y, wave};
 
 programs!(
     #[check(&mut wave(50, 0.1), &wave(50, 0.2), 0.7)]

@@ -1,4 +1,4 @@
-//! The macro that turns functions into tests of their derivatives.
+//! The macro that turns functions into tests of their derivatives, and the points to test them at.
 
 /// Differentiates each function twice, with the analyses on and off.
 ///
@@ -58,3 +58,8 @@ macro_rules! checked {
 pub const X: [f64; 6] = [0.7, -1.3, 2.1, 0.4, -0.6, 1.6];
 /// Distinct positive values.
 pub const Y: [f64; 6] = [1.2, 0.3, 0.9, 2.4, 1.7, 0.55];
+
+/// A smooth input of any length.
+pub fn wave(len: usize, phase: f64) -> Vec<f64> {
+    (0..len).map(|i| (i as f64 * 0.37 + phase).sin()).collect()
+}

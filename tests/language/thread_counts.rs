@@ -2,7 +2,8 @@
 
 use rayon::ThreadPoolBuilder;
 
-use crate::parallel::{analyses_off, analyses_on, wave};
+use crate::parallel::{analyses_off, analyses_on};
+use crate::programs::wave;
 
 /// Long enough for every loop to be split among several tasks.
 const LEN: usize = 20_000;
