@@ -144,6 +144,11 @@ programs!(
     }
 
     #[check(0.7)]
+    fn successive_powers(x: f64) -> f64 {
+        iter::successors(Some(1.0), |power| Some(power * x)).take(5).sum()
+    }
+
+    #[check(0.7)]
     fn repeated_calls(x: f64) -> f64 {
         let mut state = x;
         iter::repeat_with(|| {

@@ -110,11 +110,11 @@ programs!(
 
     #[check(&X, &Y)]
     fn arithmetic_on_references(x: &[f64], y: &[f64]) -> f64 {
-        use std::ops::{Add, Mul};
+        use std::ops::Add;
         let (a, b) = (&x[0], &&y[0]);
         let mut total = a * *b + -a + 1.0 / a - b.sqrt();
         total -= a;
-        total.mul(a) + x.iter().fold(0.0, f64::add)
+        total * a + x.iter().fold(0.0, f64::add)
     }
 
     #[check(&X)]
@@ -123,7 +123,7 @@ programs!(
         let mut view: &[f64] = &array;
         let first = view[1];
         view = &vector;
-        let chosen = if first < 0.0 { &array[..] } else { &vector[..] };
+        let chosen: &[f64] = if first < 0.0 { &array } else { &vector };
         first * view[2] * chosen[0]
     }
 

@@ -125,4 +125,33 @@ programs!(
     fn two_filters_are_zipped(x: &[f64]) -> f64 {
         x.iter().filter(|v| **v > 0.0).zip(x.iter().filter(|v| **v < 0.0)).map(|(a, b)| a * b).sum()
     }
+
+    #[check(&X)]
+    fn iterator_outlives_its_block(x: &[f64]) -> f64 {
+        let it = {
+            let mut s = 1.0;
+            x.iter().map(move |v| {
+                s *= v;
+                s
+            })
+        };
+        let mut t = 0.0;
+        for v in it {
+            t += v;
+        }
+        t
+    }
+
+    #[check(&X)]
+    fn flat_map_with_state(x: &[f64]) -> f64 {
+        (0..2)
+            .flat_map(|k| {
+                let mut s = 1.0;
+                x[k..].iter().map(move |v| {
+                    s *= v;
+                    s
+                })
+            })
+            .sum()
+    }
 );

@@ -302,4 +302,13 @@ programs!(
         { p }.reverse();
         p[0] * p[1].sin()
     }
+
+    #[check(&X)]
+    fn temporary_with_a_reference(x: &[f64]) -> f64 {
+        let pair = (x[0], &x[1]);
+        let copy = &mut { pair };
+        copy.0 *= 2.0;
+        let c = copy.0;
+        c * pair.0 * pair.1
+    }
 );

@@ -215,4 +215,34 @@ programs!(
         let bits = detach(x[0]).to_bits() >> 63;
         (0..steps).map(|i| x[i] * x[i].floor() + x[i].signum() * x[i].round() * x[0]).sum::<f64>() + bits as f64
     }
+
+    #[check(0.7)]
+    fn guard_is_used_with_a_differentiated_index(x: f64) -> f64 {
+        let m = Mutex::new(vec![1.0, 2.0]);
+        let y = x * m.try_lock().unwrap()[x as usize];
+        y * m.try_lock().unwrap()[(x * 2.0) as usize] * x
+    }
+
+    #[check(0.7)]
+    fn refcell_in_a_condition(x: f64) -> f64 {
+        let m = RefCell::new(1.0);
+        if x < *m.borrow() {
+            *m.borrow_mut() = 3.0;
+        }
+        let y = x * *m.borrow();
+        *m.borrow_mut() += 1.0;
+        y * x
+    }
+
+    #[check(0.7)]
+    fn wildcard_drops_at_once(x: f64) -> f64 {
+        let c = Cell::new(1.0);
+        let _ = Scope(&c);
+        let y = x * c.get();
+        let f = |t: f64| {
+            let _tick = Scope(&c);
+            t * c.get()
+        };
+        f(y) * f(x)
+    }
 );
