@@ -7,7 +7,7 @@ use super::parallel::Elements;
 
 const CACHE_LINE: usize = 64;
 
-/// Prefetches the memory that follows `window`, as much again.
+/// Prefetches the memory that follows `window`.
 #[inline(always)]
 pub fn prefetch_values<T>(window: &[T]) {
     prefetch(window.as_ptr_range().end.addr(), size_of_val(window));
@@ -23,8 +23,8 @@ pub fn prefetch_cells(window: impl Elements) {
 
 #[inline(always)]
 fn prefetch(start: usize, bytes: usize) {
-    /// Beyond this, the lines asked for would push out those in use.
-    const MOST: usize = 8 << 10;
+    /// A longer burst stalls the block that asks for it, and by then the processor has seen the stream.
+    const MOST: usize = 1 << 10;
     for line in (start..start + bytes.min(MOST)).step_by(CACHE_LINE) {
         let _line = std::ptr::without_provenance::<i8>(line);
         // SAFETY: see the module's note. SSE is part of every x86-64.

@@ -24,7 +24,7 @@ pub enum DirectionLoop {
 }
 
 /// With fewer directions than this, an iteration is over before another thread could join in.
-const FEWEST_IN_PARALLEL: usize = 1 << 15;
+const FEWEST_IN_PARALLEL: usize = 1 << 18;
 
 /// Some consecutive directions.
 pub struct Tile<M> {
@@ -109,15 +109,25 @@ pub fn is_direct<G: Twin>(at: At<G>) -> bool {
 }
 
 #[inline(always)]
+fn run_tile<M: Mode>(cx: &mut Context<M>, first: usize, len: usize, body: &impl Fn(&mut Context<M>, Tile<M>)) {
+    body(cx, Tile { first, len, mode: PhantomData });
+    if M::Directions::COUNT > 1 {
+        // A tile fills the lanes. Left alone, LLVM would put tiles or iterations on them instead,
+        // with a shuffle for every load and store.
+        std::hint::black_box(());
+    }
+}
+
+#[inline(always)]
 fn run_tiles<M: Mode>(cx: &mut Context<M>, directions: Range<usize>, body: &impl Fn(&mut Context<M>, Tile<M>)) {
     let width = Tile::<M>::WIDTH;
     let whole = directions.len() / width;
     for tile in 0..whole {
-        body(cx, Tile { first: directions.start + tile * width, len: width, mode: PhantomData });
+        run_tile(cx, directions.start + tile * width, width, body);
     }
     let len = M::Directions::COUNT % width;
     if len > 0 && directions.end == M::Directions::COUNT {
-        body(cx, Tile { first: directions.end - len, len, mode: PhantomData });
+        run_tile(cx, directions.end - len, len, body);
     }
 }
 
@@ -146,9 +156,4 @@ pub fn direction_loop<M: Mode>(
         });
     }
     run_tiles(cx, 0..count, &body);
-    if count > 1 {
-        // The directions fill the lanes. Left alone, LLVM would put the iterations on them, with a
-        // shuffle for every load and store.
-        std::hint::black_box(());
-    }
 }
