@@ -209,9 +209,14 @@ impl<'a> Lowerer<'a, '_> {
                 let (name, a, b) = (Ident::new(rule, span), x.primal, y.primal);
                 // Each is a statement of its own, so that only the one in use is saved.
                 [(0usize, x.twin), (1, y.twin)].map(|(which, twin)| {
-                    let partial = self.vars().named(&format!("{rule}_slope"), Role::Value, Ty::Float);
                     // A quotient's slope in its numerator is known before the numerator is.
                     let a = if (rule, which) == ("div", 0) { b } else { a };
+                    if let (Role::Literal(divisor), true) = (self.vars()[b].role.clone(), a == b) {
+                        // Written where it is used, since rustc cannot infer its type before then.
+                        let slope = code!(span=> __ad::rules::#name(#divisor, #divisor).1[#which]);
+                        return (Term::Scaled, twin, Some(self.vars().literal(slope, Ty::Float)));
+                    }
+                    let partial = self.vars().named(&format!("{rule}_slope"), Role::Value, Ty::Float);
                     self.emit(Stmt::plain(
                         span,
                         [partial],
