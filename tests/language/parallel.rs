@@ -4,6 +4,13 @@ use rayon::prelude::*;
 
 use crate::programs::{X, Y, wave};
 
+type Count = u64;
+
+/// The macro cannot see what type this gives.
+fn opaque_cube(v: f64) -> f64 {
+    v * v * v
+}
+
 programs!(
     #[check(&mut wave(50, 0.1), &wave(50, 0.2), 0.7)]
     fn elementwise(out: &mut [f64], x: &[f64], a: f64) {
@@ -177,6 +184,20 @@ programs!(
         let product: f64 = rows.par_iter().flatten().product();
         product
             * rows.par_iter().flatten_iter().inspect(|v| assert!(v.is_finite())).find_any(|v| **v > 2.2).unwrap_or(&0.0)
+    }
+
+    #[check(0.7, &Y, &[2, 3])]
+    #[options(wrt(a))]
+    fn passive_products(a: f64, data: &[f64], sizes: &[Count]) -> f64 {
+        let volume: f64 = data.par_iter().map(|&v| opaque_cube(v)).product();
+        let count = sizes.par_iter().product::<Count>();
+        a * a * volume * count as f64 * data.par_iter().map(|&v| opaque_cube(v)).product::<f64>().sqrt()
+    }
+
+    #[check(0.7, &wave(50, 0.1))]
+    #[options(wrt(a))]
+    fn passive_sum(a: f64, data: &[f64]) -> f64 {
+        a * data.par_iter().map(|v| v * v).sum::<f64>()
     }
 
     #[check(&X)]

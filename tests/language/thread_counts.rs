@@ -46,3 +46,9 @@ same_bits! {
     divide_and_conquer(0.3, [0.3, 1.0]),
     time_steps(0.3, [0.3, 1.0]),
 }
+
+#[test]
+fn sum_of_passive_data() {
+    let data = wave(LEN, 0.1);
+    assert_same_bits(|| format!("{:?}", analyses_on::passive_sum::gradient(0.7, &data)));
+}

@@ -225,7 +225,7 @@ impl<'a> Lowerer<'a, '_> {
             return self.on_passive_items(node, stream, call);
         }
         if stream.is_parallel && !is_sum {
-            return self.expand(node, prelude::PRODUCT_OF_CHUNKS, vec![Value::Stream(stream.clone())], span);
+            return self.parallel_product(node, stream, *expected == Ty::Float, span);
         }
         let accumulate =
             |this: &mut Self, stream: &Stream<'a>| this.accumulate(node, stream, call, *expected == Ty::Float);
@@ -243,6 +243,17 @@ impl<'a> Lowerer<'a, '_> {
         let len = self.shared_len(stream);
         self.run_tasks(tasks, len);
         Value::Operand(Operand { primal: sums[0].0, twin: sums.get(1).map(|&(twin, _)| twin) })
+    }
+
+    fn parallel_product(&mut self, node: Node, stream: &Rc<Stream<'a>>, is_float: bool, span: Span) -> Value<'a> {
+        let definition = if is_float { prelude::PRODUCT_OF_FLOAT_CHUNKS } else { prelude::PRODUCT_OF_CHUNKS };
+        let value = self.expand(node, definition, vec![Value::Stream(stream.clone())], span);
+        let product = self.materialise(value, span);
+        if !is_float && product.twin.is_none() && self.ty(product.primal) != Ty::Float {
+            // Only the user's own call can tell rustc what type the chunks give.
+            self.facts.not_floats.insert(node);
+        }
+        Value::Operand(product)
     }
 
     /// The sum or the product of floats, in order.

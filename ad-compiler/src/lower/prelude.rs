@@ -309,6 +309,12 @@ pub(super) const PUSH_ALL: &str = "|this| { let mut all = Vec::new(); for __item
 pub(super) const PUSH_ALL_CHUNKS: &str =
     "|this| __ad_chunks!(this, |chunk| chunk.collect::<Vec<_>>()).into_iter().flatten().collect::<Vec<_>>()";
 pub(super) const PRODUCT_OF_CHUNKS: &str = "|this| __ad_chunks!(this, |chunk| chunk.product()).into_iter().product()";
+pub(super) const PRODUCT_OF_FLOAT_CHUNKS: &str = "|this| {
+    let parts = __ad_chunks!(this, |chunk| { let mut part = 1.0; for next in chunk { part *= next; } part });
+    let mut product = 1.0;
+    for part in parts { product *= part; }
+    product
+}";
 pub(super) const TRY_COLLECT: &str =
     "|this| this.try_fold(Vec::new(), |mut all, next| next.map(|value| { all.push(value); all }))";
 pub(super) const VEC_OF_COPIES: &str = "|value, len| (0usize..len).map(|_| value.clone()).collect::<Vec<_>>()";
