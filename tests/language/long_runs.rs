@@ -2,7 +2,7 @@
 
 use approx::assert_relative_eq;
 
-const STEPS: i32 = 1_000_000;
+const STEPS: i32 = 10_000_000;
 
 programs!(
     fn compound_interest(rate: f64, steps: i32) -> f64 {
@@ -24,8 +24,8 @@ programs!(
 );
 
 #[test]
-fn a_million_steps() {
-    let rate = 1e-6_f64;
+fn ten_million_steps() {
+    let rate = 1e-7_f64;
     let slope = f64::from(STEPS) * (1.0 + rate).powi(STEPS - 1);
     for computed in [
         analyses_on::compound_interest::gradient(rate, STEPS).1,
