@@ -182,7 +182,7 @@ impl<G: Twin> Elements for Span<G> {
     }
 }
 
-/// See [`Elements::extent`].
+/// The memory of the cells of `elements`, or `None` if they lead to more elsewhere.
 #[inline(always)]
 pub fn extent(elements: impl Elements) -> Option<Range<usize>> {
     elements.extent()
