@@ -25,6 +25,7 @@ mod macros;
 mod mutation;
 mod names;
 mod optionals;
+mod other_crates;
 mod ownership;
 mod parallel;
 mod passive;
