@@ -14,9 +14,9 @@
 //! The manual is in the repository's `docs` folder.
 
 pub use ad_macros::differentiate;
-pub use ad_runtime::check;
 pub use ad_runtime::shadow::{Differentiable, Shadow, VectorShadow, zero_shadow, zero_vector_shadow};
 pub use ad_runtime::support::detach;
+pub use ad_runtime::{check, scan};
 
 /// Choosing the SIMD instructions that the forms use, for tests and benchmarks.
 pub mod simd {
@@ -52,4 +52,8 @@ mod manual {
     struct GradientChecks;
     #[doc = include_str!("../docs/language.md")]
     struct Language;
+    #[doc = include_str!("../docs/rayon.md")]
+    struct Rayon;
+    #[doc = include_str!("../docs/plans.md")]
+    struct Plans;
 }

@@ -13,6 +13,7 @@ mod limits;
 mod lower;
 mod options;
 mod passes;
+mod pipeline;
 mod schedule;
 mod signature;
 mod ty;
@@ -21,9 +22,6 @@ use proc_macro2::{Span, TokenStream};
 use syn::visit_mut::VisitMut;
 use syn::{Error, ItemFn};
 
-use adjoint::{Adjoint, Sweeps};
-use emit::Bodies;
-use ir::{Op, Program, Var};
 use options::Options;
 use signature::Signature;
 
@@ -84,7 +82,7 @@ fn forms(options: TokenStream, item: &TokenStream, errors: &mut Vec<Error>) -> O
         return None;
     }
     let signature = Signature::new(&function, &options).map_err(|refusals| errors.extend(refusals)).ok()?;
-    let bodies = bodies(&signature, &options).map_err(|refusals| errors.extend(refusals)).ok();
+    let bodies = pipeline::bodies(&signature, &options).map_err(|refusals| errors.extend(refusals)).ok();
     Some(emit::emit(&signature, &options, bodies.as_ref()))
 }
 
@@ -99,55 +97,5 @@ fn parse_function(item: &TokenStream) -> syn::Result<ItemFn> {
     Err(Error::new(
         span,
         "only free functions can be differentiated so far\nmove the computation into a function outside any `impl` or trait, and put `#[differentiate]` on that",
-    ))
-}
-
-fn bodies(signature: &Signature, options: &Options) -> Result<Bodies, Vec<Error>> {
-    let mut program = lower::lower(signature)?;
-    passes::prepare(&mut program, options);
-    let mut outcomes = Vec::new();
-    let tangent = options.tangent.then(|| {
-        let mut program = program.clone();
-        if !options.plain {
-            passes::hoist_task_invariants(&mut program);
-        }
-        outcomes.push(schedule::schedule(&mut program, options, true));
-        program
-    });
-    let mut adjoint = |sweeps| {
-        let mut adjoint = adjoint::adjoint(program.clone(), sweeps, options);
-        outcomes.push(schedule::schedule(&mut adjoint.program, options, false));
-        adjoint
-    };
-    let has_loops = program.body.any(&|stmt| matches!(stmt.op, Op::Loop { .. } | Op::Forever | Op::Parallel { .. }));
-    let split = options.adjoint.then(|| adjoint(Sweeps::Split));
-    let joint = (options.adjoint && has_loops && signature.has_flat_outputs()).then(|| adjoint(Sweeps::Joint));
-    // The last is the one that the public adjoint runs, if there is one.
-    let mut errors = outcomes.last().map(|outcome| outcome.errors(options)).unwrap_or_default();
-    let adjoints = split.iter().chain(&joint).map(|Adjoint { program, seed }| (program, Some(*seed)));
-    errors.extend(
-        tangent
-            .iter()
-            .map(|program| (program, None))
-            .chain(adjoints)
-            .find_map(|(program, seed)| internal_error(program, seed, signature)),
-    );
-    if errors.is_empty() { Ok(Bodies { tangent, split, joint }) } else { Err(errors) }
-}
-
-fn internal_error(program: &Program, seed: Option<Var>, signature: &Signature) -> Option<Error> {
-    let given: Vec<_> = program
-        .parameters
-        .iter()
-        .flat_map(|parameter| [Some(parameter.primal), parameter.twin])
-        .chain([seed])
-        .flatten()
-        .collect();
-    let fault = ir::verify(&program.vars, &program.body, &given).err()?;
-    Some(Error::new(
-        signature.function.sig.ident.span(),
-        format!(
-            "rayon-ad could not differentiate this function, through a fault of its own: {fault}\nplease report it"
-        ),
     ))
 }

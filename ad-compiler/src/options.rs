@@ -7,7 +7,7 @@ use syn::parse::Parser;
 use syn::{Error, Ident, LitBool, LitStr, Result};
 
 /// Each option, as it is written.
-const KNOWN: [&str; 11] = [
+const KNOWN: [&str; 12] = [
     "tangent",
     "adjoint",
     "vector",
@@ -18,6 +18,7 @@ const KNOWN: [&str; 11] = [
     "sections = \"fused\"",
     "prefetch = true",
     "source",
+    "plans",
     "analyses = \"on\"",
 ];
 
@@ -38,6 +39,7 @@ pub(crate) struct Options {
     pub(crate) split: Option<Span>,
     pub(crate) prefetch: bool,
     pub(crate) source: bool,
+    pub(crate) plans: bool,
     /// `analyses = "off"`: no pass runs that only makes the code leaner or faster.
     pub(crate) plain: bool,
 }
@@ -93,6 +95,7 @@ impl Options {
             "adjoint" => self.adjoint = true,
             "vector" => self.vector = true,
             "source" => self.source = true,
+"plans" => self.plans = true,
             "wrt" => self.wrt = Some(names(meta)?),
             "passive" => self.passive = names(meta)?,
             "name" => self.name = Some(meta.value()?.parse()?),

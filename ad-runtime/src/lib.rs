@@ -10,6 +10,7 @@ pub mod mode;
 pub mod operations;
 pub mod rules;
 pub mod scalar;
+pub mod scan;
 pub mod schedule;
 pub mod shadow;
 pub mod simd;

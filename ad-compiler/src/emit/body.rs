@@ -10,9 +10,6 @@ use crate::ir::{
     Aggregate, Label, Op, Phase, Program, Region, Role, Step, Stmt, Template, Term, Var, code, generated, terms,
 };
 
-/// The longest argument list that `ad_runtime::fallback` has a stand-in for.
-const MOST_FALLBACK_ARGUMENTS: usize = 12;
-
 pub(super) struct Writer<'p> {
     program: &'p Program,
     is_tangent: bool,
@@ -194,7 +191,10 @@ impl<'p> Writer<'p> {
                     (self.fill(call, stmt), self.spell_all(&stmt.args[stmt.args.len() - twins..], span));
                 return with_twins(call, &twins);
             }
-            Op::Call(path) => return self.call(path, stmt),
+            Op::Call(callee) => {
+                let args = self.spell_all(&stmt.args, span);
+                return super::call::call(callee, stmt, args, &self.program.vars, self.is_tangent);
+            }
             _ if !stmt.regions.is_empty() => return self.construct(stmt),
             _ => {}
         }
@@ -344,42 +344,6 @@ impl<'p> Writer<'p> {
                 code!(span=> #name: #body)
             }
             _ => self.block(region, span),
-        }
-    }
-
-    /// `#[differentiate]` declares a type with the function's name, which `use` then imports in
-    /// place of the stand-in. The stand-in takes only passive twins, and calls the function itself.
-    fn call(&mut self, path: &syn::Path, stmt: &Stmt) -> TokenStream {
-        let (span, count) = (stmt.span, stmt.args.len() / 2);
-        let mut args = self.spell_all(&stmt.args, span);
-        for (arg, &var) in args.iter_mut().zip(&stmt.args[..count]) {
-            // The stand-in would move a `&mut`, where a function with a written signature reborrows it.
-            let ty = &self.program.vars[var].ty;
-            if ty.is_mutable_ref() && !ty.has_floats() {
-                *arg = code!(span=> &mut *#arg);
-            }
-        }
-        let (mut owner, values) = (path.clone(), &args[..count]);
-        let generics = owner.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
-        let form = Ident::new(if self.is_tangent { "__tangent" } else { "__forward" }, generated(span));
-        match generics {
-            Some(syn::PathArguments::AngleBracketed(generics)) => {
-                let generics =
-                    generics.args.iter().filter(|generic| !matches!(generic, syn::GenericArgument::Lifetime(_)));
-                code!(span=> #owner::#form::<#(#generics,)* _>(__cx, #(#args),*))
-            }
-            _ if count > MOST_FALLBACK_ARGUMENTS => code!(span=> #owner::#form(__cx, #(#args),*)),
-            _ => {
-                let stand_in = format_ident!("Takes{count}", span = generated(span));
-                code!(span=> {
-                    use __ad::fallback::#stand_in as __callee;
-                    {
-                        use #owner as __callee;
-                        let __function = #path;
-                        if __callee::__is(&__function) { __callee::#form(__cx, #(#args),*) } else { __callee::__KIND.#form(__function(#(#values),*)) }
-                    }
-                })
-            }
         }
     }
 }

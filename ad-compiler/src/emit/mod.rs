@@ -1,6 +1,7 @@
 //! The items that stand beside the user's function: a type of its name, with the forms on it.
 
 mod body;
+mod call;
 mod check;
 mod forms;
 mod names;
@@ -13,10 +14,9 @@ use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{GenericParam, Lifetime, Type};
 
-pub(crate) use sweeps::Bodies;
-
 use crate::ir::code;
 use crate::options::Options;
+use crate::pipeline::Bodies;
 use crate::signature::{Parameter, Signature};
 use names::Names;
 
@@ -94,6 +94,12 @@ pub(crate) fn emit(signature: &Signature, options: &Options, bodies: Option<&Bod
             pub const SOURCE: &'static str = #text;
         )
     });
+    let plans = bodies.filter(|_| options.plans).map(|Bodies { plans, .. }| {
+        code!(span=>
+        /// What the adjoint of each parallel loop does with the arrays that it shares, and why.
+        pub const PLANS: &'static str = #plans;
+        )
+    });
     let own = &function.sig.ident;
     let confirm = (!emitter.is_generic()).then(|| code!(span=> #runtime::confirm_callee(__called, &#own);));
     let doc = format!(" The derivatives of [`{}()`].", function.sig.ident.unraw());
@@ -115,6 +121,7 @@ pub(crate) fn emit(signature: &Signature, options: &Options, bodies: Option<&Bod
             #sweeps
             #forms
             #source
+            #plans
         }
     )
 }

@@ -8,15 +8,7 @@ use super::body::Writer;
 use super::{Emitter, imports, runtime};
 use crate::adjoint::Adjoint;
 use crate::ir::{Op, Program, Var, code};
-
-/// The differentiated code of one function.
-pub(crate) struct Bodies {
-    pub(crate) tangent: Option<Program>,
-    /// The adjoint as a callee, whose reverse sweep runs later.
-    pub(crate) split: Option<Adjoint>,
-    /// The adjoint with both sweeps together, if that can be faster.
-    pub(crate) joint: Option<Adjoint>,
-}
+use crate::pipeline::Bodies;
 
 /// A program, its writer, and its seed with the seed's type if it is given one.
 type Body<'p> = (Writer<'p>, &'p Program, Option<(Var, &'p TokenStream)>);

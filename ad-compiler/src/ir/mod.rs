@@ -3,6 +3,7 @@
 //! The front end writes the user's own operations as [`Op::Plain`], each beside the *linear*
 //! statements that mirror it on twins. That is already the tangent. The adjoint is its transpose.
 
+mod callee;
 mod template;
 mod vars;
 mod verify;
@@ -11,6 +12,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use proc_macro2::{Span, TokenStream};
 
+pub(crate) use callee::*;
 pub(crate) use template::{Template, code, generated, respan};
 pub(crate) use vars::{Role, Var, Vars};
 pub(crate) use verify::verify;
@@ -117,7 +119,7 @@ pub(crate) enum Op {
         kind: OperationKind,
     },
     /// A function of the user's: `values, twins -> value, twin, pullback`.
-    Call(syn::Path),
+    Call(Callee),
     /// A reverse sweep that runs later: `-> pullback`. The region takes the seed and gives the adjoints.
     Reverse,
     /// `pullback, seed -> adjoints`.

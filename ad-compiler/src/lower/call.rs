@@ -210,6 +210,7 @@ impl<'a> Lowerer<'a, '_> {
         let refusal = match (owner.as_str(), name.as_str(), arguments.len()) {
             ("" | "Option" | "Result", "Some" | "Ok", 1) => return self.wrap(function, arguments.remove(0), span),
             ("" | "rayon_ad", "detach", 1) => return self.detach(function, arguments.remove(0), span),
+            ("rayon", "join", 2) if is_active => return self.fork(function, arguments, span),
             ("" | "mem", "drop", 1) if is_active => {
                 let dropped = self.materialise(arguments.remove(0), span).primal;
                 self.perform(span, code!(span=> __ad::same_function(#function, ::core::mem::drop)(#dropped)));
@@ -364,7 +365,7 @@ impl<'a> Lowerer<'a, '_> {
         args.extend(operands.iter().map(|&operand| self.fitted_twin(operand, span)));
         let primal = self.vars().temporary("t", Ty::Unknown);
         let outs = [primal, self.vars().like(primal, Role::Twin), self.vars().helper("back")];
-        self.emit(Stmt::new(generated(span), outs, Op::Call(path.clone()), args));
+        self.emit(Stmt::new(generated(span), outs, Op::Call(crate::ir::Callee(path.clone())), args));
         Value::Operand(Operand { primal, twin: Some(outs[1]) })
     }
 }

@@ -10,6 +10,7 @@ use super::arithmetic::float_rule;
 use super::builder::Refusal;
 use super::expr::bare;
 use super::place::Place;
+use super::sort::is_sort;
 use super::{Lowerer, Node, Value, prelude};
 use crate::ir::{Effect, Operand, OperationKind, code};
 use crate::ty::Ty;
@@ -56,11 +57,6 @@ pub(super) fn only_looks(call: &ExprMethodCall) -> bool {
         || super::infer::is_cheap_method(&Ty::Int, &call.method)
         || super::source::starts_or_adapts(call) && !name.ends_with("_mut")
         || others.contains(&name.as_str())
-}
-
-fn is_sort(name: &str) -> bool {
-    let name = name.strip_prefix("par_").unwrap_or(name);
-    ["sort_by", "sort_unstable_by", "sort_by_key", "sort_unstable_by_key", "sort_by_cached_key"].contains(&name)
 }
 
 impl<'a> Lowerer<'a, '_> {
@@ -155,6 +151,7 @@ impl<'a> Lowerer<'a, '_> {
                 );
             }
             (name, [_]) if is_sort(name) => return self.sort(node, receiver, call, arguments.remove(0)),
+            ("install", [_]) => return self.install(&receiver, arguments.remove(0), span),
             ("map", [_]) if is_array => Some(prelude::ARRAY_MAP),
             ("as_ref", []) if receiver.ty.element().is_some() => prelude::method("as_slice", 0),
             ("as_mut", []) if receiver.ty.element().is_some() => prelude::method("as_mut_slice", 0),
@@ -389,22 +386,5 @@ impl<'a> Lowerer<'a, '_> {
             self.compute(span, receiver.ty.field(0), Effect::Writes, code!(span=> #source.#method(#(#arguments),*)));
         let twin = self.operation(span, primal, OperationKind::Pure, code!(span=> __ad::payload(__cx)), &[twin]);
         Value::Operand(self.paired(primal, Some(twin)))
-    }
-
-    /// Sorts references with the user's own method and closure, then applies the order by swaps.
-    fn sort(&mut self, node: Node, receiver: Place, call: &ExprMethodCall, order: Value<'a>) -> Value<'a> {
-        let (method, span, tokens) = (&call.method, call.method.span(), receiver.operand_tokens());
-        let order = match order {
-            Value::Closure(closure) => self.read_only_closure(&closure),
-            other => self.materialise(other, span).primal.to_token_stream(),
-        };
-        let sort = if method.to_string().ends_with("_key") {
-            code!(span=> let key = __ad::key_for(sorted, #order); sorted.#method(|a| key(a.1)))
-        } else {
-            code!(span=> let order = __ad::order_for(sorted, #order); sorted.#method(|a, b| order(a.1, b.1)))
-        };
-        let swaps = code!(span=> __ad::sorting_swaps(&#tokens[..], |sorted| { #sort }));
-        let swaps = self.compute(span, Ty::Vec(Rc::new(Ty::Tuple(Rc::new([Ty::Int, Ty::Int])))), Effect::Writes, swaps);
-        self.expand(node, prelude::APPLY_SWAPS, vec![Value::Place(receiver), Value::passive(swaps)], span)
     }
 }

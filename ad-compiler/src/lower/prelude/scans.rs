@@ -1,0 +1,3 @@
+//! The functions of `rayon_ad::scan`.
+
+pub(super) const SCANS: super::Table = &[];

@@ -1,0 +1,1 @@
+//! Parallel scans, which rayon lacks.

@@ -1,0 +1,3 @@
+//! How adjoints scale with threads and with size.
+
+fn main() {}
