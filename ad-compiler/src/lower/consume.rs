@@ -1,27 +1,36 @@
-//! Methods that use an iterator up. Sums, products and `collect` are here; the rest are in the prelude.
+//! Methods that use an iterator up. Sums and products are here, and most of the rest are in the prelude.
+
+mod collect;
 
 use std::rc::Rc;
 
-use proc_macro2::Span;
 use syn::{Expr, ExprMethodCall};
 
 use super::builder::Refusal;
 use super::infer::turbofish;
-use super::stream::{Kind, Share, Stream};
+use super::stream::{Kind, Stream};
 use super::{Lowerer, Node, Value, prelude};
-use crate::ir::{Effect, LoopKind, Op, Operand, Role, Step, Stmt, Var, code};
+use crate::ir::{Effect, LoopKind, Op, Operand, Role, Stmt, code};
 use crate::ty::Ty;
 
-/// A `Vec` that a loop fills by index.
-pub(super) struct Collection {
-    /// The runtime's `Collector`, and what puts its elements.
-    collector: Var,
-    places: Var,
-    /// The address of the elements' cells.
-    cells: Var,
-    element: Ty,
-    is_active: bool,
-    origins: Vec<super::Activation>,
+/// Whether `call` is a consumer that needs more than a definition from the prelude.
+fn is_native(call: &ExprMethodCall, parallel: bool) -> bool {
+    match (call.method.to_string().as_str(), call.args.len()) {
+        ("sum" | "product" | "collect" | "unzip", 0) | ("for_each" | "partition", 1) => true,
+        ("partition_map" | "cmp" | "partial_cmp" | "eq" | "ne" | "lt" | "le" | "gt" | "ge", 1) => parallel,
+        _ => false,
+    }
+}
+
+/// Whether `call`, on a parallel iterator, is known to give something else.
+pub(super) fn ends_parallel_iterator(call: &ExprMethodCall) -> bool {
+    is_native(call, true)
+        || prelude::find(prelude::PARALLEL, &call.method.to_string(), call.args.len() + 1).is_some()
+        || ["min", "max", "len"].iter().any(|name| call.method == name)
+}
+
+fn is_fold(expr: &Expr) -> bool {
+    matches!(super::expr::bare(expr), Expr::MethodCall(call) if call.method == "fold" || call.method == "fold_with")
 }
 
 impl<'a> Lowerer<'a, '_> {
@@ -30,10 +39,10 @@ impl<'a> Lowerer<'a, '_> {
         let (name, count, span, node) = (call.method.to_string(), call.args.len(), call.method.span(), Node::of(expr));
         let (is_stream, parallel) = (self.is_stream(&call.receiver), self.is_parallel(&call.receiver));
         let definition = prelude::consumer(&name, count, parallel);
-        let is_native = matches!((name.as_str(), count), ("sum" | "product" | "collect", 0) | ("for_each", 1));
+
         // Slices have a `last`, and passive values may have any method.
-        let is_consumer =
-            (is_native || definition.is_some()) && (is_stream || name != "last" && self.could_be_iterator(call));
+        let is_consumer = (is_native(call, parallel) || definition.is_some())
+            && (is_stream || name != "last" && self.could_be_iterator(call));
         if !is_consumer && self.is_stream(expr) && name != "drain" {
             return Some(Value::Stream(self.stream(expr, false)));
         }
@@ -50,14 +59,42 @@ impl<'a> Lowerer<'a, '_> {
                 self.parallel_for_each(&stream, &f, span)
             }
             ("len", _) if let Some(len) = stream.len => Value::passive(len),
-            (_, Some(mut definition)) => {
+            ("unzip", _) => self.unzip(node, &stream, span),
+            ("partition", _) => {
                 // A `Vec<T>` is also filled from `&T`.
-                if name == "partition" && expected.field(0).element().is_some_and(Ty::is_flat) {
-                    definition = prelude::PARTITION_INTO_VALUES;
-                }
+                let is_flat = expected.field(0).element().is_some_and(Ty::is_flat);
+                let definition = if is_flat { prelude::PARTITION_INTO_VALUES } else { prelude::PARTITION };
+                let mut arguments = vec![Value::Stream(stream.clone()), self.callable(&call.args[0])];
+                arguments.extend(stream.is_parallel.then(|| self.definition(node, definition, span)));
+                self.expand(
+                    node,
+                    if stream.is_parallel { prelude::PARTITION_CHUNKS } else { definition },
+                    arguments,
+                    span,
+                )
+            }
+            ("partition_map", _)
+                if parallel && let Some(sides) = self.partition_map(node, &stream, &call.args[0], span) =>
+            {
+                sides
+            }
+            ("cmp" | "partial_cmp" | "eq" | "ne" | "lt" | "le" | "gt" | "ge", _) if count == 1 => {
+                let other = self.stream(&call.args[0], parallel);
+                let sides = vec![self.collect(node, &stream, span), self.collect(node, &other, span)];
+                self.expand(node, &format!("|a, b| __ad_primal!(a.iter().{name}(&b))"), sides, span)
+            }
+            (_, Some(definition)) => {
+                let merges_folds = parallel && name == "reduce" && is_fold(&call.receiver);
                 let mut arguments = vec![Value::Stream(stream)];
-                arguments.extend(call.args.iter().map(|argument| self.callable(argument)));
-                self.expand(node, definition, arguments, span)
+                for argument in &call.args {
+                    let is_stream = name.starts_with("interleave");
+                    arguments.push(if is_stream {
+                        Value::Stream(self.stream(argument, true))
+                    } else {
+                        self.callable(argument)
+                    });
+                }
+                self.expand(node, if merges_folds { prelude::MERGE_FOLDS } else { definition }, arguments, span)
             }
             _ => self.on_passive_items(node, &stream, call),
         })
@@ -77,10 +114,13 @@ impl<'a> Lowerer<'a, '_> {
         let (method, turbofish, span) = (&call.method, &call.turbofish, call.method.span());
         let refusal = Refusal::new(
             format!("`{method}` has no derivative for this iterator"),
-            if method == "collect" {
-                "collect differentiated values into a `Vec`"
-            } else {
-                "write it as a `for` loop, or `.collect()` the values into a `Vec` and index that"
+            match method.to_string().as_str() {
+                "collect" | "collect_vec_list" => "collect differentiated values into a `Vec`",
+                "partition_map" => "write its closure here, with `Left(..)` or `Right(..)` as the value of each branch",
+                "remainder" | "into_remainder" | "take_remainder" => {
+                    "take the remainder as a slice, as in `&values[len / size * size..]`"
+                }
+                _ => "write it as a `for` loop, or `.collect()` the values into a `Vec` and index that",
             },
         );
         let all = self.collect(node, stream, span);
@@ -100,137 +140,26 @@ impl<'a> Lowerer<'a, '_> {
         value
     }
 
-    fn collect_as(
-        &mut self,
-        node: Node,
-        stream: &Rc<Stream<'a>>,
-        call: &'a ExprMethodCall,
-        expected: &Ty,
-    ) -> Value<'a> {
-        let span = call.method.span();
-        let value = match expected {
-            Ty::Optional(_) => self.try_collect(node, stream, span),
-            Ty::Vec(_) | Ty::Unknown if !self.facts.not_floats.contains(&node) => self.collect(node, stream, span),
-            _ => return self.on_passive_items(node, stream, call),
-        };
-        let operand = self.materialise(value, span);
-        if *expected == Ty::Unknown && operand.twin.is_none() {
-            // It may be meant to make anything at all.
-            self.facts.not_floats.insert(node);
-        }
-        Value::Operand(match turbofish(call) {
-            Some(written) => self.ascribe(operand, Ty::of(written), quote::ToTokens::to_token_stream(written), span),
-            None => operand,
-        })
-    }
-
-    fn try_collect(&mut self, node: Node, stream: &Rc<Stream<'a>>, span: Span) -> Value<'a> {
-        let stream = if stream.is_parallel { self.buffered(node, stream.clone(), span) } else { stream.clone() };
-        self.expand(node, prelude::TRY_COLLECT, vec![Value::Stream(stream)], span)
-    }
-
-    /// The items in a `Vec`.
-    pub(super) fn collect(&mut self, node: Node, stream: &Rc<Stream<'a>>, span: Span) -> Value<'a> {
-        let Some(len) = stream.len else {
-            let definition = if stream.is_parallel { prelude::PUSH_ALL_CHUNKS } else { prelude::PUSH_ALL };
-            return self.expand(node, definition, vec![Value::Stream(stream.clone())], span);
-        };
-        let mut collection = self.collection();
-        let mut fill = |this: &mut Self, share| {
-            this.repeat_for(share, span, |this, k| {
-                let item = this.item_at(stream, k);
-                this.put(&mut collection, k, item, span);
-            });
-        };
-        let (filling, ()) = self.region(|this| {
-            if stream.is_parallel {
-                let chunks = this.vars().helper("chunks");
-                let tasks =
-                    this.tasks(chunks, LoopKind::Elementwise, span, |this, _, share| (fill(this, share), Vec::new()).1);
-                this.run_tasks(tasks, len);
-            } else {
-                let start = this.vars().count(0);
-                fill(this, Share { start, end: len, kind: LoopKind::Sequential });
-            }
-        });
-        self.finish_collection(collection, len, filling.stmts, span)
-    }
-
-    pub(super) fn collection(&mut self) -> Collection {
-        let (collector, places) =
-            (self.vars().named("collector", Role::Value, Ty::Unknown), self.items_variable("places"));
-        let cells = self.vars().named("collected_at", Role::Twin, Ty::address());
-        self.program.exclusive.insert(cells, None);
-        Collection { collector, places, cells, element: Ty::Unknown, is_active: false, origins: Vec::new() }
-    }
-
-    pub(super) fn put(&mut self, collection: &mut Collection, index: Var, item: Value<'a>, span: Span) {
-        let item = self.materialise(item, span);
-        let (places, value) = (collection.places, item.primal);
-        let twin = item.twin.map(|_| self.canonical_twin(item, span));
-        self.update_place(span, code!(span=> #places.put(#index, #value)));
-        if let Some(twin) = twin {
-            let address = self.step(span, Step::Index, collection.cells, &[index]);
-            self.emit(Stmt::new(span, [], Op::Store, [address, twin]));
-        }
-        (collection.element, collection.is_active) = (self.ty(value), twin.is_some());
-        collection.origins.extend(self.origins.get(&value).into_iter().flatten());
-    }
-
-    /// Emits `filling`, which puts all `len` elements, and gives the `Vec`.
-    pub(super) fn finish_collection(
-        &mut self,
-        collection: Collection,
-        len: Var,
-        filling: Vec<Stmt>,
-        span: Span,
-    ) -> Value<'a> {
-        let Collection { collector, places, cells, element, is_active, origins } = collection;
-        self.emit(Stmt::plain(span, [collector, places], Effect::Writes, code!(span=> __ad::Collector::new(#len))));
-        let primal = self.vars().temporary("t", Ty::Vec(Rc::new(element)));
-        let twin = is_active.then(|| self.vars().like(primal, Role::Twin));
-        if let Some(twin) = twin {
-            self.emit(Stmt::plain(span, [twin], Effect::Writes, code!(span=> __ad::buffer(__cx, #len))));
-            self.emit(Stmt::plain(span, [cells], Effect::Reads, code!(span=> #twin.elements())));
-        }
-        self.current().stmts.extend(filling);
-        self.emit(Stmt::plain(span, [primal], Effect::Writes, code!(span=> #collector.finish())));
-        self.set_origins(primal, origins);
-        if let (Some(twin), Some(Ty::Float)) = (twin, self.ty(primal).element()) {
-            // An adjoint's forward sweep stores no float in it, so its type must come from the value's.
-            self.emit(Stmt::plain(
-                span,
-                [],
-                Effect::Reads,
-                code!(span=> (&__ad::Probe(&#primal)).twin_type(__cx).tie(&#twin)),
-            ));
-        }
-        // The twin is handed on only now that it is full.
-        let twin = twin.map(|twin| self.mirror(span, primal, Op::Copy, [twin]));
-        Value::Operand(Operand { primal, twin })
-    }
-
     fn total(&mut self, node: Node, stream: &Rc<Stream<'a>>, call: &'a ExprMethodCall, expected: &Ty) -> Value<'a> {
         let (span, is_sum) = (call.method.span(), call.method == "sum");
-        if let Ty::Optional(_) = expected {
-            let all = self.try_collect(node, stream, span);
-            return self.expand(
-                node,
-                &format!("|all| all.map(|all| all.into_iter().{}())", call.method),
-                vec![all],
-                span,
-            );
+        if let Ty::Optional(payload) = expected {
+            return self.try_total(node, stream, call, payload);
         }
         if *expected == Ty::Int || self.facts.not_floats.contains(&node) {
             return self.on_passive_items(node, stream, call);
         }
-        if stream.is_parallel && !is_sum {
-            return self.parallel_product(node, stream, *expected == Ty::Float, span);
-        }
-        let accumulate =
-            |this: &mut Self, stream: &Stream<'a>| this.accumulate(node, stream, call, *expected == Ty::Float);
-        if !stream.is_parallel {
+        let is_float = *expected == Ty::Float || stream.has_floats;
+        let accumulate = |this: &mut Self, stream: &Stream<'a>| this.accumulate(node, stream, call, is_float);
+        // The results of a `fold` are too few to share out again.
+        if !stream.is_parallel || is_fold(&call.receiver) {
             return Value::Operand(accumulate(self, stream));
+        }
+        if !is_sum {
+            let factors = Value::Stream(Rc::new(Stream { has_floats: is_float, ..Stream::clone(stream) }));
+            let each = self.definition(node, "|chunk| chunk.product()", span);
+            let parts = self.expand(node, prelude::OF_CHUNKS, vec![factors, each], span);
+            let parts = self.stream_of(parts, false, span);
+            return Value::Operand(accumulate(self, &parts));
         }
         let (chunks, mut sums) = (self.vars().helper("chunks"), Vec::new());
         let tasks = self.tasks(chunks, LoopKind::Elementwise, span, |this, _, share| {
@@ -245,15 +174,28 @@ impl<'a> Lowerer<'a, '_> {
         Value::Operand(Operand { primal: sums[0].0, twin: sums.get(1).map(|&(twin, _)| twin) })
     }
 
-    fn parallel_product(&mut self, node: Node, stream: &Rc<Stream<'a>>, is_float: bool, span: Span) -> Value<'a> {
-        let definition = if is_float { prelude::PRODUCT_OF_FLOAT_CHUNKS } else { prelude::PRODUCT_OF_CHUNKS };
-        let value = self.expand(node, definition, vec![Value::Stream(stream.clone())], span);
-        let product = self.materialise(value, span);
-        if !is_float && product.twin.is_none() && self.ty(product.primal) != Ty::Float {
-            // Only the user's own call can tell rustc what type the chunks give.
-            self.facts.not_floats.insert(node);
-        }
-        Value::Operand(product)
+    /// The sum or the product of `Option`s or `Result`s.
+    fn try_total(&mut self, node: Node, stream: &Rc<Stream<'a>>, call: &ExprMethodCall, payload: &Ty) -> Value<'a> {
+        let (method, span) = (&call.method, call.method.span());
+        let total = if *payload == Ty::Float {
+            let definition = if method == "sum" { prelude::TRY_SUM } else { prelude::TRY_PRODUCT };
+            let mut items = Value::Stream(stream.clone());
+            if stream.is_parallel {
+                let each = self.definition(node, definition, span);
+                items = self.expand(node, prelude::OF_CHUNKS, vec![items, each], span);
+            }
+            self.expand(node, definition, vec![items], span)
+        } else {
+            let all = self.try_collect(node, stream, span);
+            self.expand(node, &format!("|all| all.map(|all| all.into_iter().{method}())"), vec![all], span)
+        };
+        self.with_turbofish(total, call)
+    }
+
+    fn with_turbofish(&mut self, value: Value<'a>, call: &ExprMethodCall) -> Value<'a> {
+        let (span, Some(written)) = (call.method.span(), turbofish(call)) else { return value };
+        let operand = self.materialise(value, span);
+        Value::Operand(self.ascribe(operand, Ty::of(written), quote::ToTokens::to_token_stream(written), span))
     }
 
     /// The sum or the product of floats, in order.

@@ -4,6 +4,7 @@ use super::stream::{Adaptor, Elements, Kind, Share, Sink, Slicing, Stream};
 use std::rc::Rc;
 
 use proc_macro2::{Span, TokenStream};
+use quote::ToTokens;
 
 use super::pattern::{BindingMode, Part};
 use super::{Lowerer, Node, Value, prelude};
@@ -27,7 +28,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         self.when(condition, span, |this| _ = this.leave(done, Value::unit(), span));
     }
 
-    fn offset(&mut self, span: Span, shape: Shape, tokens: TokenStream) -> Var {
+    pub(super) fn offset(&mut self, span: Span, shape: Shape, tokens: TokenStream) -> Var {
         let index = self.vars().index("k");
         self.emit(Stmt::plain(span, [index], Effect::Pure, tokens).shaped(shape));
         index
@@ -97,6 +98,8 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         let effect = match elements.part.mode {
             BindingMode::Borrow { mutable: false } => Effect::Pure,
             BindingMode::Borrow { mutable: true } => Effect::Reads,
+            // Moving numbers out only copies them.
+            BindingMode::Move if ty.is_flat() => Effect::Reads,
             _ => Effect::Writes,
         };
         self.emit(Stmt::plain(span, [primal], effect, tokens));
@@ -110,12 +113,14 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         let (items, total) = (elements.items, elements.len);
         let start = match slicing {
             Slicing::Windows => k,
+            Slicing::Runs => self.compute(span, Ty::Int, Effect::Reads, code!(span=> #size[#k].0)),
             Slicing::Chunks { from_end: false, .. } => self.count(span, "start", code!(span=> #k * #size)),
             Slicing::Chunks { from_end: true, .. } => {
                 self.count(span, "start", code!(span=> (#total - #k * #size).saturating_sub(#size)))
             }
         };
         let end = match slicing {
+            Slicing::Runs => self.compute(span, Ty::Int, Effect::Reads, code!(span=> #size[#k].1)).to_token_stream(),
             Slicing::Chunks { from_end: true, .. } => code!(span=> #total - #k * #size),
             Slicing::Chunks { exact: false, .. } => code!(span=> #start + #size.min(#total - #start)),
             _ => code!(span=> #start + #size),
@@ -134,7 +139,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             (step, &[start, end]),
             span,
         );
-        if let (Slicing::Chunks { .. }, Value::Operand(crate::ir::Operand { twin: Some(chunk), .. })) =
+        if let (Slicing::Chunks { .. } | Slicing::Runs, Value::Operand(crate::ir::Operand { twin: Some(chunk), .. })) =
             (slicing, &slice)
         {
             self.program.chunk_numbers.insert(*chunk, k);
@@ -146,6 +151,11 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     fn transform(&mut self, adaptor: &Adaptor<'a>, item: Value<'a>, k: Var, span: Span) -> Value<'a> {
         match adaptor {
             Adaptor::Map(f) => self.apply(f.clone(), vec![item], span),
+            // An item that is made out of turn has a state to itself.
+            Adaptor::MapInit { start, f } => {
+                let step = self.expand(Node::NONE, prelude::TASK_STATE, vec![start.clone(), f.clone()], span);
+                self.apply(step, vec![item], span)
+            }
             Adaptor::Inspect(f) => self.show(f, item, span).0,
             Adaptor::Enumerate => Value::Tuple(vec![Value::passive(k), item]),
             Adaptor::Dereference => match item {
@@ -186,10 +196,12 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     }
 
     pub(super) fn drive_share(&mut self, stream: &Stream<'a>, share: Option<Share>, sink: Sink<'_, 'a, 'f>) {
-        let span = stream.span;
-        if let Some(len) = stream.len {
-            let whole = Share { start: self.vars().count(0), end: len, kind: LoopKind::Sequential };
-            return self.repeat_for(share.unwrap_or(whole), span, |this, k| {
+        let (span, start) = (stream.span, self.vars().count(0));
+        let whole = Share { start, end: stream.len.unwrap_or(start), kind: LoopKind::Sequential };
+        let (stream, range) = self.started(stream, share.unwrap_or(whole));
+        let (stream, share) = (&stream, share.map(|_| range));
+        if stream.len.is_some() {
+            return self.repeat_for(range, span, |this, k| {
                 let item = this.item_at(stream, k);
                 sink(this, item);
             });
@@ -359,7 +371,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     }
 
     /// The iterator that `f` returns for `item`.
-    fn apply_for_items(&mut self, f: &Value<'a>, item: Value<'a>, span: Span) -> Rc<Stream<'a>> {
+    pub(super) fn apply_for_items(&mut self, f: &Value<'a>, item: Value<'a>, span: Span) -> Rc<Stream<'a>> {
         if let Value::Closure(closure) = f {
             let tail = super::expr::tail_of(&closure.syntax.body);
             self.wanted_as_iterators.insert(Node::of(tail));

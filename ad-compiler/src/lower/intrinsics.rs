@@ -7,7 +7,8 @@ use quote::ToTokens;
 use syn::Expr;
 
 use super::expr::bare;
-use super::{Lowerer, Value};
+use super::stream::Stream;
+use super::{Lowerer, Node, Value};
 use crate::ir::{Effect, Op, Operand, OperationKind, Stmt, code};
 use crate::ty::Ty;
 
@@ -63,8 +64,62 @@ impl<'a> Lowerer<'a, '_> {
                 let (stream, each) = (self.stream(stream, true), self.argument(each));
                 self.each_chunk(&stream, &each, span)
             }
+            // What can be iterated over, as a parallel iterator or as a sequential one.
+            ("__ad_parallel" | "__ad_serial", &[items]) => {
+                let stream = self.stream(items, name == "__ad_parallel");
+                Value::Stream(Rc::new(Stream { is_parallel: name == "__ad_parallel", ..Stream::clone(&stream) }))
+            }
+            // A parallel iterator that has a length.
+            ("__ad_indexed", &[items]) => {
+                let stream = self.stream(items, true);
+                Value::Stream(self.indexed(Node::of(items), stream, span))
+            }
+            // One item of such an iterator. No item may be asked for twice.
+            ("__ad_item", &[items, index]) => {
+                let (stream, index) = (self.stream(items, true), self.expr(index));
+                let index = self.materialise(index, span).primal;
+                self.vars()[index].ty = Ty::Int;
+                self.item_at(&stream, index)
+            }
+            ("__ad_concat", &[parts]) => {
+                let value = self.expr(parts);
+                self.concat(Node::of(parts), value, span)
+            }
+            ("__ad_segments", &[len, placed, each, ref first @ ..]) => {
+                let (node, len) = (Node::of(len), self.expr(len));
+                let (len, placed, each) =
+                    (self.materialise(len, span).primal, self.stream(placed, true), self.argument(each));
+                let first = first.first().map(|first| self.expr(first));
+                self.segments(node, len, (&placed, &each), first, span)
+            }
+            ("__ad_confirm", &[function]) => self.confirm_scan(function, span),
+            ("__ad_tasks", &[function]) => self.refuse_at(
+                span,
+                &format!("`rayon::{}` has no derivative", function.to_token_stream()),
+                "use `rayon::join` for two tasks, or a parallel iterator for more",
+            ),
             _ => self.refuse_at(span, "this macro is reserved for the differentiator", "rename it"),
         }
+    }
+
+    /// Has rustc confirm that a call whose path ends in `function` is of the scan of that name.
+    fn confirm_scan(&mut self, function: &Expr, span: Span) -> Value<'a> {
+        let Some((owner, name)) = super::call::owner_and_name(function) else { return Value::Never };
+        // The span starts where the user's path does.
+        let path = span.source_text().unwrap_or_default();
+        match path.split("::").next().map(str::trim) {
+            _ if owner.is_empty() => {}
+            Some("scan") => {}
+            Some("rayon_ad") => return Value::unit(),
+            _ => {
+                let what = format!("this may or may not be `rayon_ad::scan::{name}`, whose derivative is built in");
+                return self.refuse_at(span, &what, "if it is, call it by that path; if it is your own, rename it");
+            }
+        }
+        let (start, name) = ((name == "exclusive_scan").then(|| code!(span=> u8,)), syn::Ident::new(&name, span));
+        let confirmed = code!(span=> __ad::same_function(#function, ::rayon_ad::scan::#name));
+        self.perform(span, code!(span=> { let _: fn(&[u8], #start fn(u8, u8) -> u8) -> _ = #confirmed; }));
+        Value::unit()
     }
 
     pub(super) fn same_payload(

@@ -16,7 +16,7 @@ pub(super) fn is_sort(name: &str) -> bool {
 }
 
 impl<'a> Lowerer<'a, '_> {
-    /// Sorts references with the user's own method and closure, then applies the order by swaps.
+    /// Sorts references with the user's own method and closure, then moves the elements into that order.
     pub(super) fn sort(&mut self, node: Node, receiver: Place, call: &ExprMethodCall, order: Value<'a>) -> Value<'a> {
         let (method, span, tokens) = (&call.method, call.method.span(), receiver.operand_tokens());
         let order = match order {
@@ -28,6 +28,13 @@ impl<'a> Lowerer<'a, '_> {
         } else {
             code!(span=> let order = __ad::order_for(sorted, #order); sorted.#method(|a, b| order(a.1, b.1)))
         };
+        // No parallel loop can change elements that hold references.
+        if method.to_string().starts_with("par_") && !receiver.ty.element().is_some_and(Ty::has_refs) {
+            let order = code!(span=> __ad::Steps::sorted(&#tokens[..], |sorted| { #sort }));
+            let order = self.compute(span, Ty::Vec(Rc::new(Ty::Int)), Effect::Writes, order);
+            self.make_mutable(&receiver);
+            return self.expand(node, prelude::PERMUTE, vec![Value::Place(receiver), Value::passive(order)], span);
+        }
         let swaps = code!(span=> __ad::sorting_swaps(&#tokens[..], |sorted| { #sort }));
         let swaps = self.compute(span, Ty::Vec(Rc::new(Ty::Tuple(Rc::new([Ty::Int, Ty::Int])))), Effect::Writes, swaps);
         self.expand(node, prelude::APPLY_SWAPS, vec![Value::Place(receiver), Value::passive(swaps)], span)

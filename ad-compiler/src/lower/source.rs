@@ -1,5 +1,7 @@
 //! Reading an iterator chain: its source, then each adaptor.
 
+mod rayon;
+
 use std::rc::Rc;
 
 use proc_macro2::Span;
@@ -13,6 +15,7 @@ use super::stream::{Adaptor, Elements, Kind, Slicing, Stream};
 use super::{Lowerer, Node, Value, prelude};
 use crate::ir::{Effect, Operand, Role, Stmt, Var, code};
 use crate::ty::Ty;
+use rayon::{is_rayon_source, rayon_function};
 
 /// How a method turns a collection into an iterator.
 struct Source {
@@ -53,6 +56,7 @@ fn is_adaptor(call: &ExprMethodCall) -> bool {
             "by_ref",
             "fuse",
             "panic_fuse",
+            "by_exponential_blocks",
         ],
         1 => &[
             "map",
@@ -72,8 +76,9 @@ fn is_adaptor(call: &ExprMethodCall) -> bool {
             "map_while",
             "with_min_len",
             "with_max_len",
+            "by_uniform_blocks",
         ],
-        2 => &["scan"],
+        2 => &["scan", "map_init"],
         _ => &[],
     };
     names.iter().any(|name| call.method == name)
@@ -84,14 +89,12 @@ pub(super) fn starts_or_adapts(call: &ExprMethodCall) -> bool {
 }
 
 impl<'a> Lowerer<'a, '_> {
-    /// The calls of a chain, last first, and the expression that it starts from.
-    fn chain(mut expr: &Expr) -> (Vec<&ExprMethodCall>, &Expr) {
-        let mut calls = Vec::new();
+    /// The expression that a chain of calls starts from.
+    fn start_of(mut expr: &Expr) -> &Expr {
         while let Expr::MethodCall(call) = bare(expr) {
-            calls.push(call);
             expr = &call.receiver;
         }
-        (calls, bare(expr))
+        bare(expr)
     }
 
     /// Whether the syntax alone shows an iterator.
@@ -101,11 +104,7 @@ impl<'a> Lowerer<'a, '_> {
             Expr::MethodCall(call) if is_adaptor(call) => {
                 matches!(bare(&call.receiver), Expr::Range(_)) || self.is_stream(&call.receiver)
             }
-            Expr::MethodCall(call)
-                if ["fold", "fold_with", "map_init", "map_with"].iter().any(|name| call.method == name) =>
-            {
-                self.is_parallel(&call.receiver)
-            }
+            Expr::MethodCall(call) if is_rayon_source(call) || self.is_composite(call) => true,
             Expr::MethodCall(call) => source_method(call).is_some() || is_conversion(call) || call.method == "drain",
             Expr::Call(call) => super::call::owner_and_name(&call.func).is_some_and(|(owner, _)| owner == "iter"),
             name => self.local(name).is_some_and(|id| match &self.bindings[id.0].value {
@@ -116,17 +115,29 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
+    /// Whether `call` is an adaptor of parallel iterators that the prelude makes of others.
+    fn is_composite(&self, call: &ExprMethodCall) -> bool {
+        prelude::find(prelude::PARALLEL_ADAPTORS, &call.method.to_string(), call.args.len() + 1).is_some()
+        // Slices have a `chunks` too.
+        && (call.method != "chunks" || self.is_stream(&call.receiver))
+        && self.is_parallel(&call.receiver)
+    }
+
     pub(super) fn is_parallel(&self, expr: &Expr) -> bool {
-        let (calls, start) = Self::chain(expr);
-        // The last call that starts an iterator decides.
-        let source = calls.iter().find(|call| source_method(call).is_some() || is_conversion(call));
-        source.map(|call| call.method.to_string().contains("par_")).unwrap_or_else(|| {
-            self.local(start).is_some_and(|id| match &self.bindings[id.0].value {
+        match bare(expr) {
+            Expr::MethodCall(call) if call.method == "chunks" => self.is_composite(call),
+            // The last call that starts an iterator decides.
+            Expr::MethodCall(call) if source_method(call).is_some() || is_conversion(call) || is_rayon_source(call) => {
+                call.method.to_string().contains("par_")
+            }
+            Expr::MethodCall(call) => !super::consume::ends_parallel_iterator(call) && self.is_parallel(&call.receiver),
+            Expr::Call(call) => rayon_function(call).is_some(),
+            name => self.local(name).is_some_and(|id| match &self.bindings[id.0].value {
                 Value::Stream(stream) => stream.is_parallel,
                 Value::Operand(operand) => self.iterators.get(&operand.primal) == Some(&true),
                 _ => false,
-            })
-        })
+            }),
+        }
     }
 
     /// Whether a passive chain starts from something that can be counted and indexed.
@@ -134,6 +145,18 @@ impl<'a> Lowerer<'a, '_> {
         match bare(expr) {
             Expr::Range(range) => range.start.as_deref().is_some_and(|start| self.type_of(start) != Ty::Other),
             Expr::Tuple(_) => true,
+            // rayon's own versions of these depend on its threads, or never end.
+            Expr::MethodCall(call)
+                if self.is_composite(call) || call.method == "par_bridge" || call.method == "map_init" =>
+            {
+                true
+            }
+            Expr::Call(call) if let Some(name) = rayon_function(call) => {
+                prelude::find(prelude::PARALLEL_SOURCES, &name, call.args.len()).is_some()
+            }
+            Expr::MethodCall(call) if is_rayon_source(call) => {
+                call.method.to_string().ends_with("_mut") && self.type_of(&call.receiver).element().is_some()
+            }
             Expr::MethodCall(call) if is_adaptor(call) || is_conversion(call) => self.has_known_source(&call.receiver),
             Expr::MethodCall(call) if let Some(source) = source_method(call) => {
                 // Only slices have rayon's chunks and windows.
@@ -161,6 +184,14 @@ impl<'a> Lowerer<'a, '_> {
                 self.borrowed_elements(&place, reference.mutability.is_some())
             }
             Expr::Reference(reference) => self.stream(&reference.expr, parallel),
+            Expr::Call(call) if let Some(name) = rayon_function(call) => self.rayon_function(call, &name),
+            Expr::MethodCall(call) if is_rayon_source(call) => self.rayon_source(Node::of(expr), call),
+            Expr::MethodCall(call)
+                if self.is_composite(call)
+                    && let Some(value) = self.iterator_method(expr, call) =>
+            {
+                self.stream_of(value, true, span)
+            }
             Expr::MethodCall(call) if is_conversion(call) => self.stream(&call.receiver, parallel),
             Expr::MethodCall(call) if let Some(source) = source_method(call) => self.source(call, &source),
             Expr::MethodCall(call)
@@ -184,7 +215,7 @@ impl<'a> Lowerer<'a, '_> {
 
     /// A passive iterator that the compiler cannot see into.
     fn foreign(&mut self, expr: &'a Expr, parallel: bool) -> Rc<Stream<'a>> {
-        let (span, (_, start)) = (span_of(expr), Self::chain(expr));
+        let (span, start) = (span_of(expr), Self::start_of(expr));
         if parallel || !self.origins_of_expr(start).is_empty() && self.is_stream(start) {
             self.ask_to_inline(start);
         }
@@ -270,7 +301,7 @@ impl<'a> Lowerer<'a, '_> {
         let tokens = match slicing {
             Slicing::Chunks { exact: true, .. } => code!(span=> #total / __ad::positive(#size)),
             Slicing::Chunks { exact: false, .. } => code!(span=> #total.div_ceil(__ad::positive(#size))),
-            Slicing::Windows => code!(span=> #total.saturating_sub(__ad::positive(#size) - 1)),
+            Slicing::Windows | Slicing::Runs => code!(span=> #total.saturating_sub(__ad::positive(#size) - 1)),
         };
         let (size, len) =
             (self.count(span, "size", code!(span=> __ad::positive(#size))), self.count(span, "len", tokens));
@@ -391,6 +422,7 @@ impl<'a> Lowerer<'a, '_> {
             ("flat_map" | "flat_map_iter", Some(f)) => Adaptor::FlatMap(f),
             ("take_while", Some(f)) => Adaptor::TakeWhile(f),
             ("skip_while", Some(f)) => Adaptor::SkipWhile(f),
+            ("map_init", Some(f)) => Adaptor::MapInit { start: arguments.remove(0), f },
             ("scan", Some(f)) => Adaptor::Scan { start: arguments.remove(0), f },
             ("skip" | "take" | "step_by", Some(count)) => {
                 let Operand { primal: count, .. } = self.materialise(count, span);

@@ -26,6 +26,8 @@ pub(super) struct Stream<'a> {
     pub(super) is_endless: bool,
     /// Whether its own closure changes a variable.
     pub(super) has_state: bool,
+    /// Whether the context shows that its items are floats.
+    pub(super) has_floats: bool,
     pub(super) span: Span,
 }
 
@@ -71,13 +73,23 @@ pub(super) struct Elements {
 
 #[derive(Clone, Copy)]
 pub(super) enum Slicing {
-    Chunks { exact: bool, from_end: bool },
+    Chunks {
+        exact: bool,
+        from_end: bool,
+    },
     Windows,
+    /// At the starts and ends in a `Vec`, which takes the place of the size.
+    Runs,
 }
 
 #[derive(Clone)]
 pub(super) enum Adaptor<'a> {
     Map(Value<'a>),
+    /// A map whose function also takes a state, which `start` makes for each task.
+    MapInit {
+        start: Value<'a>,
+        f: Value<'a>,
+    },
     Inspect(Value<'a>),
     /// Copies out of an item that is known to be a reference.
     Dereference,
@@ -110,7 +122,7 @@ impl<'a> Adaptor<'a> {
             | Self::FlatMap(f)
             | Self::TakeWhile(f)
             | Self::SkipWhile(f) => Some(f),
-            Self::FilterMap { f, .. } | Self::Scan { f, .. } => Some(f),
+            Self::FilterMap { f, .. } | Self::Scan { f, .. } | Self::MapInit { f, .. } => Some(f),
             _ => None,
         }
     }
@@ -151,7 +163,8 @@ impl<'a> Stream<'a> {
             Kind::Zip(parts) => parts.iter().all(|part| part.is_endless),
             _ => inner.iter().any(|inner| inner.is_endless),
         };
-        Self { kind, len, is_parallel, has_effects, is_endless, has_state: false, span }
+        let has_floats = matches!(&kind, Kind::Chunk(whole, _) if whole.has_floats);
+        Self { kind, len, is_parallel, has_effects, is_endless, has_state: false, has_floats, span }
     }
 
     /// The length of the indexed iterator that it is built on, whose indices tasks share out.
@@ -170,6 +183,16 @@ impl<'a> Stream<'a> {
             _ => false,
         };
         is_repeatable && !self.has_state
+    }
+
+    /// Whether it has a `map_init` whose state is yet to be made.
+    fn awaits_state(&self) -> bool {
+        match &self.kind {
+            Kind::Adapted(_, inner, adaptor) => matches!(adaptor, Adaptor::MapInit { .. }) || inner.awaits_state(),
+            Kind::Zip(parts) => parts.iter().any(|part| part.awaits_state()),
+            Kind::Chain(parts) => parts.iter().any(|part| part.awaits_state()),
+            _ => false,
+        }
     }
 
     /// Whether it can be asked for one item at a time.
@@ -196,9 +219,12 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         }
         let may_pass_over = inner.is_parallel || !inner.has_effects;
         let len = inner.len.and_then(|len| match adaptor {
-            Adaptor::Map(_) | Adaptor::Inspect(_) | Adaptor::Dereference | Adaptor::Enumerate | Adaptor::Reverse => {
-                Some(len)
-            }
+            Adaptor::Map(_)
+            | Adaptor::MapInit { .. }
+            | Adaptor::Inspect(_)
+            | Adaptor::Dereference
+            | Adaptor::Enumerate
+            | Adaptor::Reverse => Some(len),
             Adaptor::Cycle => Some(self.count(span, "len", code!(span=> #len.saturating_mul(usize::MAX)))),
             Adaptor::Take(count) => Some(self.count(span, "len", code!(span=> #len.min(#count)))),
             Adaptor::Skip(count) if may_pass_over => {
@@ -207,7 +233,8 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             Adaptor::StepBy(step) if may_pass_over => Some(self.count(span, "len", code!(span=> #len.div_ceil(#step)))),
             _ => None,
         });
-        let has_effects = adaptor.function().is_some_and(|f| !self.is_pure(f));
+        let has_effects =
+            matches!(adaptor, Adaptor::MapInit { .. }) || adaptor.function().is_some_and(|f| !self.is_pure(f));
         let has_state = matches!(adaptor.function(), Some(Value::Closure(closure)) if self.survey_closure(closure, false, false).may_store);
         let stream = Stream::new(Kind::Adapted(node, inner, adaptor), len, span);
         Rc::new(Stream { has_effects: stream.has_effects || has_effects, has_state, ..stream })
@@ -250,6 +277,38 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         }
         let all = self.collect(node, &stream, span);
         self.stream_of(all, false, span)
+    }
+
+    /// The same items, collected first if they are not indexed.
+    pub(super) fn indexed(&mut self, node: Node, stream: Rc<Stream<'a>>, span: Span) -> Rc<Stream<'a>> {
+        if stream.len.is_some() {
+            return stream;
+        }
+        let is_parallel = stream.is_parallel;
+        Rc::new(Stream { is_parallel, ..Stream::clone(&self.buffered(node, stream, span)) })
+    }
+
+    /// Makes the state of each `map_init`, for the loop over `share`, whose iterations then depend on each other.
+    pub(super) fn started(&mut self, stream: &Stream<'a>, share: Share) -> (Stream<'a>, Share) {
+        let is_linked = share.kind == LoopKind::Elementwise && stream.awaits_state();
+        (self.with_state(stream), Share { kind: if is_linked { LoopKind::Chunk } else { share.kind }, ..share })
+    }
+
+    fn with_state(&mut self, stream: &Stream<'a>) -> Stream<'a> {
+        let mut part = |part: &Rc<Stream<'a>>| Rc::new(self.with_state(part));
+        let kind = match &stream.kind {
+            kind if !stream.awaits_state() => kind.clone(),
+            Kind::Adapted(node, inner, Adaptor::MapInit { start, f }) => {
+                let inner = part(inner);
+                let step = self.expand(*node, super::prelude::TASK_STATE, vec![start.clone(), f.clone()], stream.span);
+                Kind::Adapted(*node, inner, Adaptor::Map(step))
+            }
+            Kind::Adapted(node, inner, adaptor) => Kind::Adapted(*node, part(inner), adaptor.clone()),
+            Kind::Zip(parts) => Kind::Zip(parts.iter().map(part).collect()),
+            Kind::Chain(parts) => Kind::Chain(parts.each_ref().map(part)),
+            kind => kind.clone(),
+        };
+        Stream { kind, ..stream.clone() }
     }
 
     pub(super) fn zipped(&mut self, mut parts: Vec<Rc<Stream<'a>>>, span: Span) -> Rc<Stream<'a>> {

@@ -8,7 +8,7 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
+use std::mem::{MaybeUninit, needs_drop};
 use std::ops::{Range, RangeFrom, RangeInclusive};
 
 use std::slice;
@@ -90,7 +90,7 @@ unsafe impl<Stored, Item: Send> Sync for Items<Stored, Item> {}
 #[repr(transparent)]
 pub struct Lent<T>(T);
 
-/// An element that is moved out, unless the loop ends before it.
+/// An element that is moved out, unless the loop ends before it. One with no `Drop` is a bare `T`.
 pub struct Movable<T>(Option<T>);
 
 impl<Stored, Item> Items<Stored, Item> {
@@ -113,7 +113,7 @@ impl<Stored, Item> Items<Stored, Item> {
     {
         debug_assert!(index < self.len);
         // SAFETY: by the invariants.
-        unsafe { Item::from_address(self.first.add(index)) }
+        unsafe { Item::from_address(self.first, index) }
     }
 }
 
@@ -143,33 +143,37 @@ pub trait HandedOut<Stored> {
     const EXCLUSIVE: bool = true;
 
     /// # Safety
-    /// `element` is in a source, and the module's invariants hold.
-    unsafe fn from_address(element: *mut Stored) -> Self;
+    /// `first` and `index` are those of a source, and the module's invariants hold.
+    unsafe fn from_address(first: *mut Stored, index: usize) -> Self;
 }
 
 impl<T> HandedOut<Lent<T>> for &T {
     const EXCLUSIVE: bool = false;
 
     #[inline(always)]
-    unsafe fn from_address(element: *mut Lent<T>) -> Self {
+    unsafe fn from_address(first: *mut Lent<T>, index: usize) -> Self {
         // SAFETY: the caller's.
-        unsafe { &(*element).0 }
+        unsafe { &(*first.add(index)).0 }
     }
 }
 
 impl<T> HandedOut<Lent<T>> for &mut T {
     #[inline(always)]
-    unsafe fn from_address(element: *mut Lent<T>) -> Self {
+    unsafe fn from_address(first: *mut Lent<T>, index: usize) -> Self {
         // SAFETY: the caller's.
-        unsafe { &mut (*element).0 }
+        unsafe { &mut (*first.add(index)).0 }
     }
 }
 
 impl<T> HandedOut<Movable<T>> for T {
     #[inline(always)]
-    unsafe fn from_address(element: *mut Movable<T>) -> T {
+    unsafe fn from_address(first: *mut Movable<T>, index: usize) -> T {
+        if !needs_drop::<T>() {
+            // SAFETY: the caller's. Such elements wait as they are, and a copy left behind does nothing.
+            return unsafe { first.cast::<T>().add(index).read() };
+        }
         // SAFETY: the caller's.
-        unsafe { &mut *element }.0.take().expect("each element is moved out once")
+        unsafe { &mut *first.add(index) }.0.take().expect("each element is moved out once")
     }
 }
 
@@ -186,7 +190,7 @@ pub fn items_mut<T>(slice: &mut [T]) -> Items<Lent<T>, &mut T> {
 }
 
 /// Elements, and what keeps them alive.
-pub type Source<Stored, Item> = (Items<Stored, Item>, Vec<Stored>);
+pub type Source<Stored, Item> = (Items<Stored, Item>, (Vec<Stored>, Vec<Item>));
 
 /// Something differentiated that a loop takes by value.
 #[diagnostic::on_unimplemented(
@@ -209,8 +213,8 @@ macro_rules! lent {
             type Item = &'a T;
 
             #[inline(always)]
-            fn into_source(self) -> (Items<Lent<T>, &'a T>, Vec<Lent<T>>) {
-                (items(self), Vec::new())
+            fn into_source(self) -> Source<Lent<T>, &'a T> {
+                (items(self), Default::default())
             }
         }
 
@@ -219,8 +223,8 @@ macro_rules! lent {
             type Item = &'a mut T;
 
             #[inline(always)]
-            fn into_source(self) -> (Items<Lent<T>, &'a mut T>, Vec<Lent<T>>) {
-                (items_mut(self), Vec::new())
+            fn into_source(self) -> Source<Lent<T>, &'a mut T> {
+                (items_mut(self), Default::default())
             }
         }
     )*};
@@ -234,9 +238,13 @@ macro_rules! owned {
             type Item = T;
 
             #[inline]
-            fn into_source(self) -> (Items<Movable<T>, T>, Vec<Movable<T>>) {
+            fn into_source(self) -> Source<Movable<T>, T> {
+                if !needs_drop::<T>() {
+                    let mut bare = Vec::from(self);
+                    return (Items::new(bare.as_mut_ptr().cast(), bare.len()), (Vec::new(), bare));
+                }
                 let mut stored: Vec<_> = self.into_iter().map(|element| Movable(Some(element))).collect();
-                (Items::new(stored.as_mut_ptr(), stored.len()), stored)
+                (Items::new(stored.as_mut_ptr(), stored.len()), (stored, Vec::new()))
             }
         }
     )*};
@@ -296,4 +304,40 @@ impl<T> Items<MaybeUninit<T>, T> {
 /// The items of a parallel iterator that the compiler cannot see into, in their order.
 pub fn gather<I: IntoParallelIterator>(items: I) -> Vec<I::Item> {
     items.into_par_iter().collect()
+}
+
+impl Steps<usize> {
+    /// The start and the end of each of `parts` when they are laid in a row, `gap` apart.
+    pub fn ranges<T>(parts: &[impl AsRef<[T]>], gap: usize) -> Vec<(usize, usize)> {
+        let mut next = 0;
+        let place = |part: &[T]| {
+            let start = next;
+            next = start + part.len() + gap;
+            (start, start + part.len())
+        };
+        parts.iter().map(AsRef::as_ref).map(place).collect()
+    }
+
+    /// The indices of `values`, in the order that `sort` gives to a list of references to them.
+    pub fn sorted<T: Sync>(values: &[T], sort: impl FnOnce(&mut [(usize, &T)])) -> Vec<usize> {
+        let mut sorted: Vec<_> = values.par_iter().enumerate().collect();
+        sort(&mut sorted);
+        sorted.par_iter().map(|&(index, _)| index).collect()
+    }
+}
+
+impl<T> Collector<T> {
+    /// Whether these elements can be moved by copying them, with the originals overwritten later.
+    #[inline(always)]
+    pub fn can_lift(_elements: &[T]) -> bool {
+        !needs_drop::<T>()
+    }
+
+    /// Such a copy. The original must not be used again.
+    #[inline(always)]
+    pub fn lift(element: &mut T) -> T {
+        assert!(!needs_drop::<T>());
+        // SAFETY: the original is not used again, and dropping it does nothing.
+        unsafe { std::ptr::read(element) }
+    }
 }

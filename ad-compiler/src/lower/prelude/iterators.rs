@@ -1,6 +1,9 @@
 //! What uses up an iterator, sequential or parallel.
 
+mod parallel;
+
 use super::{Table, find};
+pub(in crate::lower) use parallel::*;
 
 /// Consumers of sequential iterators.
 pub(super) const SEQUENTIAL: Table = &[
@@ -27,12 +30,6 @@ pub(super) const SEQUENTIAL: Table = &[
     ("position", "|this, test| 'found: { for (at, __item) in this.enumerate() { if test(__item) { break 'found Some(at); } } None }"),
     ("any", "|this, test| 'found: { for __item in this { if test(__item) { break 'found true; } } false }"),
     ("all", "|this, test| !this.any(|__item| !test(__item))"),
-    ("unzip", "|this| { let (mut left, mut right) = (Vec::new(), Vec::new()); for (a, b) in this { left.push(a); right.push(b); } (left, right) }"),
-    ("partition", "|this, test| {
-        let (mut yes, mut no) = (Vec::new(), Vec::new());
-        for next in this { if test(&next) { yes.push(next); } else { no.push(next); } }
-        (yes, no)
-    }"),
     ("try_for_each", "|this, f| this.try_fold((), |(), __item| f(__item))"),
     ("try_fold", "|this, start, f| __ad_same!(__ad::rejoin, 'tried: {
         let mut folded = start;
@@ -41,54 +38,6 @@ pub(super) const SEQUENTIAL: Table = &[
         }
         Ok(folded)
     })"),
-];
-
-/// Consumers of parallel iterators. `__ad_chunks!` gives each chunk's result, in order.
-pub(super) const PARALLEL: Table = &[
-    ("fold", "|this, start, f| __ad_chunks!(this, |chunk| chunk.fold(start(), f)).into_par_iter()"),
-    ("fold_with", "|this, start, f| this.fold(|| start.clone(), f)"),
-    ("reduce", "|this, start, f| __ad_chunks!(this, |chunk| chunk.fold(start(), f)).into_iter().fold(start(), f)"),
-    (
-        "reduce_with",
-        "|this, f| __ad_chunks!(this, |chunk| chunk.reduce(f)).into_iter().filter_map(|part| part).reduce(f)",
-    ),
-    ("min_by", "|this, compare| this.reduce_with(|a, b| if compare(&a, &b).is_gt() { b } else { a })"),
-    ("max_by", "|this, compare| this.reduce_with(|a, b| if compare(&a, &b).is_gt() { a } else { b })"),
-    (
-        "min_by_key",
-        "|this, key| this.map(|next| (key(&next), next)).min_by(|a, b| Ord::cmp(&a.0, &b.0)).map(|(_, best)| best)",
-    ),
-    (
-        "max_by_key",
-        "|this, key| this.map(|next| (key(&next), next)).max_by(|a, b| Ord::cmp(&a.0, &b.0)).map(|(_, best)| best)",
-    ),
-    ("count", "|this| __ad_chunks!(this, |chunk| chunk.count()).into_iter().sum::<usize>()"),
-    ("any", "|this, test| __ad_chunks!(this, |chunk| chunk.any(test)).contains(&true)"),
-    ("all", "|this, test| !this.any(|__item| !test(__item))"),
-    (
-        "find_first find_any",
-        "|this, test| __ad_chunks!(this, |chunk| chunk.find(test)).into_iter().find_map(|found| found)",
-    ),
-    ("unzip", "|this| this.collect::<Vec<_>>().into_iter().unzip()"),
-    ("partition", "|this, test| this.collect::<Vec<_>>().into_iter().partition(test)"),
-    ("collect_into_vec", "|this, target| *target = this.collect::<Vec<_>>()"),
-    (
-        "try_for_each",
-        "|this, f| __ad_chunks!(this, |chunk| chunk.try_for_each(f)).into_iter().try_for_each(|outcome| outcome)",
-    ),
-    (
-        "for_each_init",
-        "|this, start, f| { __ad_chunks!(this, |chunk| { let mut state = start(); for __item in chunk { f(&mut state, __item); } }); }",
-    ),
-    ("for_each_with", "|this, start, f| this.for_each_init(|| start.clone(), f)"),
-    (
-        "map_init",
-        "|this, start, f| __ad_chunks!(this, |chunk| {
-        let mut state = start();
-        chunk.map(|__item| f(&mut state, __item)).collect::<Vec<_>>()
-    }).into_iter().flatten().collect::<Vec<_>>().into_par_iter()",
-    ),
-    ("map_with", "|this, start, f| this.map_init(|| start.clone(), f)"),
 ];
 
 pub(in crate::lower) const PAYLOAD: &str = "|Ok(payload)| payload";
@@ -103,20 +52,24 @@ pub(in crate::lower) const PARTITION_INTO_VALUES: &str = "|this, test| {
 }";
 pub(in crate::lower) const PUSH_ALL: &str =
     "|this| { let mut all = Vec::new(); for __item in this { all.push(__item); } all }";
-pub(in crate::lower) const PUSH_ALL_CHUNKS: &str =
-    "|this| __ad_chunks!(this, |chunk| chunk.collect::<Vec<_>>()).into_iter().flatten().collect::<Vec<_>>()";
-pub(in crate::lower) const PRODUCT_OF_CHUNKS: &str =
-    "|this| __ad_chunks!(this, |chunk| chunk.product()).into_iter().product()";
-pub(in crate::lower) const PRODUCT_OF_FLOAT_CHUNKS: &str = "|this| {
-    let parts = __ad_chunks!(this, |chunk| { let mut part = 1.0; for next in chunk { part *= next; } part });
-    let mut product = 1.0;
-    for part in parts { product *= part; }
-    product
+pub(in crate::lower) const PUSH_PAIRS: &str = "|this| {
+    let (mut left, mut right) = (Vec::new(), Vec::new());
+    for (a, b) in this { left.push(a); right.push(b); }
+    (left, right)
 }";
+pub(in crate::lower) const PARTITION: &str = "|this, test| {
+    let (mut yes, mut no) = (Vec::new(), Vec::new());
+    for next in this { if test(&next) { yes.push(next); } else { no.push(next); } }
+    (yes, no)
+}";
+pub(in crate::lower) const FLATTEN: &str = "|parts| parts.into_iter().flatten().collect::<Vec<_>>()";
+pub(in crate::lower) const TRY_SUM: &str = "|this| { let all = __ad_serial!(this); all.try_fold(-0.0, |sum, next| next.map(|term| { let mut sum = sum; sum += term; sum })) }";
+pub(in crate::lower) const TRY_PRODUCT: &str = "|this| { let all = __ad_serial!(this); all.try_fold(1.0, |all, next| next.map(|factor| { let mut all = all; all *= factor; all })) }";
 pub(in crate::lower) const TRY_COLLECT: &str =
     "|this| this.try_fold(Vec::new(), |mut all, next| next.map(|value| { all.push(value); all }))";
 pub(in crate::lower) const APPLY_SWAPS: &str = "|this, swaps| for (a, b) in swaps { this.swap(a, b); }";
 
 pub(in crate::lower) fn consumer(name: &str, arguments: usize, parallel: bool) -> Option<&'static str> {
-    find(if parallel { PARALLEL } else { SEQUENTIAL }, name, arguments + 1)
+    let tables: &[Table] = if parallel { &[PARALLEL, PARALLEL_ADAPTORS] } else { &[SEQUENTIAL] };
+    tables.iter().find_map(|table| find(table, name, arguments + 1))
 }
