@@ -123,13 +123,13 @@ impl Program {
         }
         let active: Vec<_> = signature.active().map(|parameter| parameter.name).collect();
         let annotated = format!(
-            "use harness::passive::*;\nuse rayon::prelude::*;\nuse rayon_ad::{{detach, differentiate}};\n\n{}\n\n\
+            "use harness::passive::*;\nuse rayon::prelude::*;\nuse rayon_ad::{{detach, differentiate, scan::*}};\n\n{}\n\n\
              #[rustfmt::skip]\npub const PROGRAM: harness::check::Program = harness::check::Program {{\n\
              {fields}reference: crate::reference_{seed}::RUN, lanes: {lanes}, active: &{active:?} }};\n",
             print::on_floats(&functions),
         );
         let reference = format!(
-            "use harness::dual::*;\nuse harness::passive::*;\n\n{}\n\n\
+            "use harness::dual::*;\nuse harness::passive::*;\nuse harness::sequential::*;\n\n{}\n\n\
              pub const RUN: fn(&harness::check::Shape, &mut [Dual]) = {};\n",
             print::on_duals(&functions),
             signature.caller("entry", Mode::Value, ""),

@@ -4,6 +4,7 @@ pub mod check;
 pub mod dual;
 pub mod passive;
 pub mod random;
+pub mod sequential;
 
 use std::process::ExitCode;
 
