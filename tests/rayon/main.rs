@@ -12,3 +12,4 @@ mod consumers;
 mod reductions;
 mod scans;
 mod sources;
+mod styles;

@@ -10,11 +10,6 @@ programs! {
         a * x.par_iter().filter(|v| **v > 0.999).product::<f64>()
     }
 
-    fn single_precision(x) {
-        let small = x.par_iter().take(2).map(|&v| v as f32).map(Some).product::<Option<f32>>();
-        weigh(x) + f64::from(small.unwrap() * 0.0)
-    }
-
     fn totals_of_options(x) {
         let sum: Option<f64> = x.par_iter().map(|v| (*v > -2.0).then(|| v.exp())).sum();
         let product = x.par_iter().map(|v| if *v > -0.5 { Ok(v) } else { Err(3) }).product::<Result<f64, u8>>();

@@ -8,7 +8,7 @@ use syn::Expr;
 
 use super::expr::bare;
 use super::stream::Stream;
-use super::{Lowerer, Node, Value};
+use super::{Lowerer, Node, Value, prelude};
 use crate::ir::{Effect, Op, Operand, OperationKind, Stmt, code};
 use crate::ty::Ty;
 
@@ -81,6 +81,17 @@ impl<'a> Lowerer<'a, '_> {
                 self.vars()[index].ty = Ty::Int;
                 self.item_at(&stream, index)
             }
+            // An associative operator, in its cheapest form for a long run.
+            ("__ad_operator", &[operator]) => {
+                let value = self.callable(operator);
+                let name = if let Value::Path(path) = value { super::call::owner_and_name(path) } else { None };
+                let definition = match name.as_ref().map(|(owner, name)| (Ty::named(owner), name.as_str())) {
+                    Some((Ty::Float, "max")) => prelude::RUNNING_MAX,
+                    Some((Ty::Float, "min")) => prelude::RUNNING_MIN,
+                    _ => return value,
+                };
+                self.expand(Node::of(operator), definition, vec![value], span)
+            }
             ("__ad_concat", &[parts]) => {
                 let value = self.expr(parts);
                 self.concat(Node::of(parts), value, span)
@@ -118,7 +129,11 @@ impl<'a> Lowerer<'a, '_> {
         }
         let (start, name) = ((name == "exclusive_scan").then(|| code!(span=> u8,)), syn::Ident::new(&name, span));
         let confirmed = code!(span=> __ad::same_function(#function, ::rayon_ad::scan::#name));
-        self.perform(span, code!(span=> { let _: fn(&[u8], #start fn(u8, u8) -> u8) -> _ = #confirmed; }));
+        // In one statement, both functions would be coerced to the pointer before they were compared.
+        self.perform(
+            span,
+            code!(span=> { let __scan = #confirmed; let _: fn(&[u8], #start fn(u8, u8) -> u8) -> _ = __scan; }),
+        );
         Value::unit()
     }
 

@@ -256,6 +256,13 @@ impl<'a> Lowerer<'a, '_> {
                 self.borrowed_payload(&place, *mutable)
             }
             Ty::Optional(_) if place.is_active() => Rc::new(Stream::new(Kind::Optional(place), None, span)),
+            // An array of numbers is copied, which spares putting its elements on the heap.
+            Ty::Array(element) if element.is_flat() => {
+                let copy = Value::Operand(self.read(&place));
+                let copy = self.place_of(copy, span);
+                let elements = self.borrowed_elements(&copy, false);
+                self.dereferenced(elements)
+            }
             ty if ty.element().is_some() || place.is_active() => self.owned_elements(&place),
             _ => {
                 let operand = self.read(&place).primal;

@@ -31,7 +31,7 @@ pub fn scatter_add<T: Addend>(target: &mut [T], indices: &[usize], values: &[T])
         panic!("`scatter_add` has the index {} at position {k}, but its target has length {len}", indices[k]);
     }
     let target = items_mut(target);
-    scatter(len, indices, (T::ZERO, T::add), |k| values[k], |index, term| target.get(index).add(term));
+    scatter(len, indices, (T::ZERO, T::add), |k| values[k], || |index, term| target.get(index).add(term));
 }
 
 /// What [`scatter_add`] can add: floats, integers, and arrays of them.
@@ -73,13 +73,13 @@ mod sealed {
     }
 }
 
-/// Hands each `term(k)`, alone or in a sum, to `add` with `indices[k]`. No two threads add at one index.
-fn scatter<V: Copy + Send + Sync>(
+/// Hands each `term(k)`, alone or in a sum, to a task's adder with `indices[k]`. No two threads add at one index.
+fn scatter<V: Copy + Send + Sync, Add: FnMut(usize, V)>(
     len: usize,
     indices: &[usize],
     (zero, absorb): (V, impl Fn(&mut V, V) + Sync),
     term: impl Fn(usize) -> V + Sync,
-    add: impl Fn(usize, V) + Sync,
+    adder: impl Fn() -> Add + Sync,
 ) {
     /// Sorting the terms by owner is several times the work of adding them.
     const FEWEST_THREADS_TO_SORT: usize = 4;
@@ -95,13 +95,16 @@ fn scatter<V: Copy + Send + Sync>(
         });
         let merged = Chunks::new(len, Cost::Nanos(copies.len() as f32 / 2.0));
         return merged.run(&|chunk| {
+            let mut add = adder();
             copies.iter().for_each(|copy| merged.range(chunk).for_each(|index| add(index, copy[index])));
         });
     }
     // Both of the other ways add each element's terms in their order, so threads may decide between them.
     if chunks.count() <= 1 || rayon::current_num_threads() < FEWEST_THREADS_TO_SORT {
+        let mut add = adder();
         return indices.iter().enumerate().for_each(|(k, &index)| add(index, term(k)));
     }
+
     let shift = len.div_ceil(chunks.count().min(MOST_OWNERS)).next_power_of_two().ilog2();
     let owners = len.div_ceil(1 << shift);
     let sorted = chunks.map(|chunk| {
@@ -112,6 +115,7 @@ fn scatter<V: Copy + Send + Sync>(
     let groups = Chunks::new(owners, Cost::Unknown);
     groups.run(&|group| {
         let terms = groups.range(group).flat_map(|owner| sorted.iter().flat_map(move |by_owner| &by_owner[owner]));
+        let mut add = adder();
         terms.for_each(|&(index, term)| add(index, term));
     });
 }
@@ -143,8 +147,11 @@ impl scatter_add {
         scatter_add(target, indices, values);
         if !terms.start().is_passive() {
             assert!(sums.start().is_exclusive(), "the target is a `&mut`, so no addition to it is deferred");
-            let add = |index, term| Twin::add(&mut Deferred::default(), sums.at(index), term);
-            scatter(target.len(), indices, (Total::zero(), Total::absorb), |k| Twin::peek(terms.at(k)), add);
+            let adder = || {
+                let mut unused = Deferred::default();
+                move |index, term| Twin::add(&mut unused, sums.at(index), term)
+            };
+            scatter(target.len(), indices, (Total::zero(), Total::absorb), |k| Twin::peek(terms.at(k)), adder);
         }
         ((), Passive, ())
     }

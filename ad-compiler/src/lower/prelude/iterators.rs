@@ -44,11 +44,9 @@ pub(in crate::lower) const PAYLOAD: &str = "|Ok(payload)| payload";
 pub(in crate::lower) const SCANNER: &str =
     "|start, f| { let mut state = start; __ad_closure!(|__item| f(&mut state, __item)) }";
 pub(in crate::lower) const PARTITION_INTO_VALUES: &str = "|this, test| {
-    let (yes, no) = this.partition(test);
-    let (mut left, mut right) = (Vec::new(), Vec::new());
-    left.extend(yes);
-    right.extend(no);
-    (left, right)
+    let (mut yes, mut no) = (Vec::new(), Vec::new());
+    for next in this { if test(&next) { yes.extend(Some(next)); } else { no.extend(Some(next)); } }
+    (yes, no)
 }";
 pub(in crate::lower) const PUSH_ALL: &str =
     "|this| { let mut all = Vec::new(); for __item in this { all.push(__item); } all }";

@@ -28,6 +28,7 @@ pub(super) const SCANS: super::Table = &[
     (
         "__ad::prefixes",
         "|first, rest, op| {
+            let op = __ad_operator!(op);
             let size: usize = __ad::Chunks::scan_block(rest.len());
             let all_but_last: usize = rest.len().saturating_sub(1) / size * size;
             let blocks = __ad_parallel!(rest[..all_but_last].par_chunks_exact(size));

@@ -53,10 +53,13 @@ pub(in crate::lower) const PARALLEL_ADAPTORS: Table = &[
 ];
 
 pub(in crate::lower) const PARALLEL: Table = &[
-    ("reduce", "|this, start, f| __ad_chunks!(this, |chunk| chunk.fold(start(), f)).into_iter().fold(start(), f)"),
+    (
+        "reduce",
+        "|this, start, f| __ad_chunks!(this, |chunk| chunk.fold(start(), __ad_operator!(f))).into_iter().fold(start(), f)",
+    ),
     (
         "reduce_with",
-        "|this, f| __ad_chunks!(this, |chunk| chunk.reduce(f)).into_iter().filter_map(|part| part).reduce(f)",
+        "|this, f| __ad_chunks!(this, |chunk| chunk.reduce(__ad_operator!(f))).into_iter().filter_map(|part| part).reduce(f)",
     ),
     (
         "try_reduce",
@@ -119,6 +122,9 @@ pub(in crate::lower) const PASSING: &str = "|this, test| {
 /// `reduce` after `fold`: few items, each of which may be large, so they are merged in two levels.
 pub(in crate::lower) const MERGE_FOLDS: &str =
     "|this, start, f| this.fold_chunks(8, start, f).collect::<Vec<_>>().into_iter().fold(start(), f)";
+/// Most items lose to a running extreme, and those then cost the adjoint one saved flag.
+pub(in crate::lower) const RUNNING_MAX: &str = "|f| __ad_closure!(|a, b| if b < a { a } else { f(a, b) })";
+pub(in crate::lower) const RUNNING_MIN: &str = "|f| __ad_closure!(|a, b| if b > a { a } else { f(a, b) })";
 pub(in crate::lower) const TASK_STATE: &str =
     "|start, f| { let mut state = start(); __ad_closure!(|__item| f(&mut state, __item)) }";
 pub(in crate::lower) const OF_CHUNKS: &str = "|this, each| __ad_chunks!(this, each)";
