@@ -84,7 +84,7 @@ programs! {
     }
 
     fn time_steps(x) {
-        let (mut state, indices) = (x.to_vec(), (0..x.len()).map(|k| (k + 1) / 2).collect::<Vec<_>>());
+        let (mut state, indices) = (x.to_vec(), (0..x.len()).map(|k| k.div_ceil(2)).collect::<Vec<_>>());
         for _ in 0..3 {
             let flows = inclusive_scan(&state, |a, b| a + b);
             let flows: Vec<f64> = flows.into_par_iter().map(|v| 0.01 * v.sin()).collect();

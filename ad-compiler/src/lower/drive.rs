@@ -99,7 +99,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             BindingMode::Borrow { mutable: false } => Effect::Pure,
             BindingMode::Borrow { mutable: true } => Effect::Reads,
             // Moving numbers out only copies them.
-            BindingMode::Move if ty.is_flat() => Effect::Reads,
+            BindingMode::Move if super::source::is_only_numbers(&ty) => Effect::Reads,
             _ => Effect::Writes,
         };
         self.emit(Stmt::plain(span, [primal], effect, tokens));

@@ -84,6 +84,15 @@ fn is_adaptor(call: &ExprMethodCall) -> bool {
     names.iter().any(|name| call.method == name)
 }
 
+/// Whether the type is certainly `Copy`, and holds no reference.
+pub(super) fn is_only_numbers(ty: &Ty) -> bool {
+    match ty {
+        Ty::Array(element) => is_only_numbers(element),
+        Ty::Tuple(parts) => parts.iter().all(is_only_numbers),
+        _ => ty.is_number() || *ty == Ty::Bool,
+    }
+}
+
 pub(super) fn starts_or_adapts(call: &ExprMethodCall) -> bool {
     source_method(call).is_some() || is_conversion(call) || is_adaptor(call)
 }
@@ -257,7 +266,7 @@ impl<'a> Lowerer<'a, '_> {
             }
             Ty::Optional(_) if place.is_active() => Rc::new(Stream::new(Kind::Optional(place), None, span)),
             // An array of numbers is copied, which spares putting its elements on the heap.
-            Ty::Array(element) if element.is_flat() => {
+            Ty::Array(element) if is_only_numbers(element) => {
                 let copy = Value::Operand(self.read(&place));
                 let copy = self.place_of(copy, span);
                 let elements = self.borrowed_elements(&copy, false);
