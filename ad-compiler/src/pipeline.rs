@@ -22,6 +22,7 @@ pub(crate) struct Bodies {
 pub(crate) fn bodies(signature: &Signature, options: &Options) -> Result<Bodies, Vec<Error>> {
     let mut program = lower::lower(signature)?;
     passes::prepare(&mut program, options);
+    let plans = if options.plans { adjoint::report(&program, options) } else { String::new() };
     let mut outcomes = Vec::new();
     let tangent = options.tangent.then(|| {
         let mut program = program.clone();
@@ -49,7 +50,7 @@ pub(crate) fn bodies(signature: &Signature, options: &Options) -> Result<Bodies,
             .chain(adjoints)
             .find_map(|(program, seed)| internal_error(program, seed, signature)),
     );
-    if errors.is_empty() { Ok(Bodies { tangent, split, joint, plans: String::new() }) } else { Err(errors) }
+    if errors.is_empty() { Ok(Bodies { tangent, split, joint, plans }) } else { Err(errors) }
 }
 
 fn internal_error(program: &Program, seed: Option<Var>, signature: &Signature) -> Option<Error> {

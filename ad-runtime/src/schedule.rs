@@ -25,7 +25,7 @@ use std::sync::Mutex;
 /// The least estimated work, in nanoseconds, that earns each number of chunks.
 ///
 /// Powers of two divide evenly among the usual thread counts. Chunks lengthen as they multiply,
-/// because each has accumulators that are merged serially.
+/// because each has accumulators to clear and to merge.
 const CHUNKS_BY_NANOS: [(f32, usize); 8] =
     [(4e3, 2), (12e3, 4), (32e3, 8), (80e3, 16), (200e3, 32), (480e3, 64), (8e6, 128), (32e6, 256)];
 
@@ -75,6 +75,12 @@ impl Chunks {
     #[inline]
     pub fn count(&self) -> usize {
         self.count
+    }
+
+    /// The length of the whole loop.
+    #[inline]
+    pub fn iterations(&self) -> usize {
+        self.iterations
     }
 
     /// The iterations of one chunk.

@@ -25,3 +25,10 @@ pub fn fastest<State>(state: &mut State, calls: &[&dyn Fn(&mut State)]) -> Vec<f
 pub fn numbers(len: usize, seed: usize) -> Vec<f64> {
     (0..len).map(|i| ((i + 7919 * seed) as f64 * 12.9898).sin()).collect()
 }
+
+/// An index below `len` that follows no pattern.
+#[allow(dead_code, reason = "not every benchmark gathers")]
+pub fn anywhere(i: usize, len: usize) -> usize {
+    let mixed = (i as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    ((mixed ^ mixed >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93) >> 32) as usize % len
+}

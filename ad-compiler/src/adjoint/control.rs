@@ -11,6 +11,8 @@ impl Transposer<'_> {
         match stmt.op {
             Op::Loop { .. } | Op::Forever => return self.looping(stmt),
             Op::Parallel { .. } => return self.parallel(stmt),
+            Op::Fork { .. } => return self.fork(stmt),
+            Op::Install { .. } => return self.install(stmt),
             _ => {}
         }
         let mut reverses = Vec::new();
@@ -111,16 +113,21 @@ impl Transposer<'_> {
         (after, seeds)
     }
 
-    /// Has each task of `parallel` add to its own copy of the adjoints that are declared outside it.
+    /// Has the tasks in one region of `parallel` add to their own copies of the outer adjoints that are shared.
     /// Returns the statements that add the sums of those copies, after the loop.
-    pub(super) fn privatise(&mut self, parallel: &mut Stmt) -> Vec<Stmt> {
-        let (span, task) = (parallel.span, &mut parallel.regions[0]);
+    pub(super) fn privatise(
+        &mut self,
+        parallel: &mut Stmt,
+        region: usize,
+        is_shared: impl Fn(Var) -> bool,
+    ) -> Vec<Stmt> {
+        let (span, task) = (parallel.span, &mut parallel.regions[region]);
         let (free, mut shared) = (task.free(), BTreeSet::new());
         task.walk(&mut |stmt| {
             shared.extend(stmt.target().filter(|target| free.contains(target) && self.twins.contains_key(target)))
         });
         let mut after = Vec::new();
-        for adjoint in shared {
+        for adjoint in shared.into_iter().filter(|&adjoint| is_shared(adjoint)) {
             let [term, total] = [(); 2].map(|()| self.vars.like(adjoint, Role::Adjoint));
             let twin = self.twins[&adjoint];
             self.twins.insert(term, twin);
@@ -150,7 +157,7 @@ impl Transposer<'_> {
             stmt.op = Op::Parallel { phase: Phase::Whole, sections: 1 };
             return Swept { forward: [vec![stmt], after].concat(), reverse: Vec::new() };
         }
-        let sums = self.privatise(&mut back);
+        let sums = self.privatise(&mut back, 0, |_| true);
         Swept { forward: [vec![stmt], after].concat(), reverse: [vec![back], sums].concat() }
     }
 }

@@ -90,7 +90,7 @@ impl Transposer<'_> {
         let mut adjoint_sums = Vec::new();
         if is_parallel {
             looping.op = Op::Parallel { phase: Phase::Whole, sections: 1 };
-            adjoint_sums = self.privatise(&mut looping);
+            adjoint_sums = self.privatise(&mut looping, 0, |_| true);
         }
         let after = sweep(self, after);
         let mut rest =

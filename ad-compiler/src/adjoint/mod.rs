@@ -11,9 +11,12 @@
 //! ```
 
 mod control;
+mod fork;
 mod fuse;
+mod report;
 mod saves;
 mod sharing;
+mod sides;
 mod statement;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -24,6 +27,7 @@ use crate::ir::{Effect, Op, Program, Region, Role, Stmt, Var, Vars, code};
 use crate::options::Options;
 use crate::ty::Ty;
 
+pub(crate) use report::report;
 use saves::{Availability, Storage};
 
 /// How the two sweeps are called.
@@ -60,6 +64,8 @@ struct Transposer<'p> {
     /// For each frame that is open, the variables that keep what its branches save.
     frames: Vec<Vec<Stmt>>,
     availability: HashMap<Var, Availability>,
+    /// The parameters that are shared references, if the reverse sweep runs while they last.
+    lent: HashSet<Var>,
     /// How many loops enclose the current statement.
     level: usize,
 }
@@ -72,8 +78,10 @@ struct Swept {
 }
 
 pub(crate) fn adjoint(mut program: Program, sweeps: Sweeps, options: &Options) -> Adjoint {
+    sides::plan(&mut program);
     hoist_slots(&mut program.body);
     sharing::plan(&mut program, options);
+
     if !options.plain && options.split.is_none() {
         crate::passes::hoist_task_invariants(&mut program);
     }
@@ -90,6 +98,7 @@ pub(crate) fn adjoint(mut program: Program, sweeps: Sweeps, options: &Options) -
         tape_sites: Vec::new(),
         frames: Vec::new(),
         availability: HashMap::new(),
+        lent: HashSet::new(),
         level: 0,
     };
     for parameter in &program.parameters {
@@ -136,7 +145,7 @@ fn hoist_slots(frame: &mut Region) {
     fn extract(region: &mut Region, slots: &mut Vec<Stmt>) {
         slots.extend(region.stmts.extract_if(.., |stmt| matches!(stmt.op, Op::Slot)));
         for stmt in &mut region.stmts {
-            let is_task = matches!(stmt.op, Op::Parallel { .. });
+            let is_task = matches!(stmt.op, Op::Parallel { .. } | Op::Fork { .. });
             stmt.regions.iter_mut().for_each(|inner| if is_task { hoist_slots(inner) } else { extract(inner, slots) });
         }
     }

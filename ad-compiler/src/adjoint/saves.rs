@@ -52,6 +52,9 @@ pub(super) struct Availability {
 impl Transposer<'_> {
     pub(super) fn note_parameter(&mut self, parameter: Var, sweeps: Sweeps) {
         let ty = &self.vars[parameter].ty;
+        if sweeps == Sweeps::Joint && matches!(ty, Ty::Ref { mutable: false, .. }) {
+            self.lent.insert(parameter);
+        }
         let is_lent = sweeps == Sweeps::Joint && matches!(ty, Ty::Ref { .. }) && ty.is_frozen();
         if is_lent || self.vars.can_be_saved(parameter) {
             self.note_given(parameter);

@@ -172,7 +172,11 @@ impl<'p> Writer<'p> {
             (Op::Call(_), [value, twin, _]) if self.is_tangent => quote!((#value, #twin, ())),
             (Op::Operation { .. }, [twin, _]) if !self.uses.contains_key(&stmt.outs[1]) => quote!((#twin, _)),
             (Op::Unpack(Aggregate::Array), _) => quote!([#(#outs),*]),
-            (Op::Parallel { .. } | Op::Dispatch | Op::Closure, _) => pairs(&outs),
+            (Op::Parallel { .. } | Op::Dispatch | Op::Closure | Op::Install { .. }, _) => pairs(&outs),
+            (Op::Fork { .. }, _) => {
+                let (first, second) = outs.split_at(stmt.regions[0].results.len());
+                pairs(&[pairs(first), pairs(second)])
+            }
             (Op::Unpack(_) | Op::Pull, _) | (_, [_, _, ..]) => quote!((#(#outs,)*)),
             _ => quote!(#(#outs)*),
         };
@@ -221,6 +225,7 @@ impl<'p> Writer<'p> {
             (Op::Clear, _) => code!(span=> #access clear(#(#args),*)),
             (Op::Take, _) => code!(span=> #access take(#(#args),*)),
             (Op::Share, _) => code!(span=> __ad::share(__cx, #(#args),*)),
+            (Op::Scatter, [elements, home, index]) => code!(span=> __ad::scatter(__cx, #elements, #home, &#index)),
             (Op::Combine(all), _) => self.combination(all, stmt),
             (Op::Zero, [like]) if tile.is_some() => code!(span=> #access zero(&#like)),
             (Op::Zero, [like]) => code!(span=> __ad::zero(__cx, &#like)),
@@ -284,6 +289,10 @@ impl<'p> Writer<'p> {
             let patterns: Vec<_> = parts.collect();
             return code!(span=> match #scrutinee { #(#patterns => #arms)* });
         }
+        if let Op::Install { pool, .. } = &stmt.op {
+            let (pool, body) = (self.fill(pool, stmt), self.block(region, span));
+            return code!(span=> __ad::install(__cx, #pool, |__cx| #body));
+        }
         let (args, params) = (self.spell_all(&stmt.args, span), self.spell_all(&region.params, span));
         match (&stmt.op, &args[..]) {
             (Op::If, _) => {
@@ -320,6 +329,17 @@ impl<'p> Writer<'p> {
                 );
                 let body = self.block(region, span);
                 code!(span=> __ad::#run(__cx, #(#args)*, #sections, |__cx, #(#params)*| #body))
+            }
+            (&Op::Fork { phase, .. }, _) => {
+                let sides = stmt.regions.iter().map(|side| {
+                    let (task, body) = (self.spell(side.params[0], span), self.block(side, span));
+                    code!(span=> |__cx, #task| #body)
+                });
+                let keeps = phase == Phase::Forward;
+                match phase {
+                    Phase::Reverse => code!(span=> __ad::reverse_sides(__cx, #(#args)*, #(#sides),*)),
+                    _ => code!(span=> __ad::run_sides(__cx, #keeps, #(#sides),*)),
+                }
             }
             (Op::Dispatch | Op::Closure, _) => {
                 let run = if matches!(stmt.op, Op::Dispatch) { code!(span=> dispatch) } else { code!(span=> call) };

@@ -3,6 +3,7 @@
 //! The front end writes the user's own operations as [`Op::Plain`], each beside the *linear*
 //! statements that mirror it on twins. That is already the tangent. The adjoint is its transpose.
 
+mod addresses;
 mod callee;
 mod template;
 mod vars;
@@ -12,6 +13,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use proc_macro2::{Span, TokenStream};
 
+pub(crate) use addresses::Addresses;
 pub(crate) use callee::*;
 pub(crate) use template::{Template, code, generated, respan};
 pub(crate) use vars::{Role, Var, Vars};
@@ -96,8 +98,10 @@ pub(crate) enum Op {
     Take,
     /// `twin -> twin`.
     Copy,
-    /// The twin that a task uses for one that it captured: `twin, task, own, may copy -> twin`.
+    /// The twin that a task uses for one that it captured: `twin, task, sharing, is whole -> twin`.
     Share,
+    /// An element of a shared array, as an address that is the task's alone: `elements, home, index -> address`.
+    Scatter,
     /// `target, derivative`.
     Accumulate,
     /// A sum of terms, each of which takes a derivative and perhaps a factor from the arguments.
@@ -145,6 +149,19 @@ pub(crate) enum Op {
         sections: usize,
     },
 
+    /// `rayon::join`. Each of two regions takes a task, and their results are what it defines. The
+    /// reverse takes whether they may run side by side.
+    Fork {
+        phase: Phase,
+        /// The user's variables that have twins, each with its twin.
+        variables: Vec<(Var, Var)>,
+    },
+    /// Runs the region in a thread pool: `-> its results`.
+    Install {
+        pool: Template,
+        /// Whether the reverse sweep can see the items that `pool` names.
+        is_in_scope: bool,
+    },
     /// `start, end`, and a region that takes the first index and the length of a block.
     Blocks,
     /// `schedule, addresses added to`. In the region, linear statements act on a tile of directions.
@@ -243,6 +260,12 @@ pub(crate) enum LoopKind {
     Chunk,
     /// The same with no such state, except for sums.
     Elementwise,
+}
+
+impl LoopKind {
+    pub(crate) fn is_parallel(self) -> bool {
+        matches!(self, Self::Chunk | Self::Elementwise)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -59,6 +59,8 @@ pub(crate) struct VarInfo {
     /// Whether it still lacks a name of the user's.
     pub(crate) temporary: bool,
     pub(crate) annotation: Option<TokenStream>,
+    /// Whether it is a task's twin of an array that other tasks may add to anywhere.
+    pub(crate) is_scattered: bool,
 }
 
 #[derive(Clone, Default)]
@@ -75,7 +77,15 @@ impl Vars {
     }
 
     fn push(&mut self, name: String, role: Role, ty: Ty) -> Var {
-        self.infos.push(VarInfo { name, role, ty, mutable: false, temporary: false, annotation: None });
+        self.infos.push(VarInfo {
+            name,
+            role,
+            ty,
+            mutable: false,
+            temporary: false,
+            annotation: None,
+            is_scattered: false,
+        });
         Var(self.infos.len() - 1)
     }
 
@@ -83,6 +93,15 @@ impl Vars {
         let count = self.names.entry(name.to_owned()).or_default();
         *count += 1;
         if *count == 1 { name.to_owned() } else { format!("{name}_{count}") }
+    }
+
+    /// Its name without the number that tells it from others of that name.
+    pub(crate) fn written_name(&self, var: Var) -> &str {
+        let name = self[var].name.as_str();
+        let is_numbered = |&(stem, number): &(&str, &str)| {
+            !self.names.contains_key(name) && self.names.contains_key(stem) && number.parse::<usize>().is_ok()
+        };
+        name.rsplit_once('_').filter(is_numbered).map_or(name, |(stem, _)| stem)
     }
 
     pub(crate) fn named(&mut self, name: &str, role: Role, ty: Ty) -> Var {

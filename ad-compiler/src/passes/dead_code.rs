@@ -62,7 +62,8 @@ impl Liveness<'_> {
             | Op::Load
             | Op::Peek
             | Op::Copy
-            | Op::Share => is_used(),
+            | Op::Share
+            | Op::Scatter => is_used(),
             Op::Zero | Op::ZeroAdjoint | Op::Convert | Op::Pack(_) | Op::Unpack(_) => is_used(),
             _ => true,
         }

@@ -33,7 +33,9 @@ fn extract_links(region: &mut Region, inside: &mut BTreeSet<Var>, hoisted: &mut 
             inside.remove(&stmt.outs[0]);
             hoisted.push(stmt);
         } else {
-            stmt.regions.iter_mut().for_each(|inner| extract_links(inner, inside, hoisted));
+            // A side of a `join` must capture the twin of the very variable that the user's side does.
+            let inner = stmt.regions.iter_mut().filter(|_| !matches!(stmt.op, Op::Fork { .. }));
+            inner.for_each(|inner| extract_links(inner, inside, hoisted));
             region.stmts.push(stmt);
         }
     }

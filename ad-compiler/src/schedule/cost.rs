@@ -22,7 +22,9 @@ fn of(stmt: &Stmt) -> Option<(f32, f32)> {
         | Op::Call(_)
         | Op::Loop { .. }
         | Op::Forever
-        | Op::Parallel { .. } => return None,
+        | Op::Parallel { .. }
+        | Op::Fork { .. }
+        | Op::Install { .. } => return None,
         Op::Math(rule) if KERNELS.contains(&rule) || CHEAP_RULES.contains(&rule) => (0.5, 0.0),
         Op::Math(_) => (10.0, 0.0),
         Op::Load | Op::Store | Op::AddTo => (0.0, 0.1),

@@ -11,6 +11,7 @@
 
 mod cost;
 mod directions;
+mod scatter;
 mod sections;
 mod sequential;
 mod slice;
@@ -114,6 +115,7 @@ pub(crate) fn schedule(program: &mut Program, options: &Options, is_tangent: boo
         });
     }
     let outcome = scheduler.outcome;
+    program.body.each_region(&mut |region| scatter::scatter(&mut program.vars, region));
     crate::passes::remove_dead_code(program, options.plain);
     crate::passes::tie_recomputed_types(program);
     crate::passes::outline_long_regions(program);
@@ -122,7 +124,12 @@ pub(crate) fn schedule(program: &mut Program, options: &Options, is_tangent: boo
 
 /// Whether it does an amount of work that the compiler can see.
 fn is_straight(stmt: &Stmt) -> bool {
-    !stmt.any(&|stmt| matches!(stmt.op, Op::Loop { .. } | Op::Forever | Op::Parallel { .. } | Op::Call(_) | Op::Pull))
+    !stmt.any(&|stmt| {
+        matches!(
+            stmt.op,
+            Op::Loop { .. } | Op::Forever | Op::Parallel { .. } | Op::Fork { .. } | Op::Call(_) | Op::Pull
+        )
+    })
 }
 
 impl Blocked {
@@ -164,8 +171,9 @@ impl Scheduler<'_> {
         let mut looping = task.stmts[position].clone();
         let (span, body) = (looping.span, &looping.regions[0]);
         let has_derivatives = body.any(&|stmt| self.is_linear(stmt));
-        let uses_tape =
-            body.any(&|stmt| matches!(stmt.op, Op::Plain(_, Effect::Writes, _) | Op::Parallel { .. } | Op::Pull));
+        let uses_tape = body.any(&|stmt| {
+            matches!(stmt.op, Op::Plain(_, Effect::Writes, _) | Op::Parallel { .. } | Op::Fork { .. } | Op::Pull)
+        });
         let tiled = self.check_tiles(body);
         if has_derivatives {
             self.outcome.nested.note(span, tiled.clone());

@@ -31,7 +31,7 @@ impl Strides {
     }
 
     /// Takes the task's own variables as constants too, which is enough within one block.
-    pub(super) fn within_task(vars: &Vars, body: &Region) -> Self {
+    pub(crate) fn within_task(vars: &Vars, body: &Region) -> Self {
         Self::new(vars, body, body)
     }
 

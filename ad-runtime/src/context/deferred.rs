@@ -1,142 +1,87 @@
-//! A task's additions to adjoints that other tasks also add to. They are collected privately and
-//! merged in task order, so nothing races and no bit depends on who ran what.
+//! A task's additions to adjoints that other tasks also add to. Nothing races, and no bit depends on
+//! who ran what.
 //!
-//! Additions go to dense *patches* that mirror parts of a shared array, or failing that to a log.
-//! Patches are made only where additions have been seen, so memory follows what is touched. Every
-//! choice depends on indices and counts, never on an address, which would vary from run to run.
+//! Each array that a loop captures is divided among the tasks as the iterations are. A task adds in
+//! place to its own part, its *home*. Anything else waits in a [`Mirror`] of the array until the
+//! loop has ended. Every choice depends on indices, counts and which arrays overlap, never on an
+//! address itself, which would vary from run to run.
 //!
-//! Invariants: a patch mirrors whole cells within its array, and stays in place until the merge;
-//! arrays and logged floats outlive the merge; `merge` runs while no task does.
+//! Invariants: all tasks of a loop capture the same arrays in the same order, and so agree on their
+//! homes; arrays and loose floats outlive the merge; the merge runs while no task does.
+
 #![allow(unsafe_code)]
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::Arena;
+use super::loose::{Loose, Sum};
+use super::mirror::{Array, Mirror};
 use crate::scalar::Scalar;
 use crate::twin::{Owner, Span, Twin};
-
-/// How many of the latest patches, or log entries, an addition looks at.
-const RECENT: usize = 4;
-const SMALLEST_PATCH: usize = 64;
-const MISSES_PER_PATCH: usize = 64;
-/// The most cells by which a patch outreaches the window that it is made for.
-const LONGEST_REACH: usize = 1024;
 
 /// The additions of one task. At depth zero, outside any parallel loop, it stays empty.
 #[derive(Default)]
 pub struct Deferred {
     depth: u32,
-    arrays: Vec<Array>,
-    /// The patch that took the latest addition, which will most likely take the next.
+    /// Those of captured arrays come first.
+    pub(super) mirrors: Vec<Mirror>,
+    captured: usize,
+    /// The positions of the other mirrors.
+    met: BTreeMap<(usize, usize, usize), usize>,
+    /// The memory that some task may add to in place.
+    claimed: Vec<Range<usize>>,
+    request: Request,
+    /// The dense cells that took the latest addition, which will most likely take the next.
     latest: Option<Latest>,
-    log: Vec<Entry>,
+    pub(super) loose: Loose,
     arena: Arena,
     /// Cells that take the additions to passive data, and are never read.
     void: Option<(*mut u8, usize)>,
 }
 
-// SAFETY: the pointers lead into the task's own arena, or are not followed before the merge.
+// SAFETY: the pointers lead into the task's own arena or its home, or are not followed before the merge.
 unsafe impl Send for Deferred {}
 
-/// A shared array of flat cells.
-#[derive(Clone)]
-struct Array {
-    start: *mut u8,
-    len: usize,
-    cell_size: usize,
-    owner: Owner,
-    merge: fn(&mut Deferred, &Array, &Patch),
-    patches: Vec<Patch>,
-    /// Additions that found no patch, which pay for the next.
-    misses: usize,
-    /// The cells from the first patch to the last, and how many are in patches.
-    hull: Range<usize>,
-    patched: usize,
+/// What the jobs of a merge read of the finished tasks.
+pub(super) struct Shared<T>(pub(super) T);
+
+// SAFETY: the jobs change nothing in the tasks, and each adds to floats that no other does.
+unsafe impl<T> Sync for Shared<T> {}
+
+impl<T> Shared<T> {
+    pub(super) fn get(&self) -> &T {
+        &self.0
+    }
 }
 
-#[derive(Clone)]
-struct Patch {
-    /// The bytes of the array that it mirrors.
-    bytes: Range<usize>,
-    cells: *mut u8,
+/// What a task asks for the arrays in a twin that it captures.
+#[derive(Clone, Default)]
+pub(crate) enum Request {
+    /// To defer every addition.
+    #[default]
+    Defer,
+    /// To add in place everywhere, since no two tasks touch one cell.
+    InPlace,
+    /// To add in place to the part that these iterations are of that many.
+    Home(Range<usize>, usize),
+    /// Only to learn where the arrays are.
+    Survey,
 }
 
 #[derive(Clone, Copy)]
 struct Latest {
-    /// The first byte that the patch mirrors, and how many it does.
+    /// The first byte that the cells stand for, and how many they do.
     mirrored: *mut u8,
     bytes: usize,
     cells: *mut u8,
 }
 
-struct Entry {
-    target: *mut u8,
-    value: f64,
-    owner: Owner,
-    is_f32: bool,
-}
+/// The memory of an array that leads to more elsewhere.
+const EVERYWHERE: Range<usize> = 0..usize::MAX;
 
-impl Array {
-    fn offset_of(&self, target: *mut u8) -> Option<usize> {
-        let offset = target.addr().wrapping_sub(self.start.addr());
-        (offset < self.len * self.cell_size).then_some(offset)
-    }
-
-    fn find(&self, bytes: &Range<usize>) -> Option<&Patch> {
-        self.patches.iter().rev().take(RECENT).find(|p| p.bytes.start <= bytes.start && bytes.end <= p.bytes.end)
-    }
-
-    fn patch(&mut self, arena: &mut Arena, cells: Range<usize>) {
-        let cells = cells.start..cells.end.min(self.len);
-        self.hull = if self.patched == 0 {
-            cells.clone()
-        } else {
-            self.hull.start.min(cells.start)..self.hull.end.max(cells.end)
-        };
-        self.patched += cells.len();
-        let bytes = cells.start * self.cell_size..cells.end * self.cell_size;
-        self.patches.push(Patch { cells: arena.zeros(bytes.len()), bytes });
-    }
-
-    /// Where to add to a whole window of `cells`. Its patch has room for the next few windows too.
-    fn cover(&mut self, arena: &mut Arena, cells: Range<usize>) -> *mut u8 {
-        let bytes = cells.start * self.cell_size..cells.end * self.cell_size;
-        if self.find(&bytes).is_none() {
-            let reach = (8 * cells.len()).min(LONGEST_REACH);
-            let is_revisit = self.hull.start <= cells.start && cells.end <= self.hull.end;
-            let patch = if is_revisit && self.hull.len() <= 4 * self.patched {
-                // It reads more rows at once than there are recent patches, so one covers them all.
-                let margin = self.hull.len() / 2;
-                self.hull.start.saturating_sub(margin)..self.hull.end + margin
-            } else if self.patched > 0 && cells.start < self.hull.start {
-                cells.start.saturating_sub(reach)..cells.end
-            } else {
-                cells.start..cells.end + reach
-            };
-            self.patch(arena, patch);
-        }
-        let patch = self.find(&bytes).expect("the latest patch covers the window");
-        patch.cells.wrapping_add(bytes.start - patch.bytes.start)
-    }
-
-    /// The patch to add to `bytes` in, unless additions have been too few to pay for one.
-    fn locate(&mut self, arena: &mut Arena, bytes: Range<usize>) -> Option<&Patch> {
-        if self.find(&bytes).is_none() {
-            self.misses += 1;
-            if 4 * self.misses >= self.len {
-                self.patch(arena, 0..self.len);
-            } else if self.misses.is_multiple_of(MISSES_PER_PATCH) {
-                // While misses stay near the patches, each is twice the size of the one before.
-                let (cell, near) = (bytes.start / self.cell_size, self.hull.len().max(SMALLEST_PATCH));
-                let is_near = self.hull.len() <= 4 * self.patched
-                    && cell + near >= self.hull.start
-                    && cell < self.hull.end + near;
-                let reach = if is_near { near.min(4 * self.misses) } else { SMALLEST_PATCH / 2 };
-                self.patch(arena, cell.saturating_sub(reach)..cell + reach);
-            }
-        }
-        self.find(&bytes)
-    }
+pub(crate) fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
+    a.start < b.end && b.start < a.end
 }
 
 impl Deferred {
@@ -145,8 +90,8 @@ impl Deferred {
     }
 
     pub(super) fn fork(&self) -> Self {
-        let unpatched = |array: &Array| Array { patches: Vec::new(), patched: 0, ..array.clone() };
-        Self { arrays: self.arrays.iter().map(unpatched).collect(), ..Self::at_depth(self.depth) }
+        let mirrors = self.mirrors[..self.captured].iter().map(|mirror| Mirror::new(mirror.array, 0..0)).collect();
+        Self { mirrors, captured: self.captured, ..Self::at_depth(self.depth) }
     }
 
     /// How many parallel loops enclose this task.
@@ -155,35 +100,106 @@ impl Deferred {
         self.depth
     }
 
-    /// Notes that flat cells are shared, so that additions to them can be gathered in patches.
-    pub(crate) fn watch<G: Twin>(&mut self, span: Span<G>) -> usize {
-        let (start, cell_size) = (span.start().cell().cast(), size_of::<G::Cell>());
-        let same = |a: &Array| (a.start, a.len, a.cell_size) == (start, span.len(), cell_size);
-        self.arrays.iter().position(same).unwrap_or_else(|| {
-            self.arrays.push(Array {
-                start,
-                len: span.len(),
-                cell_size,
-                owner: span.start().owner(),
-                merge: merge_patch::<G>,
-                patches: Vec::new(),
+    /// The twin that this task uses for one that it captures. Arrays of at most `small` cells get a
+    /// private copy at once.
+    #[inline]
+    pub(crate) fn capture<G: Twin>(&mut self, twin: G, request: Request, small: usize) -> G {
+        self.request = request;
+        twin.share(self, small)
+    }
 
-                misses: 0,
-                hull: 0..0,
-                patched: 0,
-            });
-            self.arrays.len() - 1
+    /// From the first to the last byte of the cells that `twin` refers to.
+    pub(crate) fn extent_of<G: Twin>(twin: G) -> Range<usize> {
+        let mut survey = Self::default();
+        survey.capture(twin, Request::Survey, 0);
+        survey.claimed.into_iter().reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..0)
+    }
+
+    /// [`Self::capture`] for one array.
+    #[inline]
+    pub(crate) fn capture_array<G: Twin>(&mut self, span: Span<G>, small: usize) -> Span<G> {
+        let shared = span.reached_by(Owner::shared_at(self.depth));
+        if span.start().is_passive() || span.len() == 0 {
+            return shared;
+        }
+        if !G::FLAT {
+            self.claimed.extend(matches!(self.request, Request::Survey).then_some(EVERYWHERE));
+            return shared;
+        }
+        match self.admit(Array::of(shared), span.start().owner(), small) {
+            Some(cells) => Span::exclusive(cells.cast(), span.len()),
+            None => shared,
+        }
+    }
+
+    /// Returns the cells that the task may add to directly, if it may for the whole array.
+    fn admit(&mut self, array: Array, owner: Owner, small: usize) -> Option<*mut u8> {
+        let extent = array.extent();
+        if let Request::Survey = self.request {
+            self.claimed.push(extent);
+            return None;
+        }
+        let is_free = owner.is_private_at(self.depth - 1) && !self.claimed.iter().any(|other| overlap(other, &extent));
+        if is_free && !matches!(self.request, Request::Defer) {
+            self.claimed.push(extent);
+        }
+        let part = |iteration: usize, of: usize| (array.len as u128 * iteration as u128 / of as u128) as usize;
+        let home = match &self.request {
+            Request::InPlace if is_free => return Some(array.start),
+            Request::Home(own, of) if is_free => part(own.start, *of)..part(own.end, *of),
+            _ => 0..0,
+        };
+        let position = self.mirrors.iter().position(|mirror| mirror.array.key() == array.key()).unwrap_or_else(|| {
+            self.mirrors.push(Mirror::new(array, home));
+            self.captured = self.mirrors.len();
+            self.captured - 1
+        });
+        (array.len <= small).then(|| self.mirrors[position].copy(&mut self.arena))
+    }
+
+    /// The mirror that covers the shared and flat `span`, and the index in it of the first cell.
+    #[inline]
+    pub(crate) fn mirror_of<G: Twin>(&mut self, span: Span<G>) -> (usize, usize) {
+        let (start, size) = (span.start().cell().addr(), size_of::<G::Cell>());
+        for (position, Mirror { array, .. }) in self.mirrors[..self.captured].iter().enumerate() {
+            let offset = start.wrapping_sub(array.start.addr());
+            if array.cell_size == size
+                && offset % size == 0
+                && offset / size < array.len
+                && span.len() <= array.len - offset / size
+            {
+                return (position, offset / size);
+            }
+        }
+        (self.meet(Array::of(span)), 0)
+    }
+
+    fn meet(&mut self, array: Array) -> usize {
+        *self.met.entry(array.key()).or_insert_with(|| {
+            self.mirrors.push(Mirror::new(array, 0..0));
+            self.mirrors.len() - 1
         })
     }
 
-    /// Private cells that stand in for `part` of the flat `span`.
+    /// The indices of a mirror's home.
+    pub(crate) fn home(&self, mirror: usize) -> Range<usize> {
+        self.mirrors[mirror].home.clone()
+    }
+
+    /// Where to add to one cell of a mirror's array.
+    #[inline(never)]
+    pub(crate) fn locate_one(&mut self, mirror: usize, index: usize) -> *mut u8 {
+        self.mirrors[mirror].locate(&mut self.arena, index, 1)
+    }
+
+    /// Cells that this task may add to directly, in place of `part` of the flat `span`.
+    #[inline(never)]
     pub(crate) fn stand_in<G: Twin>(&mut self, span: Span<G>, part: Range<usize>) -> Span<G> {
-        let size = size_of::<G::Cell>();
         let cells = if span.start().is_passive() {
-            self.void(part.len() * size)
+            self.void(part.len() * size_of::<G::Cell>())
         } else {
-            let array = self.watch(span);
-            self.arrays[array].cover(&mut self.arena, part.clone())
+            let (mirror, offset) = self.mirror_of(span);
+            self.mirrors[mirror].locate(&mut self.arena, offset + part.start, part.len())
         };
         Span::exclusive(cells.cast(), part.len())
     }
@@ -199,9 +215,9 @@ impl Deferred {
     #[inline(always)]
     pub(crate) fn add<F: Scalar>(&mut self, target: *mut F, owner: Owner, values: &[F]) {
         let is_shared = owner != Owner::NOBODY && !owner.is_private_at(self.depth);
-        match self.latest.map(|patch| (patch, target.addr().wrapping_sub(patch.mirrored.addr()))) {
-            Some((patch, offset)) if is_shared && offset < patch.bytes => {
-                add_in_place(patch.cells.wrapping_add(offset).cast(), values)
+        match self.latest.map(|dense| (dense, target.addr().wrapping_sub(dense.mirrored.addr()))) {
+            Some((dense, offset)) if is_shared && offset < dense.bytes => {
+                add_in_place(dense.cells.wrapping_add(offset).cast(), values)
             }
             _ => self.add_elsewhere(target, owner, values),
         }
@@ -215,63 +231,32 @@ impl Deferred {
         if owner.is_private_at(self.depth) {
             return add_in_place(target, values);
         }
-        let found = self.arrays.iter_mut().find_map(|array| Some((array.offset_of(target.cast())?, array)));
-        let patch = found.and_then(|(at, array)| {
-            let start = array.start;
-            let patch = array.locate(&mut self.arena, at..at + size_of_val(values))?;
-            Some(Latest {
-                mirrored: start.wrapping_add(patch.bytes.start),
-                bytes: patch.bytes.len(),
-                cells: patch.cells,
-            })
-        });
-        let Some(patch) = patch else {
-            return (0..values.len()).for_each(|lane| self.append(target.wrapping_add(lane), owner, values[lane]));
-        };
-        self.latest = Some(patch);
-        add_in_place(patch.cells.wrapping_add(target.addr() - patch.mirrored.addr()).cast(), values);
-    }
-
-    fn append<F: Scalar>(&mut self, target: *mut F, owner: Owner, value: F) {
-        let (target, value) = (target.cast(), value.into_f64());
-        match self.log.iter_mut().rev().take(RECENT).find(|entry| entry.target == target) {
-            Some(entry) => entry.value += value,
-            None => self.log.push(Entry { target, value, owner, is_f32: size_of::<F>() == 4 }),
-        }
-    }
-
-    /// Hands the additions of a finished task to the one around it.
-    pub(crate) fn merge(&mut self, task: &Deferred) {
-        for array in &task.arrays {
-            array.patches.iter().for_each(|patch| (array.merge)(self, array, patch));
-        }
-        for entry in &task.log {
-            if entry.is_f32 {
-                self.add(entry.target.cast(), entry.owner, &[entry.value as f32]);
-            } else {
-                self.add(entry.target.cast(), entry.owner, &[entry.value]);
+        let holds = |mirror: &&mut Mirror| mirror.array.extent().contains(&target.addr());
+        let Some(mirror) = self.mirrors[..self.captured].iter_mut().find(holds) else {
+            for (lane, value) in values.iter().enumerate() {
+                let target = target.wrapping_add(lane).cast();
+                self.loose.add(Sum { target, value: value.into_f64(), owner, is_f32: size_of::<F>() == 4 });
             }
-        }
+            return;
+        };
+        let (array, offset) = (mirror.array, target.addr() - mirror.array.start.addr());
+        let index = if array.cell_size == size_of::<F>() { offset / size_of::<F>() } else { offset / array.cell_size };
+        let (first, cells) = match mirror.dense_around(index) {
+            Some((dense, cells)) => {
+                self.latest =
+                    Some(Latest { mirrored: array.cell(dense.start), bytes: dense.len() * array.cell_size, cells });
+                (dense.start, cells)
+            }
+            None => (index, mirror.locate(&mut self.arena, index, 1)),
+        };
+        add_in_place(cells.wrapping_add(offset - first * array.cell_size).cast(), values);
     }
 }
 
 #[inline(always)]
-fn add_in_place<F: Scalar>(floats: *mut F, values: &[F]) {
+pub(super) fn add_in_place<F: Scalar>(floats: *mut F, values: &[F]) {
     for (lane, &value) in values.iter().enumerate() {
         // SAFETY: the floats are this task's alone, and within one cell, so as many as `values`.
         unsafe { *floats.add(lane) += value };
     }
-}
-
-fn merge_patch<G: Twin>(outer: &mut Deferred, array: &Array, patch: &Patch) {
-    let (first, len) = (patch.bytes.start / array.cell_size, patch.bytes.len() / array.cell_size);
-    let whole = Span::<G>::new(array.start.cast(), array.len, array.owner);
-    let target = if array.owner.is_private_at(outer.depth) {
-        Span::exclusive(whole.at(first).cell(), len)
-    } else {
-        outer.stand_in(whole, first..first + len)
-    };
-    let (source, target) =
-        (Span::<G>::exclusive(patch.cells.cast(), len), Span::<G>::exclusive(target.start().cell(), len));
-    (0..len).for_each(|k| G::add(outer, target.at(k), G::peek(source.at(k))));
 }

@@ -3,6 +3,9 @@
 mod arena;
 mod block;
 mod deferred;
+mod loose;
+mod merge;
+mod mirror;
 mod tape;
 
 use std::any::Any;
@@ -10,6 +13,7 @@ use std::marker::PhantomData;
 
 pub(crate) use arena::Arena;
 pub use deferred::Deferred;
+pub(crate) use deferred::{Request, overlap};
 pub use tape::{Column, Witness, recall, save};
 
 use crate::mode::Mode;

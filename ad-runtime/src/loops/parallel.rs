@@ -11,7 +11,7 @@ use crate::context::{Context, Store};
 use crate::directions::Directions;
 use crate::mode::Mode;
 use crate::schedule::{Chunks, Cost};
-use crate::twin::{Passive, Span, Total, Twin};
+use crate::twin::Total;
 
 /// The part of a parallel loop that one call of its body runs.
 #[derive(Clone, Copy)]
@@ -25,7 +25,14 @@ pub struct Task {
     /// Which of a split adjoint's sections it runs. The last one runs after all the others.
     pub section: usize,
     /// Whether it is the only task, and so shares nothing.
-    alone: bool,
+    pub(super) is_alone: bool,
+    /// The length of the whole loop.
+    pub(super) iterations: usize,
+}
+
+impl Task {
+    /// One side of a `join`, which has no iterations.
+    pub(super) const SIDE: Self = Self { chunk: 0, start: 0, end: 0, section: 0, is_alone: false, iterations: 0 };
 }
 
 /// The compiler's estimate of one iteration, in nanoseconds.
@@ -41,7 +48,7 @@ impl<M, Sums, B: Fn(&mut Context<M>, Task) -> Sums + Sync> Body<M, Sums> for B {
 
 fn task(chunks: Chunks, chunk: usize, section: usize) -> Task {
     let Range { start, end } = chunks.range(chunk);
-    Task { chunk, start, end, section, alone: chunks.count() == 1 }
+    Task { chunk, start, end, section, is_alone: chunks.count() == 1, iterations: chunks.iterations() }
 }
 
 /// Runs one section of every chunk, each in the store that `store_of` gives it.
@@ -71,10 +78,10 @@ fn run_and_merge<M, Sums: Total>(
         _ => (0..sections - 1).into_par_iter().map(run).collect(),
     };
     let mut total = Sums::zero();
-    for (store, sums) in side_by_side.into_iter().flatten().chain(run(sections - 1)) {
-        cx.store.deferred.merge(&store.deferred);
-        total.absorb(sums);
-    }
+    let last = run(sections - 1);
+    let done = side_by_side.iter().flatten().chain(&last);
+    cx.store.deferred.merge(&Vec::from_iter(done.clone().map(|(store, _)| &store.deferred)));
+    done.for_each(|&(_, sums)| total.absorb(sums));
     total
 }
 
@@ -141,58 +148,7 @@ pub fn reverse_tasks<M, Sums: Total>(
         return run_and_merge(cx, chunks, 1, &|chunk| mem::take(&mut *lock(chunk)), &body);
     }
     let total = run_and_merge(cx, chunks, sections, &|chunk| lock(chunk).fork(), &body);
-    (0..kept.len()).for_each(|chunk| cx.store.deferred.merge(&lock(chunk).deferred));
+    let kept = Vec::from_iter((0..kept.len()).map(lock));
+    cx.store.deferred.merge(&Vec::from_iter(kept.iter().map(|store| &store.deferred)));
     total
-}
-
-/// The twin that a task uses for something that it captured. `own` says that no two tasks touch
-/// the same part of it, and `may_copy` that a small array may get a private copy at once.
-#[inline]
-pub fn share<M, G: Twin>(cx: &mut Context<M>, twin: G, task: Task, own: bool, may_copy: bool) -> G {
-    /// A private copy of so few cells costs less than deferring each addition.
-    const ALWAYS_COPIED: usize = 256;
-    if task.alone || own {
-        return twin;
-    }
-    twin.share(&mut cx.store.deferred, if may_copy { (task.end - task.start).max(ALWAYS_COPIED) } else { 0 })
-}
-
-/// The elements of a differentiated array.
-pub trait Elements {
-    /// The memory of their cells, or `None` if they lead to more elsewhere.
-    fn extent(self) -> Option<Range<usize>>;
-}
-
-impl Elements for Passive {
-    #[inline(always)]
-    fn extent(self) -> Option<Range<usize>> {
-        Some(0..0)
-    }
-}
-
-impl<G: Twin> Elements for Span<G> {
-    #[inline(always)]
-    fn extent(self) -> Option<Range<usize>> {
-        let start = self.start().cell();
-        if self.start().is_passive() {
-            Some(0..0)
-        } else {
-            G::FLAT.then(|| start.addr()..start.wrapping_add(self.len()).addr())
-        }
-    }
-}
-
-/// The memory of the cells of `elements`, or `None` if they lead to more elsewhere.
-#[inline(always)]
-pub fn extent(elements: impl Elements) -> Option<Range<usize>> {
-    elements.extent()
-}
-
-/// Whether array number `which` overlaps none before it. A caller may pass overlapping slices as
-/// two arguments, and then only one of them can be added to in place.
-#[inline]
-pub fn apart(extents: &[Option<Range<usize>>], which: usize) -> bool {
-    extents[which].as_ref().is_some_and(|own| {
-        extents[..which].iter().flatten().all(|other| other.end <= own.start || own.end <= other.start)
-    })
 }

@@ -3,7 +3,7 @@
 //! A prefetch is only a hint: it never faults and changes nothing, whatever the address.
 #![allow(unsafe_code)]
 
-use super::parallel::Elements;
+use super::Homed;
 
 const CACHE_LINE: usize = 64;
 
@@ -15,10 +15,9 @@ pub fn prefetch_values<T>(window: &[T]) {
 
 /// The same for a window of cells.
 #[inline(always)]
-pub fn prefetch_cells(window: impl Elements) {
-    if let Some(extent) = window.extent() {
-        prefetch(extent.end, extent.len());
-    }
+pub fn prefetch_cells(window: impl Homed) {
+    let extent = window.extent();
+    prefetch(extent.end, extent.len());
 }
 
 #[inline(always)]

@@ -33,6 +33,11 @@ impl Owner {
     pub(crate) const EXCLUSIVE: Self = Self(u32::MAX);
 
     #[inline(always)]
+    pub(crate) fn shared_at(depth: u32) -> Self {
+        Self(depth)
+    }
+
+    #[inline(always)]
     pub(crate) fn is_private_at(self, depth: u32) -> bool {
         self.0 > depth
     }
@@ -177,17 +182,6 @@ impl<G: Twin> Span<G> {
     pub(crate) fn reached_by(self, owner: Owner) -> Self {
         Self { start: self.start.reached_by(owner), len: self.len }
     }
-
-    fn shared(self, deferred: &mut Deferred, small: usize) -> Self {
-        let shared = self.reached_by(Owner(deferred.depth()));
-        if G::FLAT && !self.start.is_passive() && self.len > 0 {
-            if self.len <= small {
-                return deferred.stand_in(shared, 0..self.len);
-            }
-            deferred.watch(shared);
-        }
-        shared
-    }
 }
 
 macro_rules! address_twin {
@@ -240,9 +234,9 @@ macro_rules! address_twin {
 }
 
 address_twin!(At, At { cell: ptr::null_mut(), owner: Owner::NOBODY }, |at, deferred, small| {
-    Span { start: at, len: 1 }.shared(deferred, small).start
+    deferred.capture_array(Span { start: at, len: 1 }, small).start
 });
-address_twin!(Span, Span { start: At::blank(), len: 0 }, |span, deferred, small| span.shared(deferred, small));
+address_twin!(Span, Span { start: At::blank(), len: 0 }, |span, deferred, small| deferred.capture_array(span, small));
 
 /// The cell of a local variable in a tangent form. It is declared beside the variable, so it
 /// lasts as long, and is never moved.

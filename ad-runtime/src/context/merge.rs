@@ -1,0 +1,104 @@
+//! Adding what the tasks of a loop have deferred to the adjoints themselves.
+//!
+//! The work is divided by *target*: a job takes one page of one array, and goes through the tasks in
+//! their order. Each float thus gets its terms in a fixed order, however the jobs are dealt out.
+
+use super::deferred::{Deferred, Shared, add_in_place};
+use super::loose::{PARTS, Sum};
+use super::mirror::Mirror;
+use crate::schedule::{Chunks, Cost};
+
+const NANOS_PER_BYTE: f32 = 0.05;
+const NANOS_PER_LOOSE_SUM: f32 = 2.0;
+/// More arrays than this that overlap each other are merged by one job.
+const MOST_ROUNDS: usize = 8;
+
+/// Some mirrors, and the page of theirs to merge. Without one, it is all of them.
+type Job<'m> = (&'m [&'m Mirror], Option<usize>);
+
+impl Deferred {
+    /// Takes over the additions of the tasks of a loop that has ended.
+    pub(crate) fn merge(&mut self, tasks: &[&Deferred]) {
+        let mut mirrors = Vec::new();
+        for mirror in tasks.iter().flat_map(|task| &task.mirrors).filter(|mirror| mirror.cells > 0) {
+            if mirror.array.owner.is_private_at(self.depth()) {
+                mirrors.push(mirror);
+            } else {
+                (mirror.array.defer)(mirror, self);
+            }
+        }
+        merge_mirrors(mirrors);
+        self.merge_loose(tasks);
+    }
+
+    fn merge_loose(&mut self, tasks: &[&Deferred]) {
+        let (depth, count) = (self.depth(), tasks.iter().map(|task| task.loose.sums.len()).sum::<usize>());
+        let parts = Chunks::new(PARTS, Cost::Nanos(count as f32 * NANOS_PER_LOOSE_SUM / PARTS as f32));
+        if parts.count() == 1 || depth > 0 {
+            return tasks.iter().flat_map(|task| &task.loose.sums).for_each(|sum| self.add_sum(sum));
+        }
+        let tasks = Shared(tasks);
+        let each_task = Chunks::new(tasks.get().len(), Cost::Unknown);
+        let sorted =
+            each_task.map(|chunk| Vec::from_iter(each_task.range(chunk).map(|task| tasks.get()[task].loose.by_part())));
+        parts.run(&|chunk| {
+            let parts = parts.range(chunk);
+            for (task, (positions, ends)) in tasks.get().iter().zip(sorted.iter().flatten()) {
+                let start = parts.start.checked_sub(1).map_or(0, |previous| ends[previous]);
+                for &position in &positions[start..ends[parts.end - 1]] {
+                    match task.loose.sums[position as usize] {
+                        Sum { target, value, is_f32: true, .. } => add_in_place(target.cast(), &[value as f32]),
+                        Sum { target, value, .. } => add_in_place(target.cast(), &[value]),
+                    }
+                }
+            }
+        });
+    }
+
+    fn add_sum(&mut self, sum: &Sum) {
+        if sum.is_f32 {
+            self.add(sum.target.cast(), sum.owner, &[sum.value as f32]);
+        } else {
+            self.add(sum.target.cast(), sum.owner, &[sum.value]);
+        }
+    }
+}
+
+/// Arrays that overlap, as two arguments may, take turns in rounds.
+fn merge_mirrors(mut mirrors: Vec<&Mirror>) {
+    mirrors.sort_by_key(|mirror| mirror.array.key());
+    let mut rounds: [(Vec<Job>, usize); MOST_ROUNDS] = Default::default();
+    let mut rest = &mirrors[..];
+    while let Some(first) = rest.first() {
+        let mut end = first.array.extent().end;
+        let overlaps = |mirror: &&&Mirror| {
+            let extent = mirror.array.extent();
+            (extent.start < end).then(|| end = end.max(extent.end)).is_some()
+        };
+        let cluster;
+        (cluster, rest) = rest.split_at(rest.iter().take_while(overlaps).count());
+        let arrays = cluster.chunk_by(|a, b| a.array.key() == b.array.key());
+        let bytes =
+            |mirrors: &[&Mirror]| mirrors.iter().map(|mirror| mirror.cells * mirror.array.cell_size).sum::<usize>();
+        if arrays.clone().count() > MOST_ROUNDS {
+            rounds[0].0.push((cluster, None));
+            rounds[0].1 += bytes(cluster);
+            continue;
+        }
+        for ((jobs, total), array) in rounds.iter_mut().zip(arrays) {
+            jobs.extend((0..array[0].pages()).map(|page| (array, Some(page))));
+            *total += bytes(array);
+        }
+    }
+    for (jobs, bytes) in rounds.iter().filter(|(jobs, _)| !jobs.is_empty()) {
+        let chunks = Chunks::new(jobs.len(), Cost::Nanos(*bytes as f32 * NANOS_PER_BYTE / jobs.len() as f32));
+        let jobs = Shared(&jobs[..]);
+        chunks.run(&|chunk| jobs.get()[chunks.range(chunk)].iter().for_each(run));
+    }
+}
+
+fn run(&(mirrors, page): &Job) {
+    for mirror in mirrors {
+        page.map_or(0..mirror.pages(), |page| page..page + 1).for_each(|page| (mirror.array.add_page)(mirror, page));
+    }
+}

@@ -1,0 +1,269 @@
+//! One task's private stand-ins for the parts of one shared array that it adds to.
+//!
+//! The array is cut into pages, which are merged independently. Each page has a log of *entries*: an
+//! index, a length and that many cells. A cache finds an entry again, and grows with the log, so
+//! memory follows the cells that are touched and not the number of additions. Once the entries
+//! amount to half the array, one copy of all of it takes their place.
+//!
+//! Invariants: stand-ins mirror whole cells within the array, and stay where they are in the task's
+//! arena until the merge; a segment holds `used` bytes of whole entries after its header.
+
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::ptr;
+
+use super::{Arena, Deferred};
+use crate::twin::{At, Owner, Span, Twin};
+
+const MOST_PAGES: usize = 128;
+const SHORTEST_PAGE: usize = 64;
+const SMALLEST_CACHE: usize = 64;
+/// The cache doubles when the log has this many entries for each of its slots.
+const ENTRIES_PER_SLOT: usize = 4;
+const SEGMENT_BYTES: Range<usize> = 256..4096;
+
+/// A shared array of flat cells.
+#[derive(Clone, Copy)]
+pub(super) struct Array {
+    pub(super) start: *mut u8,
+    pub(super) len: usize,
+    pub(super) cell_size: usize,
+    pub(super) owner: Owner,
+    /// [`Mirror::add_page`] and [`Mirror::defer`], for the type of the cells.
+    pub(super) add_page: fn(&Mirror, usize),
+    pub(super) defer: fn(&Mirror, &mut Deferred),
+}
+
+pub(super) struct Mirror {
+    pub(super) array: Array,
+    /// The cells that this task alone adds to in place.
+    pub(super) home: Range<usize>,
+    /// The logarithm of a page's length.
+    shift: u32,
+    /// The first and the last segment of each page's log. It is empty until there is an entry.
+    logs: Vec<[*mut Segment; 2]>,
+    /// Stand-ins that cross from one page to another.
+    patches: Vec<(Range<usize>, *mut u8)>,
+    whole: Option<*mut u8>,
+    cache: Vec<(usize, *mut u8)>,
+    entries: usize,
+    /// How many cells the stand-ins have.
+    pub(super) cells: usize,
+}
+
+struct Segment {
+    next: *mut Segment,
+    used: u32,
+    room: u32,
+}
+
+/// What precedes the cells of an entry. `first` counts from the start of the page.
+#[repr(align(8))]
+struct Entry {
+    first: u32,
+    len: u32,
+}
+
+impl Array {
+    pub(super) fn of<G: Twin>(span: Span<G>) -> Self {
+        Self {
+            start: span.start().cell().cast(),
+            len: span.len(),
+            cell_size: size_of::<G::Cell>(),
+            owner: span.start().owner(),
+            add_page: Mirror::add_page::<G>,
+            defer: Mirror::defer::<G>,
+        }
+    }
+
+    /// Equal for the same array. Arrays that overlap are in one allocation, so their order is fixed.
+    pub(super) fn key(&self) -> (usize, usize, usize) {
+        (self.start.addr(), self.len, self.cell_size)
+    }
+
+    pub(super) fn extent(&self) -> Range<usize> {
+        self.start.addr()..self.start.addr() + self.len * self.cell_size
+    }
+
+    #[inline(always)]
+    pub(super) fn cell(&self, index: usize) -> *mut u8 {
+        self.start.wrapping_add(index * self.cell_size)
+    }
+}
+
+#[inline(always)]
+fn entry_bytes(len: usize, cell_size: usize) -> usize {
+    size_of::<Entry>() + (len * cell_size).next_multiple_of(align_of::<Entry>())
+}
+
+impl Mirror {
+    pub(super) fn new(array: Array, home: Range<usize>) -> Self {
+        let shift = array.len.div_ceil(MOST_PAGES).max(SHORTEST_PAGE).next_power_of_two().ilog2().min(u32::BITS - 1);
+        let (logs, patches, cache) = Default::default();
+        Self { array, home, shift, logs, patches, whole: None, cache, entries: 0, cells: 0 }
+    }
+
+    pub(super) fn pages(&self) -> usize {
+        self.array.len.div_ceil(1 << self.shift)
+    }
+
+    /// The largest range around `index` whose cells are at consecutive places, and the first place.
+    pub(super) fn dense_around(&self, index: usize) -> Option<(Range<usize>, *mut u8)> {
+        match self.whole {
+            Some(cells) => Some((0..self.array.len, cells)),
+            None => self.home.contains(&index).then(|| (self.home.clone(), self.array.cell(self.home.start))),
+        }
+    }
+
+    /// Where to add to the `len` cells from `first`, which are within the array.
+    #[inline(always)]
+    pub(super) fn locate(&mut self, arena: &mut Arena, first: usize, len: usize) -> *mut u8 {
+        if self.home.start <= first && first + len <= self.home.end {
+            return self.array.cell(first);
+        }
+        if let Some(cells) = self.whole {
+            return cells.wrapping_add(first * self.array.cell_size);
+        }
+        // A tile is long enough for every window of about this length that starts in its first half.
+        let step = len.next_power_of_two();
+        let start = first & !(step - 1);
+        let key = 2 * start + step;
+        let cells = match self.cache.get(self.slot(key)) {
+            Some(&(known, cells)) if known == key => cells,
+            _ => self.add_tile(arena, key, start..self.array.len.min(start + 2 * step - 1)),
+        };
+        cells.wrapping_add((first - start) * self.array.cell_size)
+    }
+
+    #[inline(always)]
+    fn slot(&self, key: usize) -> usize {
+        let scattered = (key as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        ((u128::from(scattered) * self.cache.len() as u128) >> 64) as usize
+    }
+
+    /// A private copy of the whole array, all zero.
+    pub(super) fn copy(&mut self, arena: &mut Arena) -> *mut u8 {
+        *self.whole.get_or_insert_with(|| {
+            self.cells += self.array.len;
+            arena.zeros(self.array.len * self.array.cell_size)
+        })
+    }
+
+    #[inline(always)]
+    fn add_tile(&mut self, arena: &mut Arena, key: usize, tile: Range<usize>) -> *mut u8 {
+        if 2 * (self.cells + tile.len()) > self.array.len {
+            return self.copy(arena).wrapping_add(tile.start * self.array.cell_size);
+        }
+        if self.entries >= ENTRIES_PER_SLOT * self.cache.len() {
+            self.grow_cache();
+        }
+        (self.entries, self.cells) = (self.entries + 1, self.cells + tile.len());
+        let (page, bytes) = (tile.start >> self.shift, entry_bytes(tile.len(), self.array.cell_size));
+        let cells = if page == (tile.end - 1) >> self.shift && bytes <= SEGMENT_BYTES.end {
+            self.append(
+                arena,
+                page,
+                Entry { first: (tile.start - (page << self.shift)) as u32, len: tile.len() as u32 },
+            )
+        } else {
+            let cells = arena.zeros(tile.len() * self.array.cell_size);
+            self.patches.push((tile, cells));
+            cells
+        };
+        let slot = self.slot(key);
+        self.cache[slot] = (key, cells);
+        cells
+    }
+
+    #[cold]
+    fn grow_cache(&mut self) {
+        let larger = vec![(0, ptr::null_mut()); (2 * self.cache.len()).max(SMALLEST_CACHE)];
+        for known in std::mem::replace(&mut self.cache, larger).into_iter().filter(|&(key, _)| key != 0) {
+            let slot = self.slot(known.0);
+            self.cache[slot] = known;
+        }
+    }
+
+    #[inline(always)]
+    fn append(&mut self, arena: &mut Arena, page: usize, entry: Entry) -> *mut u8 {
+        let bytes = entry_bytes(entry.len as usize, self.array.cell_size);
+        let mut last = self.logs.get(page).map_or(ptr::null_mut(), |&[_, last]| last);
+        // SAFETY: segments last as long as the arena, and the last has room for the entry by then.
+        unsafe {
+            if last.is_null() || (*last).used as usize + bytes > (*last).room as usize {
+                last = self.add_segment(arena, page, bytes);
+            }
+            let place = last.add(1).byte_add((*last).used as usize).cast::<Entry>();
+            (*last).used += bytes as u32;
+            place.write(entry);
+            place.add(1).cast()
+        }
+    }
+
+    #[cold]
+    fn add_segment(&mut self, arena: &mut Arena, page: usize, at_least: usize) -> *mut Segment {
+        self.logs.resize(self.pages(), [ptr::null_mut(); 2]);
+        let [first, last] = &mut self.logs[page];
+        // SAFETY: segments last as long as the arena, and the new one is aligned for its header.
+        unsafe {
+            let previous = last.as_mut();
+            let doubled = previous.as_ref().map_or(0, |previous| 2 * previous.room as usize);
+            let room = doubled.clamp(SEGMENT_BYTES.start, SEGMENT_BYTES.end).max(at_least);
+            let segment = arena.zeros(size_of::<Segment>() + room).cast::<Segment>();
+            segment.write(Segment { next: ptr::null_mut(), used: 0, room: room as u32 });
+            *previous.map_or(first, |previous| &mut previous.next) = segment;
+            *last = segment;
+        }
+        *last
+    }
+
+    /// Visits the stand-ins for the cells of one page, each with the index of its first cell.
+    #[inline(always)]
+    fn each_in_page<G: Twin>(&self, page: usize, mut visit: impl FnMut(usize, Span<G>)) {
+        let within = page << self.shift..self.array.len.min((page + 1) << self.shift);
+        let mut segment = self.logs.get(page).map_or(ptr::null_mut(), |&[first, _]| first);
+        while !segment.is_null() {
+            // SAFETY: by the invariants.
+            let Segment { next, used, .. } = unsafe { segment.read() };
+            let (mut place, end) = (segment.wrapping_add(1).cast::<Entry>(), used as usize + size_of::<Segment>());
+            while place.addr() < segment.addr() + end {
+                // SAFETY: by the invariants.
+                let Entry { first, len } = unsafe { place.read() };
+                visit(within.start + first as usize, Span::exclusive(place.wrapping_add(1).cast(), len as usize));
+                place = place.wrapping_byte_add(entry_bytes(len as usize, size_of::<G::Cell>()));
+            }
+            segment = next;
+        }
+        for (patch, cells) in self.patches.iter().cloned().chain(self.whole.map(|cells| (0..self.array.len, cells))) {
+            let (first, end) = (patch.start.max(within.start), patch.end.min(within.end));
+            if first < end {
+                visit(first, Span::exclusive(cells.cast::<G::Cell>().wrapping_add(first - patch.start), end - first));
+            }
+        }
+    }
+
+    /// Adds to one page of the array, which nothing else may touch meanwhile.
+    fn add_page<G: Twin>(&self, page: usize) {
+        let (start, unused) = (self.array.start.cast::<G::Cell>(), &mut Deferred::default());
+        self.each_in_page::<G>(page, |first, cells| add_cells(unused, start.wrapping_add(first), cells));
+    }
+
+    /// Hands everything to the task around this one, for which the array is shared too.
+    fn defer<G: Twin>(&self, outer: &mut Deferred) {
+        let array = Span::<G>::new(self.array.start.cast(), self.array.len, self.array.owner);
+        for page in 0..self.pages() {
+            self.each_in_page::<G>(page, |first, cells| {
+                let target = outer.stand_in(array, first..first + cells.len());
+                add_cells(outer, target.start().cell(), cells);
+            });
+        }
+    }
+}
+
+#[inline(always)]
+fn add_cells<G: Twin>(unused: &mut Deferred, target: *mut G::Cell, source: Span<G>) {
+    for k in 0..source.len() {
+        G::add(unused, At::exclusive(target.wrapping_add(k)), G::peek(source.at(k)));
+    }
+}

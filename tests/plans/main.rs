@@ -1,0 +1,13 @@
+//! What the adjoints of parallel code do with what is shared, and the passes that make loops fast.
+
+#![forbid(unsafe_code)]
+#![deny(unused)]
+#![allow(clippy::needless_range_loop)]
+
+#[macro_use]
+mod support;
+
+mod arrays;
+mod forks;
+mod report;
+mod threads;
