@@ -42,7 +42,8 @@ programs! {
             .zip(x.par_iter().map_with(weigh(x), |scale, v| *scale * v))
             .map(|(a, b)| a * b)
             .collect();
-        weigh(&all) + x.par_iter().filter(|v| **v > 0.0).map_init(|| 0.0, |held, v| { *held = v.exp(); *held }).sum::<f64>()
+        let positive = x.par_iter().filter(|v| **v > 0.0);
+        weigh(&all) + positive.map_init(|| 0.0, |held, v| { *held = v.exp(); *held }).sum::<f64>()
     }
 
     fn take_any(x) {
@@ -51,7 +52,8 @@ programs! {
     } == x.iter().filter(|v| **v > 0.0).take(5).map(|v| v * v).sum::<f64>() + x.iter().skip(3).sum::<f64>();
 
     fn take_any_while(x) {
-        x.par_iter().take_any_while(|v| **v > -0.5).sum::<f64>() * x.par_iter().copied().skip_any_while(|v| *v < 0.9).sum::<f64>()
+        x.par_iter().take_any_while(|v| **v > -0.5).sum::<f64>()
+            * x.par_iter().copied().skip_any_while(|v| *v < 0.9).sum::<f64>()
     } == x.iter().take_while(|v| **v > -0.5).sum::<f64>() * x.iter().skip_while(|v| **v < 0.9).sum::<f64>();
 
     fn while_some(x) { x.par_iter().map(|v| (*v > -0.5).then(|| v.exp())).while_some().sum() }

@@ -74,8 +74,10 @@ programs! {
     }
 
     fn try_fold_and_reduce(x) {
-        let sum = x.par_iter().try_fold(|| 0.0, |sum, v| (*v > -0.5).then(|| sum + v * v)).try_reduce(|| 0.0, |a, b| Some(a + b));
-        let other: Result<f64, ()> = x.par_iter().try_fold_with(0.0, |sum, v| Ok(sum + v.exp())).try_reduce(|| 0.0, |a, b| Ok(a + b));
+        let sum = x.par_iter().try_fold(|| 0.0, |sum, v| (*v > -0.5).then(|| sum + v * v))
+            .try_reduce(|| 0.0, |a, b| Some(a + b));
+        let other: Result<f64, ()> =
+            x.par_iter().try_fold_with(0.0, |sum, v| Ok(sum + v.exp())).try_reduce(|| 0.0, |a, b| Ok(a + b));
         let largest = x.par_iter().map(|&v| Some(v)).try_reduce_with(|a, b| Some(a.max(b)));
         sum.unwrap_or(0.5) * other.unwrap() + largest.flatten().unwrap_or(0.0)
     }

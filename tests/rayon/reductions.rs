@@ -59,3 +59,18 @@ fn a_product_with_zeros_has_exact_slopes() {
     x[LONG - 1] = 0.0;
     assert!(product::gradient(&x).1.iter().all(|&slope| slope == 0.0));
 }
+
+#[rayon_ad::differentiate]
+fn range(x: &[f64]) -> f64 {
+    let largest = x.par_iter().copied().reduce(|| f64::NEG_INFINITY, |a, b| a.max(b));
+    largest - x.par_iter().copied().reduce_with(f64::min).unwrap()
+}
+
+#[test]
+fn tied_extremes_share_their_slope_and_nan_is_passed_over() {
+    let mut x = wave(LONG, 0.1);
+    (x[0], x[9], x[5], x[6], x[7], x[LONG - 1]) = (f64::NAN, f64::NAN, 2.0, 2.0, -2.0, -2.0);
+    let (value, gradient) = range::gradient(&x);
+    assert_eq!((value, &gradient[5..8], gradient[LONG - 1]), (4.0, &[0.5, 0.5, -0.5][..], -0.5));
+    assert_eq!(gradient.iter().filter(|slope| **slope != 0.0).count(), 4);
+}

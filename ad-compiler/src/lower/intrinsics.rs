@@ -16,6 +16,24 @@ pub(super) fn is_intrinsic(name: &str) -> bool {
     name.starts_with("__ad_")
 }
 
+/// The name of the method, if the operator is like `f64::max` or `|a, b| a.max(b)`.
+fn method_of(operator: &Value) -> Option<String> {
+    let closure = match operator {
+        Value::Path(path) => {
+            return super::call::owner_and_name(path)
+                .filter(|(owner, _)| Ty::named(owner) == Ty::Float)
+                .map(|(_, name)| name);
+        }
+        Value::Closure(closure) => closure.syntax,
+        _ => return None,
+    };
+    let Expr::MethodCall(call) = bare(&closure.body) else { return None };
+    let operands = std::iter::once(&*call.receiver).chain(&call.args);
+    let operands = operands.map(|operand| if let Expr::Path(name) = operand { name.path.get_ident() } else { None });
+    let parameters = closure.inputs.iter().map(|pattern| super::pattern::simple_name(pattern).map(|name| &name.ident));
+    (parameters.clone().all(|name| name.is_some()) && operands.eq(parameters)).then(|| call.method.to_string())
+}
+
 impl<'a> Lowerer<'a, '_> {
     pub(super) fn intrinsic(&mut self, name: &str, arguments: &[&'a Expr], span: Span) -> Value<'a> {
         match (name, arguments) {
@@ -81,17 +99,8 @@ impl<'a> Lowerer<'a, '_> {
                 self.vars()[index].ty = Ty::Int;
                 self.item_at(&stream, index)
             }
-            // An associative operator, in its cheapest form for a long run.
-            ("__ad_operator", &[operator]) => {
-                let value = self.callable(operator);
-                let name = if let Value::Path(path) = value { super::call::owner_and_name(path) } else { None };
-                let definition = match name.as_ref().map(|(owner, name)| (Ty::named(owner), name.as_str())) {
-                    Some((Ty::Float, "max")) => prelude::RUNNING_MAX,
-                    Some((Ty::Float, "min")) => prelude::RUNNING_MIN,
-                    _ => return value,
-                };
-                self.expand(Node::of(operator), definition, vec![value], span)
-            }
+            // An associative operator applied to the total so far and the next item.
+            ("__ad_combine", &[operator, so_far, next]) => self.combined(operator, [so_far, next], span),
             ("__ad_concat", &[parts]) => {
                 let value = self.expr(parts);
                 self.concat(Node::of(parts), value, span)
@@ -111,6 +120,18 @@ impl<'a> Lowerer<'a, '_> {
             ),
             _ => self.refuse_at(span, "this macro is reserved for the differentiator", "rename it"),
         }
+    }
+
+    fn combined(&mut self, operator: &'a Expr, operands: [&'a Expr; 2], span: Span) -> Value<'a> {
+        let is_float = operands.iter().any(|operand| self.type_of(operand) == Ty::Float);
+        let (f, mut arguments) = (self.callable(operator), Vec::from(operands.map(|operand| self.expr(operand))));
+        let definition = match method_of(&f).filter(|_| is_float).as_deref() {
+            Some("max") => prelude::RUNNING_MAX,
+            Some("min") => prelude::RUNNING_MIN,
+            _ => return self.apply(f, arguments, span),
+        };
+        arguments.push(f);
+        self.expand(Node::of(operator), definition, arguments, span)
     }
 
     /// Has rustc confirm that a call whose path ends in `function` is of the scan of that name.

@@ -61,8 +61,14 @@ pub(in crate::lower) const PARTITION: &str = "|this, test| {
     (yes, no)
 }";
 pub(in crate::lower) const FLATTEN: &str = "|parts| parts.into_iter().flatten().collect::<Vec<_>>()";
-pub(in crate::lower) const TRY_SUM: &str = "|this| { let all = __ad_serial!(this); all.try_fold(-0.0, |sum, next| next.map(|term| { let mut sum = sum; sum += term; sum })) }";
-pub(in crate::lower) const TRY_PRODUCT: &str = "|this| { let all = __ad_serial!(this); all.try_fold(1.0, |all, next| next.map(|factor| { let mut all = all; all *= factor; all })) }";
+pub(in crate::lower) const TRY_SUM: &str = "|this| {
+    let terms = __ad_serial!(this);
+    terms.try_fold(-0.0, |mut sum, next| next.map(|term| { sum += term; sum }))
+}";
+pub(in crate::lower) const TRY_PRODUCT: &str = "|this| {
+    let factors = __ad_serial!(this);
+    factors.try_fold(1.0, |mut product, next| next.map(|factor| { product *= factor; product }))
+}";
 pub(in crate::lower) const TRY_COLLECT: &str =
     "|this| this.try_fold(Vec::new(), |mut all, next| next.map(|value| { all.push(value); all }))";
 pub(in crate::lower) const APPLY_SWAPS: &str = "|this, swaps| for (a, b) in swaps { this.swap(a, b); }";

@@ -28,11 +28,12 @@ pub(super) const SCANS: super::Table = &[
     (
         "__ad::prefixes",
         "|first, rest, op| {
-            let op = __ad_operator!(op);
             let size: usize = __ad::Chunks::scan_block(rest.len());
             let all_but_last: usize = rest.len().saturating_sub(1) / size * size;
             let blocks = __ad_parallel!(rest[..all_but_last].par_chunks_exact(size));
-            let totals = blocks.map(|block| block[1..].iter().cloned().fold(block[0].clone(), op)).collect::<Vec<_>>();
+            let totals = blocks
+                .map(|block| block[1..].iter().cloned().fold(block[0].clone(), |a, b| __ad_combine!(op, a, b)))
+                .collect::<Vec<_>>();
             let mut carries = vec![first.clone()];
             for total in totals {
                 let carry = op(carries[carries.len() - 1].clone(), total);
@@ -41,7 +42,7 @@ pub(super) const SCANS: super::Table = &[
             let blocks = __ad_parallel!(rest.par_chunks(size));
             let placed = blocks.zip(carries).enumerate().map(|(number, __item)| (1 + number * size, __item));
             __ad_segments!(rest.len() + 1, placed, |(block, mut carry)| {
-                block.iter().map(|value| { carry = op(carry.clone(), value.clone()); carry.clone() })
+                block.iter().map(|value| { carry = __ad_combine!(op, carry.clone(), value.clone()); carry.clone() })
             }, first)
         }",
     ),

@@ -55,11 +55,17 @@ pub(in crate::lower) const PARALLEL_ADAPTORS: Table = &[
 pub(in crate::lower) const PARALLEL: Table = &[
     (
         "reduce",
-        "|this, start, f| __ad_chunks!(this, |chunk| chunk.fold(start(), __ad_operator!(f))).into_iter().fold(start(), f)",
+        "|this, start, f| {
+            __ad_chunks!(this, |chunk| chunk.fold(start(), |a, b| __ad_combine!(f, a, b)))
+                .into_iter().fold(start(), f)
+        }",
     ),
     (
         "reduce_with",
-        "|this, f| __ad_chunks!(this, |chunk| chunk.reduce(__ad_operator!(f))).into_iter().filter_map(|part| part).reduce(f)",
+        "|this, f| {
+            __ad_chunks!(this, |chunk| chunk.reduce(|a, b| __ad_combine!(f, a, b)))
+                .into_iter().filter_map(|part| part).reduce(f)
+        }",
     ),
     (
         "try_reduce",
@@ -123,8 +129,8 @@ pub(in crate::lower) const PASSING: &str = "|this, test| {
 pub(in crate::lower) const MERGE_FOLDS: &str =
     "|this, start, f| this.fold_chunks(8, start, f).collect::<Vec<_>>().into_iter().fold(start(), f)";
 /// Most items lose to a running extreme, and those then cost the adjoint one saved flag.
-pub(in crate::lower) const RUNNING_MAX: &str = "|f| __ad_closure!(|a, b| if b < a { a } else { f(a, b) })";
-pub(in crate::lower) const RUNNING_MIN: &str = "|f| __ad_closure!(|a, b| if b > a { a } else { f(a, b) })";
+pub(in crate::lower) const RUNNING_MAX: &str = "|a, b, f| if b < a { a } else { f(a, b) }";
+pub(in crate::lower) const RUNNING_MIN: &str = "|a, b, f| if b > a { a } else { f(a, b) }";
 pub(in crate::lower) const TASK_STATE: &str =
     "|start, f| { let mut state = start(); __ad_closure!(|__item| f(&mut state, __item)) }";
 pub(in crate::lower) const OF_CHUNKS: &str = "|this, each| __ad_chunks!(this, each)";
@@ -175,12 +181,16 @@ pub(in crate::lower) const DRAIN: &str = "|this, range| {
 pub(in crate::lower) const PERMUTE: &str = "|this, order| if __ad_primal!(__ad::Collector::can_lift(&this[..])) {
     let (slots, order) = (__ad_parallel!(&mut this[..]), __ad_parallel!(order));
     let sorted = order
-        .map(|from| { let slot = __ad_item!(slots, from); __ad_paired!(__ad_primal!(__ad::Collector::lift(&mut *slot)), *slot) })
+        .map(|from| {
+            let slot = __ad_item!(slots, from);
+            __ad_paired!(__ad_primal!(__ad::Collector::lift(&mut *slot)), *slot)
+        })
         .collect::<Vec<_>>();
     let slots = __ad_parallel!(&mut this[..]);
     slots.zip(sorted).for_each(|(slot, value)| *slot = value);
 } else {
-    let swaps: Vec<(usize, usize)> = __ad::sorting_swaps(&order, |sorted| sorted.iter_mut().for_each(|(k, from)| *k = **from));
+    let swaps: Vec<(usize, usize)> =
+        __ad::sorting_swaps(&order, |sorted| sorted.iter_mut().for_each(|(k, from)| *k = **from));
     for (a, b) in swaps { this.swap(a, b); }
 }";
 
