@@ -13,32 +13,17 @@
 //!
 //! The manual is in the repository's `docs` folder.
 
-pub use ad_macros::differentiate;
-pub use ad_runtime::shadow::{Differentiable, Shadow, VectorShadow, zero_shadow, zero_vector_shadow};
+#[doc(hidden)]
+pub use ad_library::__private;
+pub use ad_macros::{Differentiable, differentiate};
+pub use ad_runtime::shadow::{Differentiable, Flat, Shadow, VectorShadow, zero_shadow, zero_vector_shadow};
 pub use ad_runtime::support::detach;
+pub use ad_runtime::twin::{Carries, GenericFloat};
 pub use ad_runtime::{check, scan};
 
 /// Choosing the SIMD instructions that the forms use, for tests and benchmarks.
 pub mod simd {
     pub use ad_runtime::simd::{Level, Limit, limit};
-}
-
-/// What generated code calls. It is sound only as the compiler uses it, and changes in any release.
-#[doc(hidden)]
-pub mod __private {
-    pub use ad_runtime::boundary::*;
-    pub use ad_runtime::context::*;
-    pub use ad_runtime::directions::*;
-    pub use ad_runtime::loops::*;
-    pub use ad_runtime::mode::*;
-    pub use ad_runtime::operations::*;
-    pub use ad_runtime::scalar::Scalar;
-    pub use ad_runtime::schedule::{Chunks, Cost};
-    pub use ad_runtime::shadow::{Differentiable, Shadow, VectorShadow, zero_shadow};
-    pub use ad_runtime::simd::{block, dispatch};
-    pub use ad_runtime::support::*;
-    pub use ad_runtime::twin::*;
-    pub use ad_runtime::{check, fallback, rules};
 }
 
 /// Compiles and runs the samples of the manual.

@@ -22,7 +22,17 @@ fn too_deep(span: Span) -> Error {
     Error::new(span, message)
 }
 
+/// The limits of one function.
 pub(crate) fn check_tokens(tokens: &TokenStream) -> Result<(), Error> {
+    check(tokens, MOST_TOKENS)
+}
+
+/// The limits of anything that is parsed.
+pub(crate) fn check_depth(tokens: &TokenStream) -> Result<(), Error> {
+    check(tokens, usize::MAX)
+}
+
+fn check(tokens: &TokenStream, most_tokens: usize) -> Result<(), Error> {
     let (mut open, mut count) = (vec![(tokens.clone().into_iter(), 0)], 0);
     while let Some((rest, run)) = open.last_mut() {
         let Some(token) = rest.next() else {
@@ -35,7 +45,7 @@ pub(crate) fn check_tokens(tokens: &TokenStream) -> Result<(), Error> {
             _ => false,
         };
         (count, *run) = (count + 1, if ends_run { 0 } else { *run + 1 });
-        if count > MOST_TOKENS {
+        if count > most_tokens {
             let message = format!(
                 "the function has more than {MOST_TOKENS} tokens, which is the limit for differentiation\nsplit it into smaller annotated functions"
             );

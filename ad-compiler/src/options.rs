@@ -3,16 +3,19 @@
 use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
-use syn::parse::Parser;
-use syn::{Error, Ident, LitBool, LitStr, Result};
+use syn::parse::{Parse, ParseStream, Parser};
+use syn::{Error, Ident, LitBool, LitStr, Result, Type};
 
 /// Each option, as it is written.
-const KNOWN: [&str; 12] = [
+const KNOWN: [&str; 15] = [
     "tangent",
     "adjoint",
     "vector",
     "wrt(a, b)",
     "passive(a, b)",
+    "float(T)",
+    "skip",
+    "dynamic",
     "name = other",
     "directions = \"simd\"",
     "sections = \"fused\"",
@@ -25,14 +28,24 @@ const KNOWN: [&str; 12] = [
 /// Why an option that parses is refused.
 type Refusal = std::result::Result<(), String>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Options {
     pub(crate) tangent: bool,
     pub(crate) adjoint: bool,
     pub(crate) vector: bool,
     pub(crate) wrt: Option<Vec<Ident>>,
     pub(crate) passive: Vec<Ident>,
+    pub(crate) floats: Vec<Type>,
+    pub(crate) skip: bool,
+    /// Whether a trait is used as `dyn`, where its supertraits do not show that it can be.
+    pub(crate) dynamic: bool,
     pub(crate) name: Option<Ident>,
+    /// For the project's own library: the trait that takes the sweeps of another crate's methods.
+    pub(crate) extends: Option<Ident>,
+    /// The options of the `impl`, the trait or the module around the item.
+    pub(crate) outer: Option<Box<Options>>,
+    /// Whether a mode is named.
+    has_modes: bool,
     /// Whether the direction loop is a rayon loop, and where that was asked for.
     pub(crate) parallel_directions: Option<(bool, Span)>,
     /// Where `sections = "split"` was asked for.
@@ -70,6 +83,10 @@ impl Options {
             errors.extend(outcome.err().map(|message| Error::new_spanned(option, message)));
             seen.push(name);
         }
+        options.has_modes = options.tangent || options.adjoint;
+        if let Some(outer) = options.outer.take() {
+            options = options.within(&outer);
+        }
         if !options.tangent && !options.adjoint {
             (options.tangent, options.adjoint, options.vector) = (true, true, true);
         }
@@ -85,6 +102,37 @@ impl Options {
         options
     }
 
+    /// The options of an attribute.
+    pub(crate) fn of(attribute: &syn::Attribute, errors: &mut Vec<Error>) -> Self {
+        Self::parse(attribute.meta.require_list().map(|list| list.tokens.clone()).unwrap_or_default(), errors)
+    }
+
+    /// These options, for an item inside one that has the `outer` ones.
+    pub(crate) fn within(mut self, outer: &Self) -> Self {
+        if !self.has_modes {
+            (self.tangent, self.adjoint, self.vector) = (outer.tangent, outer.adjoint, outer.vector);
+        }
+        self.floats.extend_from_slice(&outer.floats);
+        self.parallel_directions =
+            self.parallel_directions.or(outer.parallel_directions.filter(|&(parallel, _)| !parallel));
+        self.prefetch |= outer.prefetch;
+        self.plain |= outer.plain;
+        self.source |= outer.source;
+        self.plans |= outer.plans;
+        Self { outer: Some(Box::new(outer.clone())), ..self }
+    }
+
+    /// Whether `passive(..)` names it, here or further out.
+    pub(crate) fn is_passive(&self, name: &Ident) -> bool {
+        self.passive.iter().any(|other| other.unraw() == name.unraw())
+            || self.outer.as_ref().is_some_and(|outer| outer.is_passive(name))
+    }
+
+    /// The nearest `wrt(..)`.
+    pub(crate) fn wanted(&self) -> Option<&[Ident]> {
+        self.wrt.as_deref().or_else(|| self.outer.as_ref()?.wanted())
+    }
+
     fn read(&mut self, name: &str, meta: &ParseNestedMeta) -> Result<Refusal> {
         let refuse = |message: String| {
             meta.input.parse::<TokenStream>()?;
@@ -95,17 +143,33 @@ impl Options {
             "adjoint" => self.adjoint = true,
             "vector" => self.vector = true,
             "source" => self.source = true,
-"plans" => self.plans = true,
-            "wrt" => self.wrt = Some(names(meta)?),
-            "passive" => self.passive = names(meta)?,
+            "plans" => self.plans = true,
+            "wrt" => self.wrt = Some(parenthesized(meta, Ident::parse_any)?),
+            "passive" => self.passive = parenthesized(meta, Ident::parse_any)?,
+            "skip" => self.skip = true,
+            "dynamic" => self.dynamic = true,
+            "extends" => self.extends = Some(meta.value()?.parse()?),
+            "float" => self.floats = parenthesized(meta, Type::parse)?,
+            // An annotated module hands its options to its items by this one.
+            "__within" => {
+                let outer = parenthesized(meta, TokenStream::parse)?.pop().unwrap_or_default();
+                self.outer = Some(Box::new(Self::parse(outer, &mut Vec::new())));
+            }
             "name" => self.name = Some(meta.value()?.parse()?),
             "prefetch" => self.prefetch = meta.value()?.parse::<LitBool>()?.value,
             "directions" | "sections" | "analyses" => return Ok(self.choose(name, &meta.value()?.parse()?)),
-            "hessian" => return refuse("second derivatives are not supported yet\nremove `hessian`, and difference the gradient instead".to_owned()),
-            "float" => return refuse("generic floats are not supported yet\nwrite the function for `f64` or `f32`, with a `macro_rules!` if you need both".to_owned()),
+            "hessian" => {
+                return refuse(
+                    "second derivatives are not supported yet\nremove `hessian`, and difference the gradient instead"
+                        .to_owned(),
+                );
+            }
             _ => {
                 let known = KNOWN.map(|example| example.split(['(', ' ']).next().unwrap_or(example));
-                let cure = closest(name, known).map_or_else(|| format!("the options are `{}`", known.join("`, `")), |close| format!("did you mean `{close}`?"));
+                let cure = closest(name, known).map_or_else(
+                    || format!("the options are `{}`", known.join("`, `")),
+                    |close| format!("did you mean `{close}`?"),
+                );
                 return refuse(format!("`#[differentiate]` has no option `{name}`\n{cure}"));
             }
         }
@@ -133,10 +197,10 @@ impl Options {
     }
 }
 
-fn names(meta: &ParseNestedMeta) -> Result<Vec<Ident>> {
+fn parenthesized<T>(meta: &ParseNestedMeta, parse: fn(ParseStream) -> Result<T>) -> Result<Vec<T>> {
     let list;
     syn::parenthesized!(list in meta.input);
-    Ok(list.parse_terminated(Ident::parse_any, syn::Token![,])?.into_iter().collect())
+    Ok(list.parse_terminated(parse, syn::Token![,])?.into_iter().collect())
 }
 
 /// The candidate that `word` is most likely a misspelling of.

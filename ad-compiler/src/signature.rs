@@ -2,16 +2,51 @@
 
 use quote::{ToTokens, format_ident};
 use syn::ext::IdentExt;
-use syn::visit::Visit;
 use syn::{Error, FnArg, Generics, Ident, ItemFn, Pat, ReturnType, Safety, Type};
 
+use crate::declarations::Types;
+use crate::generics::{self, Callable, Yielding};
+use crate::lower::Captures;
 use crate::options::{Options, closest};
-use crate::ty::Ty;
+use crate::ty::{Ty, ungrouped};
 
 pub(crate) struct Signature<'a> {
+    /// A receiver in it is an ordinary parameter, named `self`.
     pub(crate) function: &'a ItemFn,
+    pub(crate) home: &'a Home,
+    pub(crate) options: &'a Options,
+    pub(crate) types: Types,
     pub(crate) parameters: Vec<Parameter<'a>>,
     pub(crate) result: Option<&'a Type>,
+    pub(crate) result_kind: Kind,
+    /// If it stands for a closure, what that captures.
+    pub(crate) captures: Option<Captures<'a>>,
+}
+
+/// What is around a function.
+#[derive(Default)]
+pub(crate) struct Home {
+    pub(crate) site: Site,
+    /// Those of the `impl` or the trait.
+    pub(crate) generics: Generics,
+    /// What `Self` is, in an `impl`.
+    pub(crate) own: Option<Type>,
+    pub(crate) types: Types,
+}
+
+#[derive(Clone, Default)]
+pub(crate) enum Site {
+    #[default]
+    Free,
+    Inherent,
+    /// The path of the trait, with its own parameters as arguments.
+    Trait(syn::Path),
+    /// An impl of an annotated trait. The floats that it lists are bounded by that trait's sweeps.
+    TraitImpl(Vec<Ident>),
+    /// A method of another crate's type.
+    Extension,
+    /// An operator, or another function whose sweeps are found through an impl that is keyed by types.
+    Keyed,
 }
 
 pub(crate) struct Parameter<'a> {
@@ -19,9 +54,22 @@ pub(crate) struct Parameter<'a> {
     /// The pattern's name, or one made up if it has none.
     pub(crate) name: Ident,
     pub(crate) written: &'a Type,
+    /// What its syntax shows, and whether it is a generic float.
     pub(crate) ty: Ty,
+    pub(crate) kind: Kind,
     pub(crate) passing: Passing<'a>,
     pub(crate) differentiated: bool,
+    /// Whether the sweeps take its type's twin. A trait and its impls may write one type in two
+    /// ways, so theirs do even for an integer.
+    pub(crate) has_twin: bool,
+}
+
+/// What a parameter or a result is.
+#[derive(Clone)]
+pub(crate) enum Kind {
+    Data,
+    Closure(Callable),
+    Iterator(Yielding),
 }
 
 /// How a parameter is passed, and the type behind the reference.
@@ -38,159 +86,213 @@ impl Parameter<'_> {
     }
 }
 
-pub(crate) fn ungrouped(ty: &Type) -> &Type {
-    match ty {
-        Type::Group(group) => ungrouped(&group.elem),
-        Type::Paren(paren) => ungrouped(&paren.elem),
-        other => other,
+impl Kind {
+    fn of(ty: &Type, generics: &Generics) -> Self {
+        let iterator = || Yielding::of(ty, generics).map(Self::Iterator);
+        Callable::of(ty, generics).map(Self::Closure).or_else(iterator).unwrap_or(Self::Data)
+    }
+
+    /// The types whose twins the sweeps name, for something of this kind that is `written` so.
+    fn parts<'t>(&'t self, written: &'t Type) -> Vec<&'t Type> {
+        match self {
+            Self::Data => vec![written],
+            Self::Closure(callable) => callable.inputs.iter().chain([&callable.output]).collect(),
+            Self::Iterator(yielding) => vec![&yielding.item],
+        }
     }
 }
 
 impl<'a> Signature<'a> {
     /// Fails if the forms cannot even be declared.
-    pub(crate) fn new(function: &'a ItemFn, options: &Options) -> Result<Self, Vec<Error>> {
+    pub(crate) fn new(function: &'a ItemFn, home: &'a Home, options: &'a Options) -> Result<Self, Vec<Error>> {
         let (sig, mut errors) = (&function.sig, Vec::new());
         let mut refuse = |at: &dyn ToTokens, message: &str| errors.push(Error::new_spanned(at, message));
+        let or_skip =
+            if options.outer.is_some() { ", or leave this one out with `#[differentiate(skip)]`" } else { "" };
         if let Some(token) = &sig.asyncness {
             refuse(
                 token,
-                "an `async` function cannot be differentiated\nmove the computation into an ordinary function, and annotate that",
+                &format!(
+                    "an `async` function cannot be differentiated\nmove the computation into an ordinary function, and annotate that{or_skip}"
+                ),
             );
         }
         if let Safety::Unsafe(token) = &sig.safety {
             refuse(
                 token,
-                "an `unsafe` function cannot be differentiated\nmove the computation into a safe function, and annotate that",
+                &format!(
+                    "an `unsafe` function cannot be differentiated\nmove the computation into a safe function, and annotate that{or_skip}"
+                ),
             );
         }
-        let mut parameters = Vec::new();
-        for (position, input) in sig.inputs.iter().enumerate() {
-            let FnArg::Typed(input) = input else {
-                refuse(
-                    input,
-                    "methods cannot be differentiated yet\nannotate a free function that takes the fields it needs, and call that",
-                );
-                continue;
-            };
-            if let Some(attribute) = input.attrs.iter().find(|attribute| attribute.path().is_ident("cfg")) {
-                refuse(
-                    attribute,
-                    "a parameter under `#[cfg]` cannot be differentiated\nput the `#[cfg]` on two versions of the function",
-                );
-            }
-            let name = match &*input.pat {
-                Pat::Ident(pattern) => pattern.ident.clone(),
-                _ => format_ident!("parameter_{}", position + 1),
-            };
-            let passing = match ungrouped(&input.ty) {
-                Type::Reference(to) if to.mutability.is_some() => Passing::Mutable(&to.elem),
-                Type::Reference(to) => Passing::Shared(&to.elem),
-                _ => Passing::Value,
-            };
-            let (ty, named) =
-                (Ty::of(&input.ty), |names: &[Ident]| names.iter().any(|other| other.unraw() == name.unraw()));
-            let asked_for = options.wrt.as_deref().is_some_and(named);
-            let wanted = asked_for || options.wrt.is_none() || matches!(passing, Passing::Mutable(_));
-            if asked_for && named(&options.passive) {
-                refuse(&name, &format!("`{name}` is named in both `wrt` and `passive`\nremove it from one"));
-            } else if asked_for && ty.is_inert() {
-                refuse(
-                    &name,
-                    &format!(
-                        "`{name}` holds no float, so nothing can be differentiated with respect to it\nremove it from `wrt`"
-                    ),
-                );
-            }
-            let differentiated = wanted && !ty.is_inert() && !named(&options.passive);
-            if differentiated && is_abstract(&input.ty, &sig.generics) {
-                refuse(
-                    &input.ty,
-                    &format!(
-                        "generic, `impl` and `dyn` types cannot carry a derivative yet\n\
-                     use `f64` or `f32`, or if `{name}` neither holds nor receives differentiated values, write `#[differentiate(passive({name}))]`"
-                    ),
-                );
-            }
-            if let Some((what, instead)) = crate::ty::unsupported(&input.ty).filter(|_| differentiated) {
-                refuse(
-                    &input.ty,
-                    &format!(
-                        "{what} cannot carry a derivative\nuse {instead}, or if `{name}` needs none, write `#[differentiate(passive({name}))]`"
-                    ),
-                );
-            }
-            parameters.push(Parameter { pattern: &input.pat, name, written: &input.ty, ty, passing, differentiated });
-        }
+
+        let (mut types, generics) = (home.types.clone(), generics::merged(&home.generics, &sig.generics));
+        types.declare(&sig.generics, &options.floats);
         let result = match &sig.output {
             ReturnType::Type(_, ty) if Ty::of(ty) != Ty::unit() => Some(&**ty),
             _ => None,
         };
-        if let Some(result) = result.filter(|result| is_abstract(result, &sig.generics)) {
+        let result_kind = result
+            .filter(|result| generics::anonymous_parts(result).0)
+            .map_or(Kind::Data, |result| Kind::of(result, &generics));
+        let mut signature =
+            Self { function, home, options, types, parameters: Vec::new(), result, result_kind, captures: None };
+        for (position, input) in sig.inputs.iter().enumerate() {
+            if let FnArg::Typed(input) = input {
+                let parameter = signature.parameter(position, input, &generics, &mut refuse);
+                signature.parameters.push(parameter);
+            }
+        }
+        if let Some(result) = result.filter(|result| generics::anonymous_parts(result).0)
+            && matches!(signature.result_kind, Kind::Data)
+            && signature.differentiated().next().is_some()
+        {
             refuse(
                 result,
-                "a result of a generic, `impl` or `dyn` type cannot carry a derivative yet\nreturn floats, or tuples, arrays or `Vec`s of them",
+                &format!("no derivative follows a result that is known only by its traits\nname its type{or_skip}"),
             );
         }
-        let names: Vec<_> = parameters.iter().map(|parameter| parameter.name.unraw().to_string()).collect();
+
+        let mut names: Vec<_> =
+            signature.parameters.iter().map(|parameter| parameter.name.unraw().to_string()).collect();
+        let count = names.len();
+        names.extend(generics.type_params().map(|param| param.ident.to_string()));
         for name in options.wrt.iter().flatten().chain(&options.passive) {
             let text = name.unraw().to_string();
             if !names.contains(&text) {
                 let cure = match closest(&text, &names) {
                     Some(close) => format!("did you mean `{close}`?"),
-                    None => format!("its parameters are `{}`", names.join("`, `")),
+                    None => format!("its parameters are `{}`", names[..count].join("`, `")),
                 };
                 refuse(name, &format!("`{}` has no parameter `{text}`\n{cure}", sig.ident));
             }
         }
-        if errors.is_empty() { Ok(Self { function, parameters, result }) } else { Err(errors) }
+        if errors.is_empty() { Ok(signature) } else { Err(errors) }
+    }
+
+    fn parameter(
+        &self,
+        position: usize,
+        input: &'a syn::PatType,
+        generics: &Generics,
+        refuse: &mut dyn FnMut(&dyn ToTokens, &str),
+    ) -> Parameter<'a> {
+        let (options, written) = (self.options, &*input.ty);
+        if let Some(attribute) = input.attrs.iter().find(|attribute| attribute.path().is_ident("cfg")) {
+            refuse(
+                attribute,
+                "a parameter under `#[cfg]` cannot be differentiated\nput the `#[cfg]` on two versions of the function",
+            );
+        }
+        let name = match &*input.pat {
+            Pat::Ident(pattern) => pattern.ident.clone(),
+            _ => format_ident!("parameter_{}", position + 1),
+        };
+        let passing = match ungrouped(written) {
+            Type::Reference(to) if to.mutability.is_some() => Passing::Mutable(&to.elem),
+            Type::Reference(to) => Passing::Shared(&to.elem),
+            _ => Passing::Value,
+        };
+        let (ty, kind) = (self.written_ty(written), Kind::of(written, generics));
+        let is_inert = match &kind {
+            Kind::Data => ty.is_inert(),
+            _ => kind.parts(written).into_iter().all(|part| Ty::of(part).is_inert()),
+        };
+        let named = |names: &[Ident]| names.iter().any(|other| other.unraw() == name.unraw());
+        let asked_for = options.wrt.as_deref().is_some_and(named);
+        if asked_for && named(&options.passive) {
+            refuse(&name, &format!("`{name}` is named in both `wrt` and `passive`\nremove it from one"));
+        } else if asked_for && is_inert {
+            refuse(
+                &name,
+                &format!(
+                    "`{name}` holds no float, so nothing can be differentiated with respect to it\nremove it from `wrt`"
+                ),
+            );
+        }
+        let is_passive_type = crate::ty::last_name(written).is_some_and(|last| {
+            generics.type_params().any(|param| param.ident == last && options.is_passive(&param.ident))
+        });
+        let is_wanted = (options.wanted().is_none_or(named) || matches!(passing, Passing::Mutable(_)))
+            && (asked_for || !options.is_passive(&name))
+            && !is_passive_type;
+        let differentiated = is_wanted && !is_inert;
+        if let Some((what, instead)) = crate::ty::unsupported(written).filter(|_| differentiated) {
+            refuse(
+                written,
+                &format!(
+                    "{what} cannot carry a derivative\nuse {instead}, or if `{name}` needs none, write `#[differentiate(passive({name}))]`"
+                ),
+            );
+        }
+        let is_shared_with_trait =
+            matches!((&self.home.site, &kind), (Site::Trait(_) | Site::TraitImpl(_), Kind::Data));
+        let has_twin = differentiated || is_wanted && is_shared_with_trait;
+        Parameter { pattern: &input.pat, name, written, ty, kind, passing, differentiated, has_twin }
+    }
+
+    /// What a type's syntax shows. The forms must not depend on what the macro can read elsewhere.
+    fn written_ty(&self, written: &Type) -> Ty {
+        Ty::read(written, &|named| if self.types.is_generic_float(named) { Ty::Float } else { Ty::Unknown })
     }
 
     pub(crate) fn differentiated(&self) -> impl Iterator<Item = &Parameter<'a>> {
         self.parameters.iter().filter(|parameter| parameter.differentiated)
     }
 
+    pub(crate) fn receiver(&self) -> Option<&Parameter<'a>> {
+        self.parameters.first().filter(|first| first.name == "self" && !matches!(self.home.site, Site::Keyed))
+    }
+
     pub(crate) fn result_ty(&self) -> Ty {
-        self.result.map_or_else(Ty::unit, Ty::of)
+        self.result.map_or_else(Ty::unit, |result| self.written_ty(result))
     }
 
     /// Whether every seed is in place before the function starts, so that a reverse sweep can begin
     /// before the forward sweep has ended.
     pub(crate) fn has_flat_outputs(&self) -> bool {
         let mut outputs = self.parameters.iter().filter(|parameter| parameter.is_output());
-        self.result_ty().is_flat()
+        self.has_public_forms()
+            && matches!(self.home.site, Site::Free | Site::Inherent)
+            && self.result_ty().is_flat()
             && outputs.all(|parameter| matches!(&parameter.ty, Ty::Ref { to, .. } if to.is_flat()))
     }
-}
 
-/// Whether the type stands for other types that the macro cannot name.
-pub(crate) fn is_abstract(ty: &Type, generics: &Generics) -> bool {
-    struct Finder<'g>(&'g Generics, bool);
-
-    impl<'ast> Visit<'ast> for Finder<'_> {
-        fn visit_type(&mut self, ty: &'ast Type) {
-            self.1 |= match ty {
-                Type::ImplTrait(_) | Type::TraitObject(_) => true,
-                Type::Path(path) => self
-                    .0
-                    .type_params()
-                    .any(|param| path.path.segments.first().is_some_and(|first| first.ident == param.ident)),
-                _ => false,
-            };
-            match ty {
-                // The error of a `Result` carries no derivative, whatever it is.
-                Type::Path(path) if matches!(Ty::of(ty), Ty::Optional(_)) => {
-                    if let Some(syn::PathArguments::AngleBracketed(arguments)) =
-                        path.path.segments.last().map(|last| &last.arguments)
-                    {
-                        arguments.args.first().into_iter().for_each(|payload| self.visit_generic_argument(payload));
-                    }
-                }
-                _ => syn::visit::visit_type(self, ty),
-            }
-        }
+    /// Whether a caller could lend a shadow for each parameter, and be given one for the result.
+    pub(crate) fn has_public_forms(&self) -> bool {
+        let is_data = |kind: &Kind, ty: &Type| matches!(kind, Kind::Data) && generics::has_shadow(ty);
+        let borrows =
+            |result: &Type| generics::set_lifetimes(&mut result.clone(), "'_", true) || self.result_ty().has_refs();
+        self.captures.is_none()
+            && self
+                .differentiated()
+                .all(|input| is_data(&input.kind, input.written) && !input.ty.pointee().has_mutable_refs())
+            && self.result.is_none_or(|result| is_data(&self.result_kind, result) && !borrows(result))
     }
 
-    let mut finder = Finder(generics, false);
-    finder.visit_type(ty);
-    finder.1
+    /// The generic floats, and the other generic types that carry derivatives. Each of those comes
+    /// with whether it must be `'static`.
+    pub(crate) fn generic_types(&self) -> (Vec<Type>, Vec<(Type, bool)>) {
+        let generics = generics::merged(&self.home.generics, &self.function.sig.generics);
+        let is_trait = matches!(self.home.site, Site::Trait(_));
+        let is_parameter =
+            |name: &Ident| is_trait && name == "Self" || generics.type_params().any(|param| param.ident == *name);
+        let parameters = self.parameters.iter().filter(|parameter| parameter.has_twin);
+        let mut parts: Vec<_> = parameters.flat_map(|parameter| parameter.kind.parts(parameter.written)).collect();
+        parts.extend(self.result.into_iter().flat_map(|result| self.result_kind.parts(result)));
+        parts.extend(self.home.own.as_ref().filter(|_| parts.iter().any(|part| generics::mentions(part, "Self"))));
+        let mut carried = generics::used_in(parts, &is_parameter);
+        carried.retain(|(ty, _)| {
+            let is_passive = |param: &syn::TypeParam| {
+                generics::text(ty) == param.ident.to_string() && self.options.is_passive(&param.ident)
+            };
+            !self.types.is_generic_float(ty) && !generics.type_params().any(is_passive)
+        });
+        let floats = self.types.generic_floats().filter_map(|text| syn::parse_str(text).ok());
+        let floats = floats.filter(|float| !generics::used_in([float], &is_parameter).is_empty());
+        let own_span = |float: Type| {
+            syn::parse2(crate::ir::respan(float.to_token_stream(), self.function.sig.ident.span())).unwrap_or(float)
+        };
+        (floats.map(own_span).collect(), carried)
+    }
 }

@@ -7,6 +7,8 @@ use std::rc::Rc;
 
 use syn::{GenericArgument, PathArguments, Type};
 
+use crate::declarations::Scope;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) enum Ty {
     #[default]
@@ -26,6 +28,56 @@ pub(crate) enum Ty {
     Tuple(Rc<[Ty]>),
     /// An `Option` or a `Result`, and its payload.
     Optional(Rc<Ty>),
+    /// A type whose declaration may tell more. Only the front end sees these: to passes it is `Unknown`.
+    Named(Rc<Nominal>),
+}
+
+/// A struct, an enum, or something known by its trait.
+pub(crate) struct Nominal {
+    pub(crate) name: String,
+    pub(crate) origin: Origin,
+    pub(crate) arguments: Vec<Ty>,
+}
+
+#[derive(PartialEq)]
+pub(crate) enum Origin {
+    Declared(Scope),
+    Crate(String),
+}
+
+impl Nominal {
+    pub(crate) fn is_of(&self, library: &str) -> bool {
+        matches!(&self.origin, Origin::Crate(own) if own == library)
+    }
+}
+
+impl PartialEq for Nominal {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name && self.origin == other.origin
+    }
+}
+
+impl std::fmt::Debug for Nominal {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.name)
+    }
+}
+
+pub(crate) fn ungrouped(ty: &Type) -> &Type {
+    match ty {
+        Type::Group(group) => ungrouped(&group.elem),
+        Type::Paren(paren) => ungrouped(&paren.elem),
+        other => other,
+    }
+}
+
+/// The last segment of the path that the type is, or refers to.
+pub(crate) fn last_name(ty: &Type) -> Option<String> {
+    match ungrouped(ty) {
+        Type::Reference(reference) => last_name(&reference.elem),
+        Type::Path(path) => path.path.segments.last().map(|last| last.ident.to_string()),
+        _ => None,
+    }
 }
 
 const INTEGERS: [&str; 12] = ["u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128", "isize"];
@@ -37,12 +89,11 @@ pub(crate) fn unsupported(written: &Type) -> Option<(String, &'static str)> {
         | Type::Paren(syn::TypeParen { elem, .. })
         | Type::Reference(syn::TypeReference { elem, .. }) => unsupported(elem),
         Type::Ptr(_) => Some(("a raw pointer".to_owned(), "a reference or a slice")),
-        Type::FnPtr(_) => Some(("a function pointer".to_owned(), "a call of an annotated function by its name")),
         Type::Path(path) => {
             let name = path.path.segments.last()?.ident.to_string();
             let instead = match name.as_str() {
                 "VecDeque" | "LinkedList" | "BinaryHeap" | "HashMap" | "BTreeMap" | "HashSet" | "BTreeSet" => "a `Vec`",
-                "Box" | "Rc" | "Arc" | "Cow" | "Cell" | "RefCell" | "Mutex" | "RwLock" => {
+                "Rc" | "Arc" | "Cow" | "Cell" | "RefCell" | "Mutex" | "RwLock" => {
                     "the value itself, a `Vec` or a reference"
                 }
                 _ => return None,
@@ -54,29 +105,35 @@ pub(crate) fn unsupported(written: &Type) -> Option<(String, &'static str)> {
 }
 
 impl Ty {
+    /// What the type's own syntax shows.
     pub(crate) fn of(written: &Type) -> Self {
-        let inner = |ty| Rc::new(Self::of(ty));
-        match written {
-            Type::Group(group) => Self::of(&group.elem),
-            Type::Paren(paren) => Self::of(&paren.elem),
-            Type::Reference(reference) => Self::of(&reference.elem).borrowed(reference.mutability.is_some()),
+        Self::read(written, &|_| Self::Unknown)
+    }
+
+    /// The same, with `named` for the parts that are not std's.
+    pub(crate) fn read(written: &Type, named: &dyn Fn(&Type) -> Self) -> Self {
+        let inner = |ty| Rc::new(Self::read(ty, named));
+        match ungrouped(written) {
+            Type::Reference(reference) => Self::read(&reference.elem, named).borrowed(reference.mutability.is_some()),
             Type::Slice(slice) => Self::Slice(inner(&slice.elem)),
             Type::Array(array) => Self::Array(inner(&array.elem)),
-            Type::Tuple(tuple) => Self::Tuple(tuple.elems.iter().map(Self::of).collect()),
-            Type::Path(path) if path.qself.is_none() => {
-                let Some(last) = path.path.segments.last() else { return Self::Unknown };
+            Type::Tuple(tuple) => Self::Tuple(tuple.elems.iter().map(|part| Self::read(part, named)).collect()),
+            whole @ Type::Path(path)
+                if path.qself.is_none()
+                    && let Some(last) = path.path.segments.last() =>
+            {
                 let first_argument = match &last.arguments {
                     PathArguments::AngleBracketed(arguments) => arguments.args.first(),
                     _ => None,
                 };
                 match (last.ident.to_string().as_str(), first_argument) {
-                    (name, None) => Self::named(name),
+                    (name, None) if Self::named(name) != Self::Unknown => Self::named(name),
                     ("Vec", Some(GenericArgument::Type(element))) => Self::Vec(inner(element)),
                     ("Option" | "Result", Some(GenericArgument::Type(payload))) => Self::Optional(inner(payload)),
-                    _ => Self::Unknown,
+                    _ => named(whole),
                 }
             }
-            _ => Self::Unknown,
+            other => named(other),
         }
     }
 
@@ -134,7 +191,7 @@ impl Ty {
         }
     }
 
-    fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
+    pub(crate) fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self)
             || match self {
                 Self::Ref { to: part, .. }
@@ -147,6 +204,70 @@ impl Ty {
             }
     }
 
+    /// Whether it may be anything at all, as far as twins go.
+    pub(crate) fn is_opaque(&self) -> bool {
+        matches!(self, Self::Unknown | Self::Named(_))
+    }
+
+    /// The type behind all references and boxes.
+    pub(crate) fn unboxed(&self) -> &Self {
+        self.peeled().boxed().map_or(self.peeled(), Self::unboxed)
+    }
+
+    /// The type that std calls `name`.
+    pub(crate) fn of_std(name: &str, arguments: Vec<Self>) -> Self {
+        Self::of_crate("std", name, arguments)
+    }
+
+    pub(crate) fn of_crate(library: &str, name: &str, arguments: Vec<Self>) -> Self {
+        Self::Named(Rc::new(Nominal { name: name.to_owned(), origin: Origin::Crate(library.to_owned()), arguments }))
+    }
+
+    /// The type of its items, if it is an `impl Iterator`.
+    pub(crate) fn yielded(&self) -> Option<&Self> {
+        let Self::Named(named) = self else { return None };
+        named.arguments.first().filter(|_| named.name == "Iterator" && named.is_of("std"))
+    }
+
+    /// What it holds, if it is a `Box`.
+    pub(crate) fn boxed(&self) -> Option<&Self> {
+        let Self::Named(named) = self else { return None };
+        named.arguments.first().filter(|_| named.name == "Box" && named.is_of("std"))
+    }
+
+    /// The type with `Unknown` for each part that `hides`.
+    fn hiding(&self, hides: &impl Fn(&Self) -> bool) -> Self {
+        let inner = |part: &Rc<Self>| Rc::new(part.hiding(hides));
+        match self {
+            _ if hides(self) => Self::Unknown,
+            Self::Ref { mutable, to } => Self::Ref { mutable: *mutable, to: inner(to) },
+            Self::Slice(part) => Self::Slice(inner(part)),
+            Self::Array(part) => Self::Array(inner(part)),
+            Self::Vec(part) => Self::Vec(inner(part)),
+            Self::Optional(part) => Self::Optional(inner(part)),
+            Self::Tuple(parts) => Self::Tuple(parts.iter().map(|part| part.hiding(hides)).collect()),
+            other => other.clone(),
+        }
+    }
+
+    pub(crate) fn without_names(&self) -> Self {
+        self.hiding(&Self::is_opaque)
+    }
+
+    /// `ad_runtime::hint` can confirm tuples of up to four fields.
+    pub(crate) fn without_long_tuples(&self) -> Self {
+        self.hiding(&|part| matches!(part, Self::Tuple(parts) if parts.len() > 4))
+    }
+
+    pub(crate) fn without_inert_parts(&self) -> Self {
+        self.hiding(&|part| matches!(part, Self::Int | Self::Bool | Self::Other))
+    }
+
+    /// Whether no field or element that is read through an immutable variable of this type can change.
+    pub(crate) fn is_steady(&self) -> bool {
+        self.is_frozen() || matches!(self, Self::Ref { mutable: false, to } if matches!(**to, Self::Named(_)))
+    }
+
     pub(crate) fn is_number(&self) -> bool {
         matches!(self, Self::Float | Self::Int)
     }
@@ -157,7 +278,7 @@ impl Ty {
 
     /// Whether it certainly holds no float.
     pub(crate) fn is_inert(&self) -> bool {
-        !self.any(&|part| matches!(part, Self::Float | Self::Unknown))
+        !self.any(&|part| *part == Self::Float || part.is_opaque())
     }
 
     /// Whether it certainly holds a float.
@@ -166,7 +287,7 @@ impl Ty {
     }
 
     pub(crate) fn is_known(&self) -> bool {
-        !self.any(&|part| *part == Self::Unknown)
+        !self.any(&Self::is_opaque)
     }
 
     pub(crate) fn has_refs(&self) -> bool {
@@ -184,13 +305,15 @@ impl Ty {
 
     /// Whether it certainly consists of numbers alone, held inline.
     pub(crate) fn is_flat(&self) -> bool {
-        !self.any(&|part| matches!(part, Self::Unknown | Self::Ref { .. } | Self::Vec(_) | Self::Optional(_)))
+        !self.any(&|part| {
+            matches!(part, Self::Unknown | Self::Named(_) | Self::Ref { .. } | Self::Vec(_) | Self::Optional(_))
+        })
     }
 
     /// Whether it may hold floats inline, and so has an adjoint of its own.
     pub(crate) fn may_have_adjoint(&self) -> bool {
         match self {
-            Self::Unknown | Self::Float => true,
+            Self::Unknown | Self::Named(_) | Self::Float => true,
             // Their adjoints are never `()`, even when there is no float in them.
             Self::Array(_) | Self::Optional(_) => true,
             Self::Tuple(parts) => !parts.is_empty(),

@@ -14,7 +14,7 @@ use crate::directions::Directions;
 use crate::mode::{Adjoint, Mode, Tangent};
 use crate::scalar::Scalar;
 use crate::shadow::Differentiable;
-use crate::twin::{At, BarOf, Pointee, Slot, Span, Twin, TwinOf, Twinned, lasting_cells, pair_all};
+use crate::twin::{AddressOf, At, BarOf, Pointee, Slot, Span, Twin, TwinOf, Twinned, lasting_cells, pair_all};
 
 /// Consecutive floats in cells, and the floats of a shadow that they stand for.
 pub struct Run {
@@ -66,7 +66,7 @@ impl Run {
 
 type Shadows<T, M> = [<T as Differentiable>::Shadow<<M as Mode>::Directions>];
 
-fn runs_of<T: Twinned, M: Mode>(values: &[T], cells: Span<T::Twin<M>>, shadows: &mut Shadows<T, M>) -> Vec<Run> {
+fn runs_of<T: Twinned, M: Mode>(values: &[T], cells: Span<TwinOf<T, M>>, shadows: &mut Shadows<T, M>) -> Vec<Run> {
     let mut runs = Vec::new();
     pair_all::<T, M>(values, cells, shadows, &mut runs);
     runs
@@ -89,7 +89,7 @@ pub fn tangent_input<P: Pointee + ?Sized, D: Directions>(
     name: &str,
     value: &P,
     shadow: &P::Lent<D>,
-) -> P::Address<Tangent<D>> {
+) -> AddressOf<P, Tangent<D>> {
     const { refuse_nested_mutable::<P::Element>() };
     value.check::<D>(name, shadow);
     let (values, shadows) = (value.values(), P::shadows(shadow));
@@ -111,7 +111,7 @@ pub fn tangent_in_out<P: Pointee + ?Sized, D: Directions>(
     name: &str,
     value: &P,
     shadow: &mut P::Lent<D>,
-) -> P::Address<Tangent<D>> {
+) -> AddressOf<P, Tangent<D>> {
     let copied = tangent_input(cx, name, value, shadow);
     let shadows = P::shadows_mut(shadow);
     if P::Element::IN_PLACE { P::address(Span::exclusive(shadows.as_mut_ptr().cast(), shadows.len())) } else { copied }
@@ -121,13 +121,13 @@ pub fn tangent_in_out<P: Pointee + ?Sized, D: Directions>(
 #[inline(always)]
 pub fn tangent_output<P: Pointee + ?Sized, D: Directions>(
     value: &P,
-    address: P::Address<Tangent<D>>,
+    address: AddressOf<P, Tangent<D>>,
     shadow: &mut P::Lent<D>,
 ) {
     if !P::Element::IN_PLACE {
         let (values, shadows) = (value.values(), P::shadows_mut(shadow));
         values.iter().zip(&mut *shadows).for_each(|(value, shadow)| *shadow = value.zero_shadow());
-        transfer_all(&runs_of::<_, Tangent<D>>(values, P::cells(address), shadows), Transfer::AddToShadow);
+        transfer_all(&runs_of::<_, Tangent<D>>(values, P::cells(&address), shadows), Transfer::AddToShadow);
     }
 }
 
@@ -149,7 +149,7 @@ pub fn tangent_result<T: Twinned, D: Directions>(
 /// A parameter of an adjoint form, from entry to return.
 pub struct Bound<P: Pointee + ?Sized, D: Directions> {
     /// The address of its cells.
-    pub address: P::Address<Adjoint<D>>,
+    pub address: AddressOf<P, Adjoint<D>>,
     shadow: *mut P::Lent<D>,
     /// The cells that it had on entry.
     runs: Vec<Run>,
@@ -190,7 +190,7 @@ impl<P: Pointee + ?Sized, D: Directions> Bound<P, D> {
             // SAFETY: by the invariants.
             let shadows = P::shadows_mut(unsafe { &mut *self.shadow });
             transfer_all(
-                &runs_of::<_, Adjoint<D>>(value.values(), P::cells(self.address), shadows),
+                &runs_of::<_, Adjoint<D>>(value.values(), P::cells(&self.address), shadows),
                 Transfer::MoveToCells,
             );
         }
@@ -218,7 +218,7 @@ pub fn seed_result<T: Twinned, D: Directions>(
     }
     let slot = Slot::default();
     twin.store(slot.at());
-    let cells = T::cells::<Adjoint<D>>(slot.at());
+    let cells = T::cells::<Adjoint<D>>(&slot.at());
     let runs = runs_of::<T, Adjoint<D>>(slice::from_ref(value), cells, slice::from_mut(&mut seed));
     transfer_all(&runs, Transfer::AddToCells);
     Twin::peek(slot.at())

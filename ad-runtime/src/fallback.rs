@@ -29,6 +29,21 @@ impl Annotated {
     }
 }
 
+/// The `__KIND` of an annotated function whose sweeps return another type than it does.
+pub struct Opaque;
+
+impl Opaque {
+    /// Never runs.
+    pub fn __tangent<Any>(self, _: impl Sized) -> Any {
+        unreachable!()
+    }
+
+    /// Never runs.
+    pub fn __forward<Any>(self, _: impl Sized) -> Any {
+        unreachable!()
+    }
+}
+
 impl<Adjoints> Plain<Adjoints> {
     /// The plain function's result, as a tangent sweep returns it.
     #[inline(always)]

@@ -4,7 +4,9 @@ pub mod boundary;
 pub mod check;
 pub mod context;
 pub mod directions;
+pub mod dispatch;
 pub mod fallback;
+pub mod hint;
 pub mod loops;
 pub mod mode;
 pub mod operations;
@@ -16,3 +18,5 @@ pub mod shadow;
 pub mod simd;
 pub mod support;
 pub mod twin;
+
+pub use approx;

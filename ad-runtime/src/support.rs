@@ -122,3 +122,14 @@ impl<const K: usize> Length<K> {
         elements.try_into().ok().expect("one element was made for each index")
     }
 }
+
+/// The items of an iterator that a differentiated function takes all at once.
+#[track_caller]
+pub fn finite<I: IntoIterator>(items: I) -> Vec<I::Item> {
+    let items = items.into_iter();
+    assert!(
+        items.size_hint().0 < usize::MAX,
+        "an endless iterator cannot be differentiated: name its parameter in `passive(..)`"
+    );
+    items.collect()
+}

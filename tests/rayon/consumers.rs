@@ -82,3 +82,14 @@ programs! {
         sum.unwrap_or(0.5) * other.unwrap() + largest.flatten().unwrap_or(0.0)
     }
 }
+
+#[rayon_ad::differentiate]
+fn passive_search(scale: f64, len: usize) -> f64 {
+    let found = (0..len).into_par_iter().find_any(|k| k + 1 >= len / 2).unwrap();
+    scale * found as f64
+}
+
+#[test]
+fn a_search_of_passive_data_finds_the_first_match() {
+    assert_eq!(crate::support::on_threads(7, || passive_search::gradient(1.0, 400_000).1), 199_999.0);
+}

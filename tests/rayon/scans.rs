@@ -156,18 +156,3 @@ fn an_index_out_of_bounds_writes_nothing() {
     assert_eq!(message, "`scatter_add` has the index 2 at position 1, but its target has length 2");
     assert_eq!(sums, [0.0; 2]);
 }
-
-#[test]
-#[should_panic = "has no derivative, and hides"]
-fn a_plain_function_is_not_taken_for_pack() {
-    fn pack(values: &[f64], _: &[bool]) -> (Vec<f64>, Vec<f64>) {
-        (values.iter().map(|v| v * v).collect(), Vec::new())
-    }
-
-    #[rayon_ad::differentiate(adjoint)]
-    fn caller(x: &[f64]) -> f64 {
-        pack(x, &[true]).0[0]
-    }
-
-    caller::gradient(&[3.0]);
-}

@@ -23,4 +23,13 @@ fn by_path(x: &[f64]) -> Vec<f64> {
     crate::scan::inclusive_scan(x, |a, b| a + b)
 }
 
+fn pack(values: &[f64], _: &[bool]) -> (Vec<f64>, Vec<f64>) {
+    (values.iter().map(|v| v * v).collect(), Vec::new())
+}
+
+#[differentiate(tangent)]
+fn plain_pack(x: &[f64]) -> f64 {
+    pack(x, &[true]).0[0]
+}
+
 fn main() {}

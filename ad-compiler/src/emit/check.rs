@@ -4,9 +4,11 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 
 use super::forms::Argument;
-use super::{Emitter, runtime, set_lifetimes};
+use super::{Emitter, Member, runtime};
+use crate::generics::{anonymous_parts, set_lifetimes};
 use crate::ir::code;
-use crate::signature::{Parameter, Passing, is_abstract};
+use crate::quoting::own_code;
+use crate::signature::{Parameter, Passing};
 
 /// `(a, (b, ()))`.
 fn nested(items: impl DoubleEndedIterator<Item = TokenStream>) -> TokenStream {
@@ -14,10 +16,10 @@ fn nested(items: impl DoubleEndedIterator<Item = TokenStream>) -> TokenStream {
 }
 
 impl Emitter<'_> {
-    pub(super) fn check(&self, arguments: &[Argument], seed: &Ident) -> Option<TokenStream> {
+    pub(super) fn check(&self, arguments: &[Argument], seed: &Ident) -> Option<Member> {
         let span = Span::call_site();
-        let (runtime, Self { declared_generics, passed_generics, predicates, parameter_types, options, .. }) =
-            (runtime(span), self);
+        let (runtime, options, owner, [declared_generics, passed_generics, predicates]) =
+            (runtime(span), self.options, self.owner(), Self::generic_lists(&self.generics));
         // It lends copies for less time than the function may want to keep a reference to them.
         let keeps_references = |parameter: &Parameter| parameter.is_output() && parameter.ty.pointee().has_refs();
         if self.signature.differentiated().any(keeps_references) {
@@ -27,9 +29,10 @@ impl Emitter<'_> {
         // The check calls the function many times, with a copy of each argument. The lifetime puts
         // a bound off until the check is called, so a type that cannot be copied spoils only that.
         for Argument { parameter, ty, .. } in arguments {
+            let written = crate::ty::Ty::of(ty);
             let (target, bound) = match parameter.passing {
                 Passing::Shared(_) if !parameter.differentiated => continue,
-                _ if parameter.ty.is_frozen() || parameter.differentiated && parameter.ty.is_known() => continue,
+                _ if written.is_frozen() || parameter.differentiated && written.is_known() => continue,
                 Passing::Shared(to) | Passing::Mutable(to) if parameter.differentiated => {
                     (element_of(to), code!(span=> #runtime::check::Rebuild))
                 }
@@ -40,7 +43,7 @@ impl Emitter<'_> {
                 _ => (*ty, code!(span=> ::core::clone::Clone)),
             };
             // A `where` clause can name neither `impl Trait` nor an elided lifetime.
-            if is_abstract(target, &Default::default()) || set_lifetimes(&mut target.clone(), "'_", true) {
+            if anonymous_parts(target).0 || set_lifetimes(&mut target.clone(), "'_", true) {
                 return None;
             }
             bounds.push(code!(span=> for<'__call> #target: #bound));
@@ -86,25 +89,36 @@ impl Emitter<'_> {
             let shadows = nested(inputs.iter().map(|input| quote::ToTokens::to_token_stream(&input.shadows[which])));
             let (form, seed) = (Ident::new(&form, span), (which == 1).then_some(seed));
             let given = seed.filter(|_| self.signature.result.is_some());
-            code!(span=> .#form(|#values, #shadows, #seed| Self::#form::<#passed_generics #width>(#(#passed,)* #given)))
+            let name = self.public(&form.to_string());
+            let call = code!(span=> #owner::#name::<#passed_generics #width>(#(#passed,)* #given));
+            let result = match self.signature.result {
+                Some(_) if which == 0 => {
+                    let value = self.as_carried(own_code!(keep), own_code!(__value));
+                    own_code!({ let (__value, __shadow) = #call; (#value, __shadow) })
+                }
+                _ => self.as_carried(own_code!(keep), call),
+            };
+            code!(span=> .#form(|#values, #shadows, #seed| #result))
         });
-        let (names, function) = (arguments.iter().map(|argument| &argument.name), &self.signature.function.sig.ident);
-        Some(code!(span=>
-            /// Checks every form against finite differences and against the others, at these arguments.
-            ///
-            /// # Panics
-            /// If one disagrees. The message names the parameter and the index.
-            #[inline]
-            #[track_caller]
-            pub fn check<#declared_generics>(#(#names: #parameter_types),*) -> #runtime::check::Report
-            where #predicates #(#bounds,)*
-            {
-                #runtime::check::Check::new(#declared, |#values| #function::<#passed_generics>(#(#plain),*)) #(#forms)* .assert()
-            }
+        let ((parameters, receive), name, function) =
+            (self.declare_arguments(arguments), self.public("check"), &self.signature.function.sig.ident);
+        let path = (!self.stands_alone()).then(|| own_code!(#owner::));
+        let plain = self.as_carried(own_code!(keep), own_code!(#path #function::<#passed_generics>(#(#plain),*)));
+        Some(Member::new(
+            own_code!(
+                /// Checks every form against finite differences and against the others, at these arguments.
+                ///
+                /// # Panics
+                /// If one disagrees. The message names the parameter and the index.
+                #[inline]
+                #[track_caller]
+            ),
+            own_code!(fn #name<#declared_generics>(#(#parameters),*) -> #runtime::check::Report where #predicates #(#bounds,)*),
+            own_code!(#receive #runtime::check::Check::new(#declared, |#values| #plain) #(#forms)* .assert()),
         ))
     }
 }
 
 fn element_of(ty: &syn::Type) -> &syn::Type {
-    if let syn::Type::Slice(slice) = crate::signature::ungrouped(ty) { &slice.elem } else { ty }
+    if let syn::Type::Slice(slice) = crate::ty::ungrouped(ty) { &slice.elem } else { ty }
 }

@@ -7,10 +7,12 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 
 use super::names::ident;
-use super::{Bodies, Emitter, imports, runtime, without_borrows};
+use super::{Emitter, Member, imports, runtime};
+use crate::generics::without_borrows;
 use crate::ir::code;
-use crate::signature::{Parameter, Passing, ungrouped};
-use crate::ty::Ty;
+use crate::quoting::own_code;
+use crate::signature::{Parameter, Passing};
+use crate::ty::{Ty, ungrouped};
 
 /// A parameter of a public form.
 pub(super) struct Argument<'e> {
@@ -75,13 +77,7 @@ impl Argument<'_> {
 }
 
 impl Emitter<'_> {
-    pub(super) fn forms(&self, bodies: Option<&Bodies>) -> TokenStream {
-        // A reference that is returned, or a `&mut` inside a parameter, has no shadow that a caller could lend.
-        let has_nested_output =
-            self.signature.differentiated().any(|parameter| parameter.ty.pointee().has_mutable_refs());
-        if has_nested_output || self.signature.result_ty().has_refs() {
-            return TokenStream::new();
-        }
+    pub(super) fn forms(&self) -> Vec<Member> {
         let (span, mut names) = (Span::call_site(), self.names.clone());
         let mut fresh = |name: &str, suffix| ident(&names.fresh(name, suffix), span);
         let texts: Vec<_> =
@@ -97,47 +93,42 @@ impl Emitter<'_> {
         });
         let arguments: Vec<_> = arguments.collect();
         let seed = fresh("value", "_b");
-        let tangent = self.options.tangent.then(|| self.mode(&arguments, None, &self.run_tangent(&arguments)));
-        let adjoint = self.options.adjoint.then(|| {
-            let forms = self.mode(
-                &arguments,
-                Some(&seed),
-                &self.run_adjoint(&arguments, &seed, bodies.is_some_and(|bodies| bodies.joint.is_some())),
-            );
-            let gradient = self.gradient(&arguments);
-            quote!(#forms #gradient)
-        });
-        let check = self.check(&arguments, &seed);
-        quote!(#tangent #adjoint #check)
+        let mut forms = Vec::new();
+        if self.options.tangent {
+            forms.extend(self.mode(&arguments, None, &self.run_tangent(&arguments)));
+        }
+        if self.options.adjoint {
+            let is_joint = self.bodies.is_some_and(|bodies| bodies.joint.is_some());
+            forms.extend(self.mode(&arguments, Some(&seed), &self.run_adjoint(&arguments, &seed, is_joint)));
+            forms.extend(self.gradient(&arguments));
+        }
+        forms.extend(self.check(&arguments, &seed));
+        forms
+    }
+
+    /// The user's own parameters, and the statement that gives any receiver its name.
+    pub(super) fn declare_arguments(&self, arguments: &[Argument]) -> (Vec<TokenStream>, TokenStream) {
+        self.declare(&arguments.iter().map(|argument| &argument.name).collect::<Vec<_>>(), &self.parameter_types)
     }
 
     /// The forms of one mode, which is the adjoint if there is a `seed`. They all call one function with `body`.
-    fn mode(&self, arguments: &[Argument], seed: Option<&Ident>, body: &TokenStream) -> TokenStream {
-        let (span, is_adjoint) = (Span::call_site(), seed.is_some());
-        let (runtime, result, seed) = (
-            runtime(span),
-            self.signature.result.map(|_| &self.result_type),
-            seed.filter(|_| self.signature.result.is_some()),
-        );
+    fn mode(&self, arguments: &[Argument], seed: Option<&Ident>, body: &TokenStream) -> Vec<Member> {
+        let (runtime, is_adjoint, seed) =
+            (runtime(Span::call_site()), seed.is_some(), seed.filter(|_| self.signature.result.is_some()));
+        let ([declared, passed_generics, predicates], (values, receive)) =
+            (Self::generic_lists(&self.generics), self.declare_arguments(arguments));
         let signature = |width: Width| {
-            let parameters = arguments.iter().map(|argument| {
-                let (name, ty, shadow, shadow_type) = (
-                    &argument.name,
-                    argument.ty,
-                    &argument.shadows[usize::from(is_adjoint)],
-                    argument.shadow_type(width, is_adjoint),
-                );
-                if argument.parameter.differentiated {
-                    quote!(#name: #ty, #shadow: #shadow_type,)
-                } else {
-                    quote!(#name: #ty,)
-                }
+            let parameters = arguments.iter().zip(&values).map(|(argument, value)| {
+                let (shadow, ty) =
+                    (&argument.shadows[usize::from(is_adjoint)], argument.shadow_type(width, is_adjoint));
+                if argument.parameter.differentiated { quote!(#value, #shadow: #ty,) } else { quote!(#value,) }
             });
-            let (shadow, predicates) = (result.map(|result| width.shadow(result)), &self.predicates);
-            let (seed, returns) = (
-                seed.map(|seed| quote!(#seed: #shadow)),
-                result.map(|result| if is_adjoint { quote!(-> #result) } else { quote!(-> (#result, #shadow)) }),
-            );
+            let (result, shadow) = (&self.result_type, width.shadow(&self.carried_result()));
+            let seed = seed.map(|seed| quote!(#seed: #shadow));
+            let returns = self
+                .signature
+                .result
+                .map(|_| if is_adjoint { quote!(-> #result) } else { quote!(-> (#result, #shadow)) });
             quote!((#(#parameters)* #seed) #returns where #predicates)
         };
         let passed = arguments.iter().flat_map(|argument| {
@@ -147,56 +138,55 @@ impl Emitter<'_> {
             ]
         });
         let passed: Vec<_> = passed.flatten().chain(seed).collect();
+
         let (mode, docs) = if is_adjoint { ("adjoint", ADJOINT_DOCS) } else { ("tangent", TANGENT_DOCS) };
-        let [run, scalar, vector] =
-            [format!("__run_{mode}"), mode.to_owned(), format!("{mode}_vector")].map(|name| Ident::new(&name, span));
-        let Self { declared_generics, passed_generics, .. } = self;
-        let ([any, one, many], imports) = ([Width::Any, Width::One, Width::Many].map(signature), imports());
-        let vector = self.options.vector.then(|| {
-            code!(span=>
-                #[doc = #docs]
-                #[doc = ""]
-                #[doc = " Each float of a shadow is an array with one element for each direction."]
-                #[inline]
-                #[track_caller]
-                pub fn #vector<#declared_generics const DIRECTIONS: usize> #many {
-                    Self::#run::<#passed_generics #runtime::Many<DIRECTIONS>>(#(#passed),*)
-                }
+        let (run, scalar, vector) =
+            (self.hidden(&format!("run_{mode}")), self.public(mode), self.public(&format!("{mode}_vector")));
+        let ([any, one, many], imports, owner) =
+            ([Width::Any, Width::One, Width::Many].map(signature), imports(), self.owner());
+        let form = |docs: TokenStream, head, body| {
+            Member::new(own_code!(#docs #[inline] #[track_caller]), head, quote!(#receive #body))
+        };
+        let mut forms = vec![
+            form(
+                own_code!(#[doc(hidden)]),
+                own_code!(fn #run<#declared __D: #runtime::Directions> #any),
+                quote!(#imports #body),
+            ),
+            form(
+                own_code!(#[doc = #docs]),
+                own_code!(fn #scalar<#declared> #one),
+                own_code!(#owner::#run::<#passed_generics #runtime::One>(#(#passed),*)),
+            ),
+        ];
+        forms.extend(self.options.vector.then(|| {
+            form(
+                own_code!(#[doc = #docs] #[doc = ""] #[doc = " Each float of a shadow is an array with one element for each direction."]),
+                own_code!(fn #vector<#declared const DIRECTIONS: usize> #many),
+                own_code!(#owner::#run::<#passed_generics #runtime::Many<DIRECTIONS>>(#(#passed),*)),
             )
-        });
-        code!(span=>
-            #[inline]
-            #[track_caller]
-            fn #run<#declared_generics __D: #runtime::Directions> #any { #imports #body }
-
-            #[doc = #docs]
-            #[inline]
-            #[track_caller]
-            pub fn #scalar<#declared_generics> #one {
-                Self::#run::<#passed_generics #runtime::One>(#(#passed),*)
-            }
-
-            #vector
-        )
+        }));
+        forms
     }
 
     /// The call of a sweep. `twin` gives the twin of a differentiated parameter.
     fn sweep_call(
         &self,
-        name: &str,
+        role: &str,
         arguments: &[Argument],
         twin: impl Fn(&Argument) -> TokenStream,
         seed: Option<TokenStream>,
     ) -> TokenStream {
         let span = Span::call_site();
-        let (name, generics, values) =
-            (Ident::new(name, span), &self.passed_generics, arguments.iter().map(|argument| &argument.name));
+        let (name, owner, [_, generics, _]) = (self.hidden(role), self.owner(), Self::generic_lists(&self.generics));
+        let values: Vec<_> = arguments.iter().map(|Argument { name, .. }| quote!(#name)).collect();
         let twins = arguments.iter().map(|argument| match (argument.parameter.passing, twin(argument)) {
-            _ if !argument.parameter.differentiated => code!(span=> __ad::Passive),
+            _ if !argument.parameter.differentiated => code!(span=> __ad::Twin::blank()),
             (Passing::Value, address) => code!(span=> __ad::load(#address)),
             (_, address) => address,
         });
-        code!(span=> Self::#name::<#generics __D>(__cx, #(#values,)* #(#twins,)* #seed))
+        let arguments = self.in_order(&values, own_code!(__cx), &twins.collect::<Vec<_>>());
+        code!(span=> #owner::#name::<#generics __D>(#arguments #seed))
     }
 
     fn run_tangent(&self, arguments: &[Argument]) -> TokenStream {
@@ -217,11 +207,12 @@ impl Emitter<'_> {
             );
         }
         let call =
-            self.sweep_call("__tangent", arguments, |argument| quote::ToTokens::to_token_stream(&argument.twin), None);
+            self.sweep_call("tangent", arguments, |argument| quote::ToTokens::to_token_stream(&argument.twin), None);
+        let value = self.as_carried(own_code!(view), own_code!(&__value));
         let result = self
             .signature
             .result
-            .map(|_| code!(span=> let __shadow = __ad::tangent_result(__cx, &__value, __twin); (__value, __shadow)));
+            .map(|_| code!(span=> let __shadow = __ad::tangent_result(__cx, #value, __twin); (__value, __shadow)));
         code!(span=>
             let __cx = &mut __ad::Context::<__ad::Tangent<__D>>::default();
             #(#before)*
@@ -257,18 +248,21 @@ impl Emitter<'_> {
         let address = |Argument { twin, .. }: &Argument| code!(span=> #twin.address);
         let sweeps = if is_joint {
             let call = self.sweep_call(
-                "__adjoint",
+                "adjoint",
                 arguments,
                 address,
                 Some(code!(span=> __ad::seed_in_place::<#result, __D>(#seed))),
             );
             code!(span=> let (__value, __adjoints) = #call;)
         } else {
-            let call = self.sweep_call("__forward", arguments, address, None);
+            let (call, value) = (
+                self.sweep_call("forward", arguments, address, None),
+                self.as_carried(own_code!(view), own_code!(&__value)),
+            );
             code!(span=>
                 let (__value, __twin, __pullback) = #call;
                 #(#check)*
-                let __seed = __ad::seed_result(__cx, &__value, __twin, #seed);
+                let __seed = __ad::seed_result(__cx, #value, __twin, #seed);
                 #(#seeding)*
                 let __adjoints = __pullback(__cx, __seed);
             )
@@ -282,8 +276,7 @@ impl Emitter<'_> {
         )
     }
 
-    fn gradient(&self, arguments: &[Argument]) -> Option<TokenStream> {
-        let span = Span::call_site();
+    fn gradient(&self, arguments: &[Argument]) -> Option<Member> {
         let inputs: Vec<_> = arguments.iter().filter(|argument| argument.parameter.differentiated).collect();
         if !matches!(self.signature.result_ty(), Ty::Float | Ty::Unknown)
             || inputs.is_empty()
@@ -291,13 +284,13 @@ impl Emitter<'_> {
         {
             return None;
         }
-        let (runtime, Self { declared_generics, passed_generics, predicates, result_type, parameter_types, .. }) =
-            (runtime(span), self);
+        let (runtime, result, [declared, passed_generics, predicates]) =
+            (runtime(Span::call_site()), &self.result_type, Self::generic_lists(&self.generics));
         let (shadows, values): (Vec<_>, Vec<_>) =
             inputs.iter().map(|input| (&input.shadows[1], input.borrowed())).unzip();
-        let (types, seed_type) =
-            (inputs.iter().map(|input| Width::One.shadow(input.ty)), Width::One.shadow(result_type));
-        let names = arguments.iter().map(|argument| &argument.name);
+        let types = inputs.iter().map(|input| {
+            Width::One.shadow(if let Passing::Shared(to) = input.parameter.passing { to } else { input.ty })
+        });
         let passed =
             arguments.iter().map(
                 |Argument { name, shadows: [_, shadow], parameter, .. }| {
@@ -305,18 +298,23 @@ impl Emitter<'_> {
                 },
             );
         // An alias may not be a float. The lifetime puts the bound off until the function is called.
+        let seed_type = Width::One.shadow(&self.carried_result());
         let is_float = (self.signature.result_ty() == Ty::Unknown)
-            .then(|| code!(span=> for<'__call> #seed_type: #runtime::Scalar));
-        Some(code!(span=>
-            /// The value, and its gradient with respect to each differentiated parameter.
-            #[inline]
-            #[track_caller]
-            pub fn gradient<#declared_generics>(#(#names: #parameter_types),*) -> (#result_type, (#(#types),*))
-            where #predicates #is_float
-            {
+            .then(|| own_code!(for<'__call> #seed_type: #runtime::Primitive));
+        let ((parameters, receive), name, adjoint, owner) =
+            (self.declare_arguments(arguments), self.public("gradient"), self.public("adjoint"), self.owner());
+        Some(Member::new(
+            own_code!(
+                /// The value, and its gradient with respect to each differentiated parameter.
+                #[inline]
+                #[track_caller]
+            ),
+            own_code!(fn #name<#declared>(#(#parameters),*) -> (#result, (#(#types),*)) where #predicates #is_float),
+            own_code!(
+                #receive
                 #(let mut #shadows = #runtime::zero_shadow(#values);)*
-                (Self::adjoint::<#passed_generics>(#(#passed,)* #runtime::Scalar::from_f64(1.0)), (#(#shadows),*))
-            }
+                (#owner::#adjoint::<#passed_generics>(#(#passed,)* #runtime::Scalar::from_f64(1.0)), (#(#shadows),*))
+            ),
         ))
     }
 }

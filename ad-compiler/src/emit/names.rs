@@ -40,6 +40,7 @@ impl Names {
     }
 
     pub(super) fn fresh(&mut self, name: &str, suffix: &str) -> String {
+        let name = if name == "self" && suffix.is_empty() { "this" } else { name };
         let mut text = format!("{name}{suffix}");
         let number = self.numbers.entry(text.clone()).or_insert(1);
         while !self.taken.insert(text.clone()) {

@@ -115,6 +115,7 @@ impl<'a> Lowerer<'a, '_> {
             }
             Expr::Tuple(tuple) => all(&mut tuple.elems.iter()),
             Expr::Array(array) => all(&mut array.elems.iter()),
+            Expr::Struct(literal) => all(&mut literal.fields.iter().map(|field| &field.expr)),
             Expr::Match(choice) => all(&mut choice.arms.iter().map(|arm| &*arm.body)),
             Expr::Block(block) => tail(&block.block),
             Expr::If(branch) => {
@@ -168,9 +169,8 @@ impl<'a> Lowerer<'a, '_> {
     pub(super) fn activate_lent(&mut self, Operand { primal, twin }: Operand) {
         if twin.is_none()
             && !self.ty(primal).is_inert()
-            && let Some(mut origins) = self.origins.get(&primal).cloned()
+            && let Some(origins) = self.origins.get(&primal).cloned()
         {
-            origins.retain(|origin| !self.of_other_types.contains(&origin.pattern));
             self.activate(&origins);
         }
     }
@@ -183,11 +183,16 @@ impl<'a> Lowerer<'a, '_> {
             place.root.filter(|_| !is_mutable).and_then(|root| self.lent.get(&root)).cloned().unwrap_or_default();
         let own = place.binding.filter(|_| is_mutable).map(|id| self.activation_of(id));
         let pointed = place.root.and_then(|root| self.origins.get(&root)).cloned().unwrap_or_default();
-        if self.activate(&pointed) || self.activate(&lent) || self.activate(own.as_slice()) {
+        if !place.is_in_passive_field
+            && (self.activate(&pointed) || self.activate(&lent) || self.activate(own.as_slice()))
+        {
             return;
         }
         let mut parameters = self.program.parameters.iter();
         let cure = match place.root.filter(|&root| parameters.any(|parameter| parameter.primal == root)) {
+            _ if place.is_in_passive_field => {
+                "remove `#[passive]` from the field, and derive `Differentiable` for its struct".to_owned()
+            }
             Some(root) => format!("take `{}` out of `passive(..)`", self.program.vars[root].name),
             None => "store it in a local variable or a differentiated parameter".to_owned(),
         };

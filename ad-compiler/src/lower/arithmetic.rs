@@ -8,7 +8,7 @@ use syn::{BinOp, ExprBinary, ExprCast, ExprUnary};
 use super::builder::Refusal;
 use super::expr::span_of;
 use super::place::{Location, Place};
-use super::{Lowerer, Value};
+use super::{Lowerer, Node, Value};
 use crate::ir::{Effect, Op, Operand, OperationKind, Role, Shape, Stmt, Term, Var, code};
 use crate::ty::Ty;
 
@@ -48,9 +48,6 @@ const METHODS: [&[&str]; 3] = [
     &["clamp", "mul_add"],
 ];
 
-/// Of those, the ones that integers have too.
-const ALSO_OF_INTEGERS: [&str; 6] = ["abs", "clamp", "max", "midpoint", "min", "rem_euclid"];
-
 pub(super) fn float_rule(name: &str, arguments: usize) -> Option<&'static str> {
     let powi = (name == "powi" && arguments == 1).then_some("powi");
     powi.or_else(|| METHODS.get(arguments)?.iter().copied().find(|&known| known == name))
@@ -72,8 +69,13 @@ pub(super) fn operator(op: &BinOp) -> Option<&'static str> {
     })
 }
 
+/// The trait of the operator that has this rule.
+fn trait_of(rule: &str) -> &'static str {
+    ["Add", "Sub", "Mul", "Div", "Rem"].into_iter().find(|name| name.eq_ignore_ascii_case(rule)).unwrap_or_default()
+}
+
 /// The operator of a compound assignment.
-pub(super) fn compound(op: &BinOp) -> Option<BinOp> {
+pub(crate) fn compound(op: &BinOp) -> Option<BinOp> {
     macro_rules! plain {
         ($($Assign:ident $Plain:ident $token:tt),*) => {
             match op {
@@ -113,6 +115,7 @@ impl<'a> Lowerer<'a, '_> {
             return operand;
         }
         self.numbers.insert(source);
+        self.note_float(source);
         let primal = self.compute(span, Ty::Float, Effect::Pure, code!(span=> __ad::float(&#source)));
         let call = code!(span=> __ad::as_float(__cx, &#primal));
         Operand {
@@ -154,29 +157,27 @@ impl<'a> Lowerer<'a, '_> {
         self.combine(primal, &terms, span)
     }
 
-    /// Leaves it to rustc to find whether `tokens`, which apply `rule`, work on floats or on passive values.
-    fn overloaded(&mut self, rule: &str, operands: &[Operand], tokens: TokenStream, span: Span) -> Operand {
-        let (rule, values) = (Ident::new(rule, span), operands.iter().map(|operand| operand.primal));
-        let function = Ident::new(if operands.len() == 1 { "unary" } else { "binary" }, span);
-        let call = code!(span=> __ad::#function(__cx, __ad::rules::#rule, #(&#values),*));
-        let primal = self.vars().temporary("t", Ty::Unknown);
-        let twins: Vec<_> = operands.iter().map(|operand| operand.twin).collect();
-        let twin =
-            twins.iter().any(Option::is_some).then(|| self.operation(span, primal, OperationKind::Pure, call, &twins));
-        self.emit(Stmt::plain(span, [primal], Effect::Reads, tokens));
-        Operand { primal, twin }
-    }
-
     pub(super) fn binary(&mut self, binary: &'a ExprBinary) -> Value<'a> {
         let (left, right) = (self.number_of(&binary.left), self.number_of(&binary.right));
-        Value::Operand(self.arithmetic(binary.op, left, right))
+        let (node, is_sum) = (Node::of(binary), matches!(binary.op, BinOp::Add(_) | BinOp::Sub(_)));
+        let types = [left, right].map(|operand| self.ty(operand.primal));
+        // The product of two vectors may be a float too.
+        let follows_result = (is_sum || types.contains(&Ty::Float))
+            && types.iter().all(|ty| matches!(ty.peeled(), Ty::Float | Ty::Unknown));
+        let result = self.arithmetic(binary.op, left, right, follows_result && self.facts.floats.contains(&node));
+        if follows_result && self.ty(result.primal) == Ty::Unknown {
+            self.undecided(result.primal, node, vec![left.primal, right.primal]);
+        }
+        Value::Operand(result)
     }
 
-    pub(super) fn arithmetic(&mut self, op: BinOp, left: Operand, right: Operand) -> Operand {
+    /// `are_floats` says that the operands are floats or references to them, whatever is known of their types.
+    fn arithmetic(&mut self, op: BinOp, left: Operand, right: Operand, are_floats: bool) -> Operand {
         let (span, a, b) = (op.span(), left.primal, right.primal);
         let (tokens, types) = (code!(span=> #a #op #b), [self.ty(a), self.ty(b)]);
         let is_active = left.twin.or(right.twin).is_some();
-        let rule = operator(&op).filter(|_| !types.contains(&Ty::Int));
+        let rule = operator(&op)
+            .filter(|_| !types.contains(&Ty::Int) || types.iter().any(|ty| matches!(ty.peeled(), Ty::Named(_))));
         let Some(rule) = rule else {
             // rustc's own error says all there is to say about `2 * x`.
             for operand in [left, right].iter().filter(|_| !types.contains(&Ty::Float)) {
@@ -196,8 +197,21 @@ impl<'a> Lowerer<'a, '_> {
             self.emit(Stmt::plain(span, [primal], Effect::Pure, tokens).shaped(shape));
             return Operand { primal, twin: None };
         };
-        if !types.contains(&Ty::Float) || !is_active && types != [Ty::Float, Ty::Float] {
-            return self.overloaded(rule, &[left, right], tokens, span);
+        if types != [Ty::Float, Ty::Float] && !are_floats {
+            if is_active {
+                return self.call_operator(
+                    trait_of(rule),
+                    None,
+                    &[left, right],
+                    |values| {
+                        let (a, b) = (values[0], values[1]);
+                        code!(span=> #a #op #b)
+                    },
+                    span,
+                );
+            }
+            let result = Operand { primal: self.compute(span, Ty::Unknown, Effect::Reads, tokens), twin: None };
+            return self.declared_result(result, self.types.operator(trait_of(rule), &types), span);
         }
         let (x, y) = (self.float(left, span), self.float(right, span));
         let primal = self.compute(span, Ty::Float, Effect::Pure, tokens);
@@ -231,7 +245,10 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     pub(super) fn negation(&mut self, unary: &'a ExprUnary) -> Value<'a> {
-        let (span, operand) = (unary.op.span(), self.number_of(&unary.expr));
+        let (span, node, mut operand) = (unary.op.span(), Node::of(unary), self.number_of(&unary.expr));
+        if self.facts.floats.contains(&node) {
+            operand = self.float(operand, span);
+        }
         let (value, ty) = (operand.primal, self.ty(operand.primal));
         let tokens = code!(span=> -#value);
         Value::Operand(if self.vars().is_literal(value) {
@@ -240,7 +257,14 @@ impl<'a> Lowerer<'a, '_> {
             let primal = self.compute(span, ty, Effect::Pure, tokens);
             self.combine(primal, &[(Term::Minus, operand.twin, None)], span)
         } else {
-            self.overloaded("neg", &[operand], tokens, span)
+            let result = match operand.twin {
+                Some(_) => self.call_operator("Neg", None, &[operand], |_| tokens, span),
+                None => Operand { primal: self.compute(span, Ty::Unknown, Effect::Reads, tokens), twin: None },
+            };
+            if *ty.peeled() == Ty::Unknown {
+                self.undecided(result.primal, node, vec![value]);
+            }
+            result
         })
     }
 
@@ -260,20 +284,7 @@ impl<'a> Lowerer<'a, '_> {
     ) -> Operand {
         let mut operands = vec![self.number(receiver, span)];
         operands.extend(arguments.into_iter().map(|argument| self.materialise(argument, span)));
-        let types: Vec<_> = operands.iter().map(|operand| self.ty(operand.primal)).collect();
-        if ALSO_OF_INTEGERS.contains(&rule) && !types.contains(&Ty::Float) {
-            if let [value, low, high] = operands[..] {
-                let raised = self.float_method("max", Value::Operand(value), vec![Value::Operand(low)], span);
-                return self.float_method("min", Value::Operand(raised), vec![Value::Operand(high)], span);
-            }
-            let (name, receiver, rest) =
-                (Ident::new(rule, span), operands[0].primal, operands[1..].iter().map(|operand| operand.primal));
-            let tokens = code!(span=> #receiver.#name(#(#rest),*));
-            if types[0] == Ty::Int {
-                return Operand { primal: self.compute(span, Ty::Int, Effect::Pure, tokens), twin: None };
-            }
-            return self.overloaded(rule, &operands, tokens, span);
-        }
+
         self.numbers.extend(operands.iter().map(|operand| operand.primal));
         let floats = if rule == "powi" { 1 } else { operands.len() };
         for (position, operand) in operands[..floats].iter_mut().enumerate() {
@@ -331,13 +342,33 @@ impl<'a> Lowerer<'a, '_> {
             }
             return self.update_place(span, code!(span=> #tokens #op #value));
         }
+        let plain = compound(&op).unwrap_or(op);
+        if let Some(rule) = operator(&plain).filter(|_| place.ty.is_opaque()) {
+            self.make_mutable(place);
+            self.call_operator(
+                trait_of(rule),
+                Some(place),
+                &[term],
+                |values| code!(span=> #tokens #op #(#values)*),
+                span,
+            );
+            return;
+        }
+        if place.ty.is_opaque() {
+            let address = self.address(place);
+            self.require_inert(&place.ty, address, span, &not_arithmetic());
+            self.require_inert(&self.ty(value), term.twin, span, &not_arithmetic());
+            return self.update_place(span, code!(span=> #tokens #op #value));
+        }
         if is_rebound || !is_additive || place.ty != Ty::Float {
             let old = self.read(place);
-            let new = self.arithmetic(compound(&op).unwrap_or(op), old, term);
+            let new = self.arithmetic(plain, old, term, place.ty == Ty::Float);
             return self.write(place, new);
         }
         // Adding leaves the old value's derivative where it is, so the adjoint need not move it.
-        let mut twin = self.float(term, span).twin;
+        let Operand { primal: float, mut twin } = self.float(term, span);
+        // A generic float need not have `+=` for a reference to one.
+        let value = if self.types.generic_floats().next().is_some() { float } else { value };
         if let BinOp::SubAssign(_) = op {
             twin = twin.map(|twin| self.mirror(span, twin, Op::Combine(vec![Term::Minus]), [twin]));
         }
@@ -354,7 +385,10 @@ impl<'a> Lowerer<'a, '_> {
         let value = self.expr(&cast.expr);
         let (span, written) = (cast.as_token.span, &cast.ty);
         let operand = self.materialise(value, span);
-        let (source, ty) = (operand.primal, Ty::of(written));
+        let (source, ty) = (operand.primal, self.types.of(written));
+        if crate::generics::anonymous_parts(written).1 {
+            return Value::Operand(self.ascribe(operand, ty, written.to_token_stream(), span));
+        }
         self.numbers.insert(source);
         if operand.twin.is_some() && !self.ty(source).is_number() && self.ty(source) != Ty::Unknown {
             return self.refuse(
@@ -376,18 +410,11 @@ impl<'a> Lowerer<'a, '_> {
             let primal = self.compute(span, ty, effect, tokens);
             return Operand { primal, twin: Some(self.convert(span, (operand.primal, twin), primal)) };
         }
-        // The operand may be a passive integer, and then the result is passive too.
+        // The operand may be a passive integer, and then the twin is passive too.
         let primal = self.compute(span, Ty::Unknown, effect, tokens);
-        Operand {
-            primal,
-            twin: Some(self.operation(
-                span,
-                primal,
-                OperationKind::Pure,
-                code!(span=> __ad::cast(__cx, &#primal)),
-                &[Some(twin)],
-            )),
-        }
+        let twin =
+            self.operation(span, primal, OperationKind::Pure, code!(span=> __ad::cast(__cx, &#primal)), &[Some(twin)]);
+        self.declared_result(Operand { primal, twin: Some(twin) }, ty, span)
     }
 
     fn convert(&mut self, span: Span, (source, twin): (Var, Var), target: Var) -> Var {

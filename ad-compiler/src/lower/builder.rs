@@ -143,6 +143,10 @@ impl<'a> Lowerer<'a, '_> {
     /// The twin that the next statement expects. rustc refuses if the derivative would be lost.
     pub(super) fn fitted_twin(&mut self, operand: Operand, span: Span) -> Var {
         let fitted = self.fit(operand, code!(span=> __ad::Witness::new()), span);
+        self.as_fitted(fitted)
+    }
+
+    pub(super) fn as_fitted(&mut self, fitted: Var) -> Var {
         // The destination may be passive, and then the twin of a float is not a derivative.
         if self.ty(fitted) == Ty::Float {
             self.vars()[fitted].ty = Ty::Unknown;
@@ -154,10 +158,21 @@ impl<'a> Lowerer<'a, '_> {
     pub(super) fn ascribe(&mut self, operand: Operand, ty: Ty, written: TokenStream, span: Span) -> Operand {
         let (source, known) = (operand.primal, self.ty(operand.primal));
         let merged = ty.merge(&known);
-        let is_latest =
-            self.current().stmts.last().is_some_and(|stmt| stmt.outs == [source] && matches!(stmt.op, Op::Plain(..)));
+        if merged == Ty::Float {
+            self.note_float(source);
+        }
+        let is_latest = self
+            .current()
+            .stmts
+            .iter()
+            .rfind(|stmt| !stmt.args.contains(&source))
+            .is_some_and(|stmt| stmt.outs == [source] && matches!(stmt.op, Op::Plain(..)));
         // A passive expression sees the annotation directly, as it may need to for inference.
-        let primal = if operand.twin.is_none() && is_latest && self.vars()[source].temporary {
+        let primal = if operand.twin.is_none()
+            && is_latest
+            && self.vars()[source].temporary
+            && !self.steady.contains_key(&source)
+        {
             self.vars()[source].ty = merged;
             source
         } else {
@@ -189,12 +204,12 @@ impl<'a> Lowerer<'a, '_> {
             }
             Value::Closure(closure) => self.refuse(
                 closure.syntax,
-                "a closure that captures differentiated values cannot be stored, returned or passed to a function yet",
-                "call it directly, or pass the values to an annotated function as arguments",
+                "a closure that captures differentiated values cannot be stored, or chosen at run time",
+                "call it, pass it to an annotated function or end the function with it; to choose one, use an enum or an annotated trait",
             ),
             Value::Stream(_) => self.refuse_at(
                 span,
-                "an iterator over differentiated values cannot be returned, chosen at run time or passed to a function yet",
+                "an iterator over differentiated values cannot be stored in another value, or chosen at run time",
                 "`.collect()` it into a `Vec` first",
             ),
         };

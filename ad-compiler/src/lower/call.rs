@@ -12,11 +12,34 @@ use super::expr::{bare, span_of};
 use super::prelude;
 use super::scope::{Binding, BindingId, Closure};
 use super::{Lowerer, Node, Value};
-use crate::ir::{Aggregate, Effect, Op, Operand, Role, Stmt, code, generated};
+use crate::declarations::Function;
+use crate::ir::{Aggregate, Effect, Op, Operand, Stmt, code};
 use crate::ty::Ty;
 
 /// The most closures that are inlined one inside another.
 const DEEPEST_INLINING: usize = 100;
+
+/// Traits whose methods on floats are the floats' own.
+const FLOAT_TRAITS: [&str; 6] = ["Float", "FloatCore", "Real", "RealField", "ComplexField", "Signed"];
+
+/// Traits and types of std whose functions have no derivative.
+const PLAIN_OWNERS: [&str; 15] = [
+    "AsRef",
+    "Default",
+    "Hash",
+    "Into",
+    "IntoIterator",
+    "Iterator",
+    "Option",
+    "Ord",
+    "PartialEq",
+    "PartialOrd",
+    "Result",
+    "ToString",
+    "TryFrom",
+    "TryInto",
+    "Vec",
+];
 
 /// The last two segments of a path, as in `Vec::new`. The first is empty for a bare name.
 pub(super) fn owner_and_name(function: &Expr) -> Option<(String, String)> {
@@ -100,11 +123,20 @@ impl<'a> Lowerer<'a, '_> {
 
     pub(super) fn call(&mut self, call: &'a ExprCall) -> Value<'a> {
         let function = bare(&call.func);
-        let arguments: Vec<_> = call
-            .args
-            .iter()
-            .map(|argument| self.lent_temporary(argument).unwrap_or_else(|| self.argument(argument)))
-            .collect();
+        let declared = if let (Expr::Path(path), None) = (function, self.local(function)) {
+            self.types.function(&path.path)
+        } else {
+            None
+        };
+        if let ([argument], Some((owner, name))) = (&call.args.iter().collect::<Vec<_>>()[..], owner_and_name(function))
+            && name == "detach"
+            && let closure @ Expr::Closure(_) = bare(argument)
+            && (owner.is_empty() || owner == crate::emit::library_name())
+            && !self.must_lower(closure)
+        {
+            return self.verbatim(closure);
+        }
+        let arguments = self.arguments_of(&call.args, declared.as_ref(), 0);
         if arguments.iter().any(|argument| self.carries_derivative(argument)) {
             self.ask_to_inline(function);
         }
@@ -114,6 +146,31 @@ impl<'a> Lowerer<'a, '_> {
             None => self.argument(function),
         };
         self.apply(callee, arguments, span_of(function))
+    }
+
+    /// The arguments of a call, from the parameter `first` on. The callee may be `declared`.
+    pub(super) fn arguments_of(
+        &mut self,
+        arguments: impl IntoIterator<Item = &'a Expr>,
+        declared: Option<&Function>,
+        first: usize,
+    ) -> Vec<Value<'a>> {
+        let each = arguments.into_iter().enumerate().map(|(position, argument)| {
+            let parameter = declared
+                .filter(|function| function.differentiates(first + position))
+                .and_then(|function| Some((function, function.parameter(first + position)?.1)));
+            if let Some((function, ty)) = parameter {
+                self.expect(argument, function.types.of(ty));
+                if crate::generics::Callable::of(ty, &function.syntax.sig.generics).is_some() {
+                    return self.callable(argument);
+                }
+            }
+            (parameter.is_some() || declared.is_none())
+                .then(|| self.lent_temporary(argument))
+                .flatten()
+                .unwrap_or_else(|| self.argument(argument))
+        });
+        each.collect()
     }
 
     /// An argument such as `&mut vec![0.0; n]`, in which the callee may store differentiated values.
@@ -145,10 +202,14 @@ impl<'a> Lowerer<'a, '_> {
         match callee {
             Value::Closure(closure) => self.inline(&closure, arguments, true),
             Value::Path(path) => self.call_path(path, arguments),
+            callee if self.carries_derivative(&callee) => {
+                let callee = self.place_of(callee, span);
+                self.call_closure(&callee, arguments, span)
+            }
             callee => {
                 let refusal = Refusal::new(
-                    "a function that is chosen at run time cannot receive differentiated values yet",
-                    "call an annotated function by its name, or a closure that is defined in this function",
+                    "this function is passive or is chosen at run time, so it cannot receive differentiated values",
+                    "call an annotated function by its name, a closure that is defined here, or a differentiated parameter",
                 );
                 let callee = self.place_of(callee, span).operand_tokens();
                 self.plain_call(callee, arguments, &refusal, span)
@@ -163,7 +224,8 @@ impl<'a> Lowerer<'a, '_> {
             return self.refuse_at(span, &format!("closures and iterators are nested more than {DEEPEST_INLINING} deep, which is the limit for differentiation"), "move the inner ones into an annotated function");
         }
         let written = if let ReturnType::Type(_, ty) = &syntax.output { Some(&**ty) } else { None };
-        let (ty, tokens) = (written.map(Ty::of).unwrap_or_default(), written.map(ToTokens::to_token_stream));
+        let (ty, tokens) =
+            (written.map(|ty| self.types.of(ty)).unwrap_or_default(), written.map(ToTokens::to_token_stream));
         let scope = self.scope_of(closure);
         let outer = std::mem::replace(&mut self.scope, scope);
         let was_in_prelude = std::mem::replace(&mut self.is_in_prelude, closure.is_in_prelude);
@@ -207,9 +269,15 @@ impl<'a> Lowerer<'a, '_> {
         let is_active = arguments.iter().any(|argument| self.carries_derivative(argument));
         let is_associated =
             path.qself.is_some() || owner.starts_with(char::is_uppercase) || Ty::named(&owner) != Ty::Unknown;
+        let owner_ty =
+            crate::declarations::owner_of(&path.path).map(|owner| self.types.path(&owner)).unwrap_or_default();
+        let is_plain = self.types.function(&path.path).is_some_and(|function| function.is_plain)
+            || owner.is_empty() && self.plain_functions.contains(&name);
         let refusal = match (owner.as_str(), name.as_str(), arguments.len()) {
             ("" | "Option" | "Result", "Some" | "Ok", 1) => return self.wrap(function, arguments.remove(0), span),
-            ("" | "rayon_ad", "detach", 1) => return self.detach(function, arguments.remove(0), span),
+            (owner, "detach", 1) if owner.is_empty() || owner == crate::emit::library_name() => {
+                return self.detach(function, arguments.remove(0), span);
+            }
             ("rayon", "join", 2) if is_active => return self.fork(function, arguments, span),
             ("" | "mem", "drop", 1) if is_active => {
                 let dropped = self.materialise(arguments.remove(0), span).primal;
@@ -229,26 +297,45 @@ impl<'a> Lowerer<'a, '_> {
                 let definition = prelude::function("mem", &name, arguments.len()).unwrap_or_default();
                 return self.expand(node, definition, arguments, span);
             }
+            ("" | "scan", "inclusive_scan", 2) | ("" | "scan", "exclusive_scan", 3)
+                if is_active && self.types.function(&path.path).is_none() =>
+            {
+                return self.scan(function, &name, arguments, span);
+            }
+            ("Box", "new", 1) if is_active => return self.boxed(function, arguments.remove(0), span),
             (owner, name, count) if is_active && let Some(definition) = prelude::function(owner, name, count) => {
                 self.confirm_module(&path.path, span);
                 let value = self.expand(node, definition, arguments, span);
                 return self.with_written_length(&path.path, value, span);
             }
-            ("f32" | "f64" | "From" | "Into", "from" | "into", 1) => {
+            (owner, name, 1) if self.converts_number(owner, name, &path.path) => {
                 let operand = self.materialise(arguments.remove(0), span);
                 let source = operand.primal;
                 return Value::Operand(self.conversion(
                     operand,
-                    Ty::named(&owner),
+                    Ty::named(owner),
                     code!(span=> #function(#source)),
                     span,
                 ));
             }
-            ("f32" | "f64" | "Add" | "Sub" | "Mul" | "Div" | "Neg" | "Clone" | "Vec", _, 1..) if is_active => {
+            ("f32" | "f64" | "Add" | "Sub" | "Mul" | "Div" | "Neg" | "Clone" | "Vec", _, 1..)
+                if is_active && name != "with_capacity" =>
+            {
                 return self.as_method(node, &name, Ty::named(&owner).is_number().then_some(&owner), arguments, span);
             }
+            (owner, _, count @ 1..)
+                if is_active
+                    && is_float_method(&name, count - 1)
+                    && (self.is_generic_float(owner) || FLOAT_TRAITS.contains(&owner)) =>
+            {
+                return self.as_method(node, &name, None, arguments, span);
+            }
             (_, _, count @ 1..)
-                if is_active && is_associated && path.qself.is_none() && is_float_method(&name, count - 1) =>
+                if is_active
+                    && is_associated
+                    && path.qself.is_none()
+                    && is_float_method(&name, count - 1)
+                    && !matches!(owner_ty, Ty::Named(_)) =>
             {
                 // The owner is taken for an alias of a float, which rustc confirms.
                 let owner = path.path.segments.iter().take(path.path.segments.len() - 1);
@@ -258,26 +345,66 @@ impl<'a> Lowerer<'a, '_> {
             (_, "Err", _) => {
                 Refusal::new("the error of a `Result` carries no derivative", "write `Err(rayon_ad::detach(..))`")
             }
-            _ if name.starts_with(char::is_uppercase) => Refusal::new(
-                "structs and enums cannot carry derivatives yet",
-                "keep differentiated values in tuples, arrays and `Vec`s",
-            ),
-            _ if is_associated => Refusal::new(
-                format!("`{owner}::{name}` has no derivative"),
-                "pass differentiated values only to free functions that have `#[differentiate]`",
-            ),
-            ("", name, _) if self.plain_functions.contains(name) => Refusal::new(
+            _ if is_active && name.starts_with(char::is_uppercase) => return self.constructor(path, arguments, span),
+            _ if is_plain => Refusal::new(
                 format!("`{name}` receives a differentiated value but has no derivative"),
-                "add `#[differentiate]` to it",
+                if is_associated { "put `#[differentiate]` on its `impl`" } else { "add `#[differentiate]` to it" },
             ),
-            _ if is_active => return self.call_annotated(&path.path, arguments, span),
+            _ if is_associated
+                && (PLAIN_OWNERS.contains(&owner.as_str())
+                    || Ty::named(&owner) != Ty::Unknown
+                    || path.path.segments[0].ident == "__ad") =>
+            {
+                Refusal::new(
+                    format!("`{owner}::{name}` has no derivative"),
+                    "call it as a method, or if the derivative is meant to end here, give it `rayon_ad::detach(..)` of the value",
+                )
+            }
+            _ if is_active => return self.call_function(path, is_associated, arguments, span),
             _ => Refusal::default(),
         };
         let value = self.plain_call(function.to_token_stream(), arguments, &refusal, span);
-        if let (Value::Operand(result), "Vec", "new" | "with_capacity") = (&value, owner.as_str(), name.as_str()) {
-            self.vars()[result.primal].ty = Ty::Vec(Rc::default());
+        if let Value::Operand(result) = &value {
+            let is_new_vec = owner == "Vec" && (name == "new" || name == "with_capacity");
+            self.confirm_if_hinted(span, |this| {
+                this.vars()[result.primal].ty =
+                    if is_new_vec { Ty::Vec(Rc::default()) } else { this.call_result(function) };
+                result.primal
+            });
         }
         value
+    }
+
+    /// One of the scans that take an operator. rustc confirms that `function` is that.
+    fn scan(&mut self, function: &'a Expr, name: &str, arguments: Vec<Value<'a>>, span: Span) -> Value<'a> {
+        let (library, own, start) = (
+            crate::emit::library(span),
+            syn::Ident::new(name, span),
+            (arguments.len() == 3).then(|| code!(span=> u8,)),
+        );
+        // In one statement, both functions would be coerced to the pointer before they were compared.
+        self.perform(
+            span,
+            code!(span=> {
+                let __scan = __ad::same_function(#function, #library::scan::#own);
+                let _: fn(&[u8], #start fn(u8, u8) -> u8) -> _ = __scan;
+            }),
+        );
+        let definition = prelude::function("__ad", name.trim_end_matches("_scan"), arguments.len()).unwrap_or_default();
+        self.expand(Node::of(function), definition, arguments, span)
+    }
+
+    /// Whether the function turns one number into another of the same value, perhaps in an `Option`.
+    fn converts_number(&self, owner: &str, name: &str, path: &syn::Path) -> bool {
+        match name {
+            "from" | "into" if ["f32", "f64", "From", "Into", "NumCast"].contains(&owner) => true,
+            "from" | "from_f32" | "from_f64" => self.is_generic_float(owner) || owner == "FromPrimitive",
+            "cast" | "convert" => self
+                .types
+                .crate_of(path)
+                .is_some_and(|library| ["num", "num_traits", "nalgebra"].contains(&library.as_str())),
+            _ => false,
+        }
     }
 
     /// Has rustc confirm that the module in `path` is std's, by a type that only std's has.
@@ -355,17 +482,5 @@ impl<'a> Lowerer<'a, '_> {
         // A function of the user's with the same name must not end a derivative.
         let tokens = code!(span=> __ad::same_function(#function, __ad::detach)(#value));
         Value::passive(self.compute(span, self.ty(value), Effect::Writes, tokens))
-    }
-
-    /// A call that takes differentiated values. rustc finds the callee's derivative, or refuses.
-    fn call_annotated(&mut self, path: &syn::Path, arguments: Vec<Value<'a>>, span: Span) -> Value<'a> {
-        let operands: Vec<_> = arguments.into_iter().map(|argument| self.materialise(argument, span)).collect();
-        operands.iter().for_each(|&operand| self.activate_lent(operand));
-        let mut args: Vec<_> = operands.iter().map(|operand| operand.primal).collect();
-        args.extend(operands.iter().map(|&operand| self.fitted_twin(operand, span)));
-        let primal = self.vars().temporary("t", Ty::Unknown);
-        let outs = [primal, self.vars().like(primal, Role::Twin), self.vars().helper("back")];
-        self.emit(Stmt::new(generated(span), outs, Op::Call(crate::ir::Callee(path.clone())), args));
-        Value::Operand(Operand { primal, twin: Some(outs[1]) })
     }
 }

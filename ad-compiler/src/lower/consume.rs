@@ -29,6 +29,12 @@ pub(super) fn ends_parallel_iterator(call: &ExprMethodCall) -> bool {
         || ["min", "max", "len"].iter().any(|name| call.method == name)
 }
 
+/// The function of the result's type that `call` hands its iterator to.
+fn function_of_result(call: &ExprMethodCall) -> Option<&'static str> {
+    let functions = [("sum", "sum"), ("product", "product"), ("collect", "from_iter")];
+    functions.into_iter().find(|(method, _)| call.method == method).map(|(_, function)| function)
+}
+
 fn is_fold(expr: &Expr) -> bool {
     matches!(super::expr::bare(expr), Expr::MethodCall(call) if call.method == "fold" || call.method == "fold_with")
 }
@@ -50,7 +56,10 @@ impl<'a> Lowerer<'a, '_> {
             return None;
         }
         let stream = self.stream(&call.receiver, false);
-        let expected = turbofish(call).map(Ty::of).or_else(|| self.expected.get(&node).cloned()).unwrap_or_default();
+        let expected = turbofish(call)
+            .map(|ty| self.types.of(ty))
+            .or_else(|| self.expected.get(&node).cloned())
+            .unwrap_or_default();
         Some(match (name.as_str(), definition) {
             ("collect", _) => self.collect_as(node, &stream, call, &expected),
             ("sum" | "product", _) => self.total(node, &stream, call, &expected),
@@ -124,6 +133,27 @@ impl<'a> Lowerer<'a, '_> {
             },
         );
         let all = self.collect(node, stream, span);
+        let expected = super::infer::turbofish(call)
+            .map(|ty| self.types.of(ty))
+            .or_else(|| self.expected.get(&node).cloned())
+            .unwrap_or_default();
+        if let (Value::Operand(Operand { primal, twin: twin @ Some(_) }), Some(name)) = (&all, function_of_result(call))
+            && (matches!(&expected, Ty::Named(named) if !named.is_of("std"))
+                || method != "collect"
+                    && self.ty(*primal).element().is_some_and(|item| matches!(item.peeled(), Ty::Named(_))))
+        {
+            let items = Operand {
+                primal: self.compute(span, Ty::Unknown, Effect::Writes, code!(span=> #primal.into_iter())),
+                twin: *twin,
+            };
+            return self.call_of_result(
+                name,
+                Value::Operand(items),
+                |items| code!(span=> #items.#method #turbofish()),
+                expected,
+                span,
+            );
+        }
         let all = self.inert_tokens(all, span, &refusal);
         // A total is taken in order, so that its bits do not vary.
         let items = if stream.is_parallel && method != "sum" && method != "product" {
@@ -134,7 +164,6 @@ impl<'a> Lowerer<'a, '_> {
         let arguments = call.args.iter().map(|argument| self.argument(argument)).collect();
         let value = self.plain_call(code!(span=> #items.#method #turbofish), arguments, &refusal, span);
         if let Value::Operand(result) = &value {
-            let expected = self.expected.get(&node).cloned().unwrap_or_default();
             self.vars()[result.primal].ty = self.method_result(&Ty::Unknown, call).merge(&expected);
         }
         value
@@ -145,7 +174,7 @@ impl<'a> Lowerer<'a, '_> {
         if let Ty::Optional(payload) = expected {
             return self.try_total(node, stream, call, payload);
         }
-        if *expected == Ty::Int || self.facts.not_floats.contains(&node) {
+        if *expected == Ty::Int || matches!(expected, Ty::Named(_)) || self.facts.not_floats.contains(&node) {
             return self.on_passive_items(node, stream, call);
         }
         let is_float = *expected == Ty::Float || stream.has_floats;
@@ -195,7 +224,7 @@ impl<'a> Lowerer<'a, '_> {
     fn with_turbofish(&mut self, value: Value<'a>, call: &ExprMethodCall) -> Value<'a> {
         let (span, Some(written)) = (call.method.span(), turbofish(call)) else { return value };
         let operand = self.materialise(value, span);
-        Value::Operand(self.ascribe(operand, Ty::of(written), quote::ToTokens::to_token_stream(written), span))
+        Value::Operand(self.ascribe(operand, self.types.of(written), quote::ToTokens::to_token_stream(written), span))
     }
 
     /// The sum or the product of floats, in order.
@@ -203,12 +232,11 @@ impl<'a> Lowerer<'a, '_> {
         let (span, is_sum) = (call.method.span(), call.method == "sum");
         let primal = self.vars().named(&call.method.to_string(), Role::Value, Ty::Float);
         self.vars()[primal].annotation = turbofish(call).map(quote::ToTokens::to_token_stream);
-        self.emit(Stmt::plain(
-            span,
-            [primal],
-            Effect::Writes,
-            if is_sum { code!(span=> -0.0) } else { code!(span=> 1.0) },
-        ));
+        let mut start = if is_sum { code!(span=> -0.0) } else { code!(span=> 1.0) };
+        if self.types.generic_floats().next().is_some() {
+            start = code!(span=> __ad::Scalar::from_f64(#start));
+        }
+        self.emit(Stmt::plain(span, [primal], Effect::Writes, start));
         let twin = self.mirror(span, primal, Op::Zero, [primal]);
         [primal, twin].into_iter().for_each(|var| _ = self.vars().mutable(var));
         let (total, mut is_active) = (self.place_of(Value::Operand(Operand { primal, twin: Some(twin) }), span), false);

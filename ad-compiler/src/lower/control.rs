@@ -19,6 +19,7 @@ pub(super) struct Join {
     /// What is known of the type, once some path has arrived.
     ty: Option<Ty>,
     is_active: bool,
+    arrivals: Vec<Var>,
 }
 
 /// A block that jumps can leave.
@@ -62,7 +63,7 @@ pub(super) type Path<'p, 'a, 'f> = &'p mut dyn FnMut(&mut Lowerer<'a, 'f>) -> Va
 impl<'a, 'f> Lowerer<'a, 'f> {
     pub(super) fn join(&mut self) -> Join {
         let primal = self.vars().temporary("t", Ty::Unknown);
-        Join { primal, twin: self.vars().like(primal, Role::Twin), ty: None, is_active: false }
+        Join { primal, twin: self.vars().like(primal, Role::Twin), ty: None, is_active: false, arrivals: Vec::new() }
     }
 
     pub(super) fn arrive(&mut self, join: &mut Join, value: Value<'a>, span: Span) {
@@ -73,6 +74,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         };
         join.ty = Some(join.ty.take().unwrap_or_default().merge(&self.ty(operand.primal)));
         join.is_active |= operand.twin.is_some();
+        join.arrivals.push(operand.primal);
         self.inherit_origins(join.primal, operand.primal);
         self.assign(Operand { primal: join.primal, twin: Some(join.twin) }, operand, span);
     }
@@ -85,11 +87,19 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         value
     }
 
-    pub(super) fn declare_join(&mut self, Join { primal, twin, ty, is_active }: Join, span: Span) -> Value<'a> {
+    pub(super) fn declare_join(
+        &mut self,
+        Join { primal, twin, ty, is_active, arrivals }: Join,
+        span: Span,
+    ) -> Value<'a> {
         let Some(ty) = ty else { return Value::Never };
         for var in [primal, twin] {
             self.vars()[var].ty = ty.clone();
             self.emit(Stmt::new(span, [var], Op::Declare, []));
+        }
+        self.undecided(primal, super::Node::NONE, arrivals);
+        if ty == Ty::Float {
+            self.note_float(primal);
         }
         if ty == Ty::unit() {
             return Value::unit();

@@ -13,7 +13,7 @@ use crate::ty::Ty;
 
 impl<'a, 'f> Lowerer<'a, 'f> {
     /// The counter's value, after which it goes up by one.
-    fn advance(&mut self, counter: Var, span: Span) -> Var {
+    pub(super) fn advance(&mut self, counter: Var, span: Span) -> Var {
         let value = self.vars().index("k");
         self.emit(Stmt::plain(span, [value], Effect::Writes, code!(span=> { #counter += 1; #counter - 1 })));
         value
@@ -157,6 +157,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
                 self.apply(step, vec![item], span)
             }
             Adaptor::Inspect(f) => self.show(f, item, span).0,
+            Adaptor::Paired(pairing) => self.paired_item(pairing, item, k, span),
             Adaptor::Enumerate => Value::Tuple(vec![Value::passive(k), item]),
             Adaptor::Dereference => match item {
                 Value::Operand(operand) if matches!(self.ty(operand.primal), Ty::Ref { .. }) => {
@@ -186,7 +187,10 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         body: impl FnOnce(&mut Self, Var),
     ) {
         let k = self.vars().index("k");
+        let outer = self.first_in_task;
+        self.first_in_task = if kind == LoopKind::Elementwise { Some(k) } else { outer };
         let (region, ()) = self.region(|this| body(this, k));
+        self.first_in_task = outer;
         self.emit(Stmt::new(span, [], Op::Loop { descending: false, kind }, [start, end]).with(region.taking([k])));
     }
 

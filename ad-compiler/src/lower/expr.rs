@@ -63,11 +63,17 @@ impl<'a> Lowerer<'a, '_> {
         }
         if let Some(written) = self.coerced.remove(&Node::of(expr)) {
             return match self.expr(expr) {
-                Value::Operand(operand) => {
-                    Value::Operand(self.ascribe(operand, Ty::of(written), quote::quote!(#written), span_of(expr)))
-                }
+                Value::Operand(operand) => Value::Operand(self.ascribe(
+                    operand,
+                    self.types.of(written),
+                    quote::quote!(#written),
+                    span_of(expr),
+                )),
                 other => other,
             };
+        }
+        if self.wanted_inline.contains(&Node::of(expr)) {
+            self.ask_to_inline(expr);
         }
         if let Some(id) = self.local(expr) {
             return match self.bindings[id.0].value.clone() {
@@ -84,6 +90,7 @@ impl<'a> Lowerer<'a, '_> {
             Expr::MethodCall(_) | Expr::Range(_) if self.wanted_as_iterators.remove(&Node::of(expr)) => {
                 Value::Stream(self.stream(expr, false))
             }
+            Expr::Closure(_) | Expr::Path(_) if self.wanted_inline.remove(&Node::of(expr)) => self.argument(expr),
             Expr::Lit(syn::ExprLit { lit: lit @ (Lit::Int(_) | Lit::Float(_) | Lit::Bool(_)), .. }) => {
                 let ty = self.type_of(expr);
                 Value::passive(self.vars().literal(code!(lit.span()=> #lit), ty))
@@ -103,7 +110,7 @@ impl<'a> Lowerer<'a, '_> {
     /// that its math can run on SIMD lanes.
     fn is_transparent(&self, expr: &Expr) -> bool {
         let is_simple = match expr {
-            Expr::Binary(_) | Expr::Unary(_) | Expr::Index(_) | Expr::Cast(_) => true,
+            Expr::Binary(_) | Expr::Unary(_) | Expr::Index(_) | Expr::Cast(_) | Expr::Field(_) => true,
             Expr::MethodCall(call) => {
                 is_float_method(&call.method.to_string(), call.args.len())
                     && *self.type_of(&call.receiver).peeled() == Ty::Float
@@ -117,7 +124,7 @@ impl<'a> Lowerer<'a, '_> {
     pub(super) fn verbatim(&mut self, expr: &Expr) -> Value<'a> {
         let survey = self.survey(expr, false);
         let origins = self.origins_of_expr(expr);
-        let value = self.copy(survey, self.type_of(expr), span_of(expr));
+        let value = self.confirm_if_hinted(span_of(expr), |this| this.copy(survey, this.type_of(expr), span_of(expr)));
         self.set_origins(value, origins);
         if let Expr::Call(call) = bare(expr) {
             self.lent.insert(value, call.args.iter().flat_map(|argument| self.origins_of_expr(argument)).collect());
@@ -188,21 +195,7 @@ impl<'a> Lowerer<'a, '_> {
                 let limits = range.limits;
                 Value::passive(self.compute(span, Ty::Unknown, Effect::Writes, code!(span=> #start #limits #end)))
             }
-            Expr::Struct(literal) => {
-                let refusal = Refusal::new(
-                    "structs cannot carry derivatives yet",
-                    "keep differentiated values in tuples, arrays and `Vec`s",
-                );
-                let (path, members) = (&literal.path, literal.fields.iter().map(|field| &field.member));
-                let values: Vec<_> = literal.fields.iter().map(|field| self.inert(&field.expr, &refusal)).collect();
-                let (dots, rest) = (literal.dot2_token, literal.rest.as_deref().map(|rest| self.inert(rest, &refusal)));
-                Value::passive(self.compute(
-                    span,
-                    Ty::Unknown,
-                    Effect::Writes,
-                    code!(span=> #path { #(#members: #values,)* #dots #rest }),
-                ))
-            }
+            Expr::Struct(literal) => self.struct_expression(literal),
             Expr::Unsafe(block) => self.refuse(
                 &block.unsafe_token,
                 "an `unsafe` block cannot use differentiated values or jump out",

@@ -57,7 +57,7 @@ impl Lowerer<'_, '_> {
         match &self.bindings[id.0].value {
             Value::Operand(operand) => self.ty(operand.primal),
             Value::Place(place) => place.ty.clone(),
-            Value::Path(path) => path_ty(path),
+            Value::Path(path) => self.path_ty(path),
             _ => Ty::Unknown,
         }
     }
@@ -71,8 +71,9 @@ impl Lowerer<'_, '_> {
                 Lit::Bool(_) => Ty::Bool,
                 _ => Ty::Other,
             },
-            path @ Expr::Path(_) => self.local(path).map_or_else(|| path_ty(path), |id| self.binding_ty(id)),
-            Expr::Cast(cast) => Ty::of(&cast.ty),
+            path @ Expr::Path(_) => self.local(path).map_or_else(|| self.path_ty(path), |id| self.binding_ty(id)),
+            Expr::Cast(cast) => self.types.of(&cast.ty),
+            Expr::Struct(literal) => self.types.constructed(&literal.path),
             Expr::Reference(reference) => self.type_of(&reference.expr).borrowed(reference.mutability.is_some()),
             Expr::Unary(unary) => match (unary.op, self.type_of(&unary.expr)) {
                 (UnOp::Deref(_), Ty::Ref { to, .. }) => Ty::clone(&to),
@@ -98,9 +99,10 @@ impl Lowerer<'_, '_> {
                 _ => Ty::Unknown,
             },
             Expr::Index(index) => indexed(&self.type_of(&index.expr), &index.index, &self.type_of(&index.index)),
-            Expr::Field(syn::ExprField { base, member: syn::Member::Unnamed(field), .. }) => {
-                self.type_of(base).field(field.index as usize)
-            }
+            Expr::Field(syn::ExprField { base, member, .. }) => match (self.type_of(base), member) {
+                (base, syn::Member::Unnamed(field)) if !base.unboxed().is_opaque() => base.field(field.index as usize),
+                (base, _) => self.hinted(self.types.field(&base, "", member).map(|field| field.ty).unwrap_or_default()),
+            },
             Expr::Tuple(tuple) => Ty::Tuple(tuple.elems.iter().map(|part| self.type_of(part)).collect()),
             Expr::Array(array) => {
                 Ty::Array(Rc::new(array.elems.first().map(|first| self.type_of(first)).unwrap_or_default()))
@@ -118,12 +120,62 @@ impl Lowerer<'_, '_> {
                 Some(("", "Some" | "Ok")) => {
                     Ty::Optional(Rc::new(call.args.first().map(|payload| self.type_of(payload)).unwrap_or_default()))
                 }
-                Some((owner, "from")) => Ty::named(owner),
-                _ => Ty::Unknown,
+                Some((owner, "from")) if Ty::named(owner) != Ty::Unknown => Ty::named(owner),
+                _ => self.call_result(&call.func),
             },
+            // `T::from(0.5).unwrap()` and its kin.
+            Expr::MethodCall(call)
+                if (call.method == "unwrap" || call.method == "expect")
+                    && let Expr::Call(inner) = bare(&call.receiver)
+                    && super::call::owner_and_name(&inner.func)
+                        .is_some_and(|(owner, name)| self.is_generic_float(&owner) && name.starts_with("from")) =>
+            {
+                Ty::Float
+            }
             Expr::MethodCall(call) => self.method_result(&self.type_of(&call.receiver), call),
             _ => Ty::Unknown,
         }
+    }
+
+    fn path_ty(&self, path: &Expr) -> Ty {
+        match (path, constant_of_std(path)) {
+            (Expr::Path(path), Ty::Unknown) if path.qself.is_none() => self.hinted(self.types.constant(&path.path)),
+            (_, known) => known,
+        }
+    }
+
+    /// The type that a call of `function` gives.
+    pub(super) fn call_result(&self, function: &Expr) -> Ty {
+        let (Expr::Path(path), Some((owner, name)), None) =
+            (bare(function), super::call::owner_and_name(function), self.local(function))
+        else {
+            return Ty::Unknown;
+        };
+        let constants = [
+            "zero",
+            "one",
+            "epsilon",
+            "infinity",
+            "neg_infinity",
+            "nan",
+            "min_positive_value",
+            "neg_zero",
+            "pi",
+            "two_pi",
+            "PI",
+            "TAU",
+            "E",
+        ];
+        match name.as_str() {
+            _ if path.qself.is_some() => Ty::Unknown,
+            name if self.is_generic_float(&owner) && constants.contains(&name) => Ty::Float,
+            name if name.starts_with(char::is_uppercase) => self.types.constructed(&path.path),
+            _ => self.hinted(self.types.function(&path.path).map(|function| function.result()).unwrap_or_default()),
+        }
+    }
+
+    pub(super) fn is_generic_float(&self, name: &str) -> bool {
+        self.types.generic_floats().any(|float| float == name)
     }
 
     pub(super) fn method_result(&self, receiver: &Ty, call: &syn::ExprMethodCall) -> Ty {
@@ -134,14 +186,19 @@ impl Lowerer<'_, '_> {
             (_, Some(_), "len") => Ty::Int,
             (_, Some(element), "to_vec") => Ty::Vec(Rc::new(element.clone())),
             (owned, _, "clone") if owned == receiver => receiver.clone(),
-            (.., "sum" | "product" | "collect") => turbofish(call).map(Ty::of).unwrap_or_default(),
+            (Ty::Optional(payload), _, "unwrap" | "expect") if receiver.peeled() == receiver => Ty::clone(payload),
+            (Ty::Named(_), ..) if let Some(function) = self.types.method(receiver, &name, |_| true) => {
+                self.hinted(function.result())
+            }
+            (Ty::Named(_), ..) => Ty::Unknown,
+            (.., "sum" | "product" | "collect") => turbofish(call).map(|ty| self.types.of(ty)).unwrap_or_default(),
             _ => Ty::Unknown,
         }
     }
 }
 
 /// `None` and the constants of the float types are the only paths whose type shows.
-fn path_ty(path: &Expr) -> Ty {
+fn constant_of_std(path: &Expr) -> Ty {
     let Expr::Path(path) = path else { return Ty::Unknown };
     let names: Vec<_> = path.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
     match names.iter().map(String::as_str).collect::<Vec<_>>()[..] {

@@ -112,7 +112,7 @@ impl<'a> Lowerer<'a, '_> {
                 let first = first.first().map(|first| self.expr(first));
                 self.segments(node, len, (&placed, &each), first, span)
             }
-            ("__ad_confirm", &[function]) => self.confirm_scan(function, span),
+
             ("__ad_tasks", &[function]) => self.refuse_at(
                 span,
                 &format!("`rayon::{}` has no derivative", function.to_token_stream()),
@@ -132,30 +132,6 @@ impl<'a> Lowerer<'a, '_> {
         };
         arguments.push(f);
         self.expand(Node::of(operator), definition, arguments, span)
-    }
-
-    /// Has rustc confirm that a call whose path ends in `function` is of the scan of that name.
-    fn confirm_scan(&mut self, function: &Expr, span: Span) -> Value<'a> {
-        let Some((owner, name)) = super::call::owner_and_name(function) else { return Value::Never };
-        // The span starts where the user's path does.
-        let path = span.source_text().unwrap_or_default();
-        match path.split("::").next().map(str::trim) {
-            _ if owner.is_empty() => {}
-            Some("scan") => {}
-            Some("rayon_ad") => return Value::unit(),
-            _ => {
-                let what = format!("this may or may not be `rayon_ad::scan::{name}`, whose derivative is built in");
-                return self.refuse_at(span, &what, "if it is, call it by that path; if it is your own, rename it");
-            }
-        }
-        let (start, name) = ((name == "exclusive_scan").then(|| code!(span=> u8,)), syn::Ident::new(&name, span));
-        let confirmed = code!(span=> __ad::same_function(#function, ::rayon_ad::scan::#name));
-        // In one statement, both functions would be coerced to the pointer before they were compared.
-        self.perform(
-            span,
-            code!(span=> { let __scan = #confirmed; let _: fn(&[u8], #start fn(u8, u8) -> u8) -> _ = __scan; }),
-        );
-        Value::unit()
     }
 
     pub(super) fn same_payload(

@@ -96,6 +96,10 @@ impl<'a> Lowerer<'a, '_> {
         self.facts.expansions.get(&key).copied()
     }
 
+    pub(super) fn vec_elements(&mut self, invocation: &Macro) -> Option<&'a Expr> {
+        self.parsed(invocation, || vec_elements(invocation).filter(|_| macro_name(invocation) == "vec"))
+    }
+
     fn macro_arguments(&mut self, invocation: &Macro) -> Option<Vec<&'a Expr>> {
         let list = self.parsed(invocation, || {
             let elems = Punctuated::<Expr, Token![,]>::parse_terminated.parse2(invocation.tokens.clone()).ok()?;
@@ -112,7 +116,7 @@ impl<'a> Lowerer<'a, '_> {
             return self.verbatim(&whole);
         }
         match name.as_str() {
-            "vec" if let Some(elements) = self.parsed(invocation, || vec_elements(invocation)) => {
+            "vec" if let Some(elements) = self.vec_elements(invocation) => {
                 let (definition, arguments) = match elements {
                     Expr::Repeat(repeat) => {
                         (prelude::VEC_OF_COPIES, vec![self.expr(&repeat.expr), self.expr(&repeat.len)])

@@ -15,6 +15,8 @@ use super::{Lowerer, Node, Value, prelude};
 use crate::ir::{Effect, Operand, OperationKind, code};
 use crate::ty::Ty;
 
+const LOSE_DERIVATIVES: [&str; 6] = ["to_bits", "to_le_bytes", "to_be_bytes", "to_ne_bytes", "as_ptr", "as_mut_ptr"];
+
 /// The result type of a method that looks at its operands and ends their derivatives. It is written
 /// into the generated code, so that a user's method of the same name cannot return a float.
 fn observation(name: &str, arguments: usize, span: Span) -> Option<(Ty, TokenStream)> {
@@ -61,33 +63,32 @@ pub(super) fn only_looks(call: &ExprMethodCall) -> bool {
 
 impl<'a> Lowerer<'a, '_> {
     pub(super) fn method_call(&mut self, expr: &'a Expr, call: &'a ExprMethodCall) -> Value<'a> {
+        let (name, span, count) = (call.method.to_string(), call.method.span(), call.args.len());
+        let receiver_ty = self.type_of(&call.receiver);
+        let declared = self.types.method(&receiver_ty, &name, |function| function.syntax.sig.receiver().is_some());
+        // A method of the user's may have any name of std's.
+        if let Some(declared) =
+            declared.filter(|function| !function.is_plain || observation(&name, count, span).is_none())
+        {
+            let receiver = self.place(&call.receiver);
+            let arguments = self.arguments_of(&call.args, Some(&declared), 1);
+            return self.other_method(&receiver, call, arguments);
+        }
         if let Some(value) = self.iterator_method(expr, call) {
             return value;
         }
-        let (name, span, count) = (call.method.to_string(), call.method.span(), call.args.len());
         if let Some((ty, written)) = observation(&name, count, span) {
             return self.observe(call, ty, Some(written));
         }
-        let receiver_ty = self.type_of(&call.receiver);
         if is_piecewise_constant(&name, count)
             && (receiver_ty.peeled().is_number() || *receiver_ty.peeled() == Ty::Unknown)
         {
             return self.observe(call, Ty::Unknown, None);
         }
         if let Some(rule) = float_rule(&name, count) {
-            let receiver = self.expr(&call.receiver);
-            let arguments: Vec<_> = call.args.iter().map(|argument| self.expr(argument)).collect();
-            let is_float =
-                matches!(&receiver, Value::Operand(operand) if *self.ty(operand.primal).peeled() == Ty::Float);
-            if is_float
-                || self.carries_derivative(&receiver)
-                || arguments.iter().any(|argument| self.carries_derivative(argument))
-            {
-                return Value::Operand(self.float_method(rule, receiver, arguments, span));
-            }
-            let receiver = self.place_of(receiver, span);
-            return self.plain_method(&receiver, call, arguments);
+            return self.named_as_float_method(rule, call);
         }
+
         let mut receiver = self.place(&call.receiver);
         if matches!(receiver.ty, Ty::Optional(_))
             && count > 0
@@ -112,9 +113,75 @@ impl<'a> Lowerer<'a, '_> {
             *receiver.ty.peeled() == Ty::Unknown && ["get", "get_mut", "insert", "remove"].contains(&name.as_str());
         if !receiver.is_active() && (is_foreign || !arguments.iter().any(|argument| self.carries_derivative(argument)))
         {
-            return self.plain_method(&receiver, call, arguments);
+            return self.other_method(&receiver, call, arguments);
         }
         self.differentiated_method(Node::of(expr), receiver, call, arguments)
+    }
+
+    /// A method that has the name of one with a `rule`. Integers, complex numbers and vectors have some too.
+    fn named_as_float_method(&mut self, rule: &'static str, call: &'a ExprMethodCall) -> Value<'a> {
+        let (node, span) = (Node::of(call), call.method.span());
+        let may_be_lent = super::place::is_place(&call.receiver)
+            && !self.is_in_temporary(&call.receiver)
+            && self.type_of(&call.receiver).peeled().is_opaque();
+        let receiver = if may_be_lent { Value::Place(self.place(&call.receiver)) } else { self.expr(&call.receiver) };
+        let arguments: Vec<_> = call.args.iter().map(|argument| self.expr(argument)).collect();
+        let ty_of = |value: &Value| match value {
+            Value::Operand(operand) => self.ty(operand.primal).peeled().clone(),
+            Value::Place(place) => place.ty.peeled().clone(),
+            _ => Ty::Unknown,
+        };
+        let (ty, is_active) =
+            (ty_of(&receiver), arguments.iter().chain([&receiver]).any(|value| self.carries_derivative(value)));
+        let takes_its_like =
+            !["powf", "powi", "log"].contains(&rule) && arguments.iter().any(|argument| ty_of(argument) == Ty::Float);
+        if ty == Ty::Float || ty == Ty::Unknown && is_active && (takes_its_like || self.facts.floats.contains(&node)) {
+            return Value::Operand(self.float_method(rule, receiver, arguments, span));
+        }
+        let (receiver, operands) = (self.place_of(receiver, span), arguments.clone());
+        if ty == Ty::Int {
+            let refusal = Refusal::new("an integer's method has no derivative", "cast the integer to a float first");
+            let (method, tokens) = (&call.method, receiver.operand_tokens());
+            let arguments: Vec<_> =
+                arguments.into_iter().map(|argument| self.inert_tokens(argument, span, &refusal)).collect();
+            return Value::passive(self.compute(
+                span,
+                Ty::Int,
+                self.effect_of_reading(&receiver),
+                code!(span=> #tokens.#method(#(#arguments),*)),
+            ));
+        }
+        let value = self.other_method(&receiver, call, arguments);
+        // The `abs` of a complex number is a float too.
+        if let (Value::Operand(result), Ty::Unknown, true) = (&value, ty, rule != "abs") {
+            let operands = operands
+                .iter()
+                .filter_map(|value| if let Value::Operand(operand) = value { Some(operand.primal) } else { None });
+            let operands =
+                receiver.root.filter(|_| receiver.whole).into_iter().chain(operands.filter(|_| rule != "powi"));
+            self.undecided(result.primal, node, operands.collect());
+        }
+        value
+    }
+
+    /// A method that the prelude does not define.
+    pub(super) fn other_method(
+        &mut self,
+        receiver: &Place,
+        call: &ExprMethodCall,
+        arguments: Vec<Value<'a>>,
+    ) -> Value<'a> {
+        let is_active = receiver.is_active() || arguments.iter().any(|argument| self.carries_derivative(argument));
+        let declared = self.types.method(&receiver.ty, &call.method.to_string(), |_| true);
+        let loses_derivatives = LOSE_DERIVATIVES.iter().any(|name| call.method == name);
+        if !is_active
+            || loses_derivatives
+            || receiver.ty.is_inert()
+            || declared.is_some_and(|function| function.is_plain)
+        {
+            return self.plain_method(receiver, call, arguments);
+        }
+        self.call_method(receiver, call, arguments)
     }
 
     fn differentiated_method(
@@ -125,6 +192,15 @@ impl<'a> Lowerer<'a, '_> {
         mut arguments: Vec<Value<'a>>,
     ) -> Value<'a> {
         let (name, method, span) = (call.method.to_string(), &call.method, call.method.span());
+        if let ("as_ref" | "as_mut", [], Some(_)) = (name.as_str(), &arguments[..], receiver.ty.peeled().boxed()) {
+            let target = self.peel(&receiver);
+            return Value::Operand(self.borrow(&target, name == "as_mut"));
+        }
+        if matches!(receiver.ty.unboxed(), Ty::Named(_))
+            && !["clone", "to_owned", "clone_from", "into", "install"].contains(&name.as_str())
+        {
+            return self.other_method(&receiver, call, arguments);
+        }
         // A constant with a `map` is far more likely to be an array than an `Option`.
         let is_array = matches!(receiver.ty.peeled(), Ty::Array(_))
             || receiver.root.is_none()
@@ -135,11 +211,24 @@ impl<'a> Lowerer<'a, '_> {
             ("push", [_]) => return self.push(&receiver, arguments.remove(0), span),
             ("truncate", [_]) => return self.truncate(&receiver, arguments.remove(0), span),
             ("unwrap", []) | ("expect", [_]) => return self.unwrap(&receiver, call, arguments),
+            ("into", [])
+                if [Some(receiver.ty.peeled()), self.expected.get(&node)]
+                    .iter()
+                    .any(|ty| matches!(ty, Some(Ty::Named(_)))) =>
+            {
+                let (source, expected) =
+                    (Value::Operand(self.read(&receiver)), self.expected.get(&node).cloned().unwrap_or_default());
+                return self.call_of_result("from", source, |source| code!(span=> #source.#method()), expected, span);
+            }
             ("into", []) if receiver.ty.element().is_some() => prelude::function("Vec", "from", 1),
-            ("into", []) => {
+            (name, [])
+                if name == "into"
+                    || *receiver.ty.peeled() == Ty::Float
+                        && (name == "as_" || name.strip_prefix("to_").is_some_and(|to| Ty::named(to).is_number())) =>
+            {
                 let operand = self.read(&receiver);
                 let source = operand.primal;
-                return Value::Operand(self.conversion(operand, Ty::Unknown, code!(span=> #source.into()), span));
+                return Value::Operand(self.conversion(operand, Ty::Unknown, code!(span=> #source.#method()), span));
             }
             ("ok", []) | ("ok_or" | "ok_or_else" | "map_err", [_]) => {
                 let arguments: Vec<_> =
@@ -161,7 +250,7 @@ impl<'a> Lowerer<'a, '_> {
             }
             (name, _) => prelude::method(name, arguments.len()),
         };
-        let Some(definition) = definition else { return self.plain_method(&receiver, call, arguments) };
+        let Some(definition) = definition else { return self.other_method(&receiver, call, arguments) };
         self.make_mutable(&receiver);
         let receiver = if matches!(receiver.ty.peeled(), Ty::Optional(_) | Ty::Bool) || name == "clone_from" {
             self.peel(&receiver)
@@ -197,10 +286,7 @@ impl<'a> Lowerer<'a, '_> {
         arguments: Vec<Value<'a>>,
     ) -> Value<'a> {
         let (method, turbofish, span) = (&call.method, &call.turbofish, call.method.span());
-        let refusal = if ["to_bits", "to_le_bytes", "to_be_bytes", "to_ne_bytes", "as_ptr", "as_mut_ptr"]
-            .iter()
-            .any(|name| method == name)
-        {
+        let refusal = if LOSE_DERIVATIVES.iter().any(|name| method == name) {
             Refusal::new(
                 format!("no derivative follows a value through `{method}`"),
                 "if it is meant to end here, call the method on `rayon_ad::detach(..)` of the value",
@@ -208,7 +294,7 @@ impl<'a> Lowerer<'a, '_> {
         } else {
             Refusal::new(
                 format!("the method `{method}` has no derivative"),
-                "write the computation out, or move it into a free function that has `#[differentiate]`; if the derivative is meant to end here, use `rayon_ad::detach(..)`",
+                "if it is yours, put `#[differentiate]` on its `impl`; if the derivative is meant to end here, use `rayon_ad::detach(..)`",
             )
         };
         let errors = self.errors.len();
@@ -219,8 +305,10 @@ impl<'a> Lowerer<'a, '_> {
         let value = self.plain_call(code!(span=> #tokens.#method #turbofish), arguments, &refusal, span);
         self.errors.truncate(errors + 1);
         if let Value::Operand(result) = &value {
-            let ty = self.method_result(&receiver.ty, call);
-            self.vars()[result.primal].ty = ty;
+            self.confirm_if_hinted(span, |this| {
+                this.vars()[result.primal].ty = this.method_result(&receiver.ty, call);
+                result.primal
+            });
             let pointed = receiver.root.and_then(|root| self.origins.get(&root)).cloned().unwrap_or_default();
             self.set_origins(
                 result.primal,
@@ -276,8 +364,7 @@ impl<'a> Lowerer<'a, '_> {
             })
             .collect();
         let ty = if written.is_none() && receiver_ty.peeled().is_number() { receiver_ty.peeled().clone() } else { ty };
-        let effect =
-            if ty == Ty::unit() || receiver_ty.peeled() == &Ty::Unknown { Effect::Writes } else { Effect::Reads };
+        let effect = if ty == Ty::unit() || receiver_ty.peeled().is_opaque() { Effect::Writes } else { Effect::Reads };
         let receiver =
             if matches!(bare(&call.receiver), Expr::Range(_)) { code!(span=> (#receiver)) } else { receiver };
         let result = self.compute(span, ty, effect, code!(span=> #receiver.#method(#(#arguments),*)));

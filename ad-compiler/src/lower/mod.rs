@@ -17,21 +17,28 @@ mod control;
 mod drive;
 mod expr;
 mod fork;
+mod hints;
 mod infer;
 mod intrinsics;
+mod iterators;
+mod lambda;
 mod macros;
 mod method;
+mod overloaded;
 mod parallel;
 mod pattern;
 mod place;
 mod prelude;
+mod records;
 mod resolve;
 mod scope;
 mod sort;
 mod source;
 mod statement;
+mod steady;
 mod stream;
 
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
@@ -41,11 +48,15 @@ use syn::spanned::Spanned;
 use syn::{Error, Expr, Item};
 use typed_arena::Arena;
 
+use crate::declarations::Types;
 use crate::ir::{Operand, Program, Region, Role, Stmt, Var, Vars};
-use crate::signature::Signature;
+use crate::options::Options;
+use crate::signature::{Kind, Signature};
 use crate::ty::Ty;
 
+pub(crate) use arithmetic::compound;
 pub(crate) use expr::span_of;
+pub(crate) use lambda::Captures;
 
 use activity::Activation;
 use control::Target;
@@ -78,6 +89,8 @@ struct Facts<'a> {
     inlined: HashSet<Node>,
     /// Sums and products whose items turned out not to be floats.
     not_floats: HashSet<Node>,
+    /// Operations on values of unknown type whose results turned out to be floats.
+    floats: HashSet<Node>,
     /// Calls of `map` that turned out to be on arrays.
     arrays: HashSet<Node>,
     /// Each use of a definition from the prelude, parsed once so that its nodes stay put.
@@ -86,7 +99,7 @@ struct Facts<'a> {
 
 impl Facts<'_> {
     fn len(&self) -> usize {
-        self.activations.len() + self.inlined.len() + self.not_floats.len() + self.arrays.len()
+        self.activations.len() + self.inlined.len() + self.not_floats.len() + self.floats.len() + self.arrays.len()
     }
 }
 
@@ -130,6 +143,17 @@ struct Lowerer<'a, 'f> {
     arena: &'a Arena<Expr>,
     facts: &'f mut Facts<'a>,
     errors: Vec<Error>,
+    options: Options,
+    types: Types,
+    has_used_hint: Cell<bool>,
+    /// By their results, the operations that may be on floats.
+    undecided: HashMap<Var, hints::Undecided>,
+    /// The reads of fields that can be made before the loops that they are in.
+    steady: HashMap<Var, steady::Read>,
+    /// Inside an elementwise parallel loop, its first variable. The loop can change no earlier one.
+    first_in_task: Option<Var>,
+    /// What each closure among the parameters returns.
+    closure_results: HashMap<Var, Ty>,
     program: Program,
     regions: Vec<OpenRegion>,
     /// A source of numbers for regions and labels.
@@ -150,7 +174,9 @@ struct Lowerer<'a, 'f> {
     iterators: HashMap<Var, bool>,
     /// The expressions whose values `flat_map` loops over.
     wanted_as_iterators: HashSet<Node>,
-    /// References that are coerced to a written type before they meet those of other branches.
+    /// The closure that the function returns.
+    wanted_inline: HashSet<Node>,
+    /// Pointers that are coerced to a written type before they meet other values.
     coerced: HashMap<Node, &'a syn::Type>,
     /// The type that the context expects of an expression.
     expected: HashMap<Node, Ty>,
@@ -160,8 +186,6 @@ struct Lowerer<'a, 'f> {
     plain_functions: HashSet<String>,
     /// Whether a variable has been seen to have elements, and the calls of `map` that involve it.
     array_evidence: HashMap<Var, (bool, Vec<Node>)>,
-    /// The patterns of variables that are made as `Type::new(..)` or `Type { .. }`, and so have no twin.
-    of_other_types: HashSet<Node>,
     /// Passive variables of unknown type that have been used as numbers, and so have no `Drop`.
     numbers: HashSet<Var>,
     /// For the results of passive calls, the variables that were lent to the call by `&mut`.
@@ -177,7 +201,7 @@ pub(crate) fn lower(signature: &Signature) -> Result<Program, Vec<Error>> {
     let mut facts = Facts::default();
     for _ in 0..MOST_PASSES {
         let known = facts.len();
-        let (program, errors) = Lowerer::new(&arena, &mut facts).function(signature);
+        let (program, errors) = Lowerer::new(&arena, &mut facts, signature).function(signature);
         if facts.len() == known || program.vars.len() > builder::MOST_VARIABLES {
             return if errors.is_empty() { Ok(program) } else { Err(errors) };
         }
@@ -190,7 +214,7 @@ pub(crate) fn lower(signature: &Signature) -> Result<Program, Vec<Error>> {
 }
 
 impl<'a, 'f> Lowerer<'a, 'f> {
-    fn new(arena: &'a Arena<Expr>, facts: &'f mut Facts<'a>) -> Self {
+    fn new(arena: &'a Arena<Expr>, facts: &'f mut Facts<'a>, signature: &Signature) -> Self {
         let program = Program {
             vars: Vars::default(),
             items: TokenStream::new(),
@@ -205,6 +229,13 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             arena,
             facts,
             errors: Vec::new(),
+            options: signature.options.clone(),
+            types: signature.types.clone(),
+            has_used_hint: Cell::new(false),
+            undecided: HashMap::new(),
+            steady: HashMap::new(),
+            first_in_task: None,
+            closure_results: HashMap::new(),
             program,
             regions: Vec::new(),
             serial: 0,
@@ -217,12 +248,13 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             inlinable: HashMap::new(),
             wanted_as_iterators: HashSet::new(),
             iterators: HashMap::new(),
+            wanted_inline: HashSet::new(),
             coerced: HashMap::new(),
             expected: HashMap::new(),
             depth: 0,
             plain_functions: HashSet::new(),
             array_evidence: HashMap::new(),
-            of_other_types: HashSet::new(),
+
             numbers: HashSet::new(),
             lent: HashMap::new(),
             is_in_prelude: false,
@@ -247,30 +279,80 @@ impl<'a, 'f> Lowerer<'a, 'f> {
                 _ => {}
             }
         }
-        let (mut body, result) = self.region(|this| {
-            let expected = signature.result.map(ToTokens::to_token_stream);
-            let value = this.returning(span, signature.result_ty(), expected.clone(), |this| {
-                this.statements.push(Node::of(block));
-                for parameter in &signature.parameters {
-                    let name = syn::ext::IdentExt::unraw(&parameter.name).to_string();
-                    let primal = this.vars().named(&name, Role::Value, parameter.ty.clone());
-                    let twin = parameter.differentiated.then(|| this.vars().like(primal, Role::Twin));
-                    this.program.parameters.push(Operand { primal, twin });
-                    this.bind(parameter.pattern, Value::Operand(Operand { primal, twin }), Some(0));
-                }
-                this.expect_of_tail(block, signature.result_ty());
-                let value = this.statements_of(block);
-                // Nothing of the user's runs after the function's own scope.
-                this.current().droppable.clear();
-                value
-            });
-            let value = this.materialise(value, span);
-            let expected = expected.unwrap_or_else(|| quote::quote!(()));
-            let value = this.ascribe(value, signature.result_ty(), expected, span);
-            [value.primal, this.canonical_twin(value, span)]
-        });
+        let (mut body, result) = self.region(|this| this.body(signature, block, span));
         body.results = result.into();
         self.program.body = body;
+        overloaded::restrict_captured_receivers(&mut self.program.body, &self.program.vars);
+        steady::hoist(&mut self.program.body, &self.steady, &self.program.vars);
+        self.forget_names();
         (self.program, self.errors)
+    }
+
+    /// Lowers the statements, and returns the result and its twin.
+    fn body(&mut self, signature: &Signature<'a>, block: &'a syn::Block, span: proc_macro2::Span) -> [Var; 2] {
+        let is_data = matches!(signature.result_kind, Kind::Data);
+        let ty = signature.result.map(|result| self.types.of(result)).filter(|_| is_data);
+        let ty = ty.or_else(|| (is_data && signature.captures.is_none()).then(Ty::unit)).unwrap_or_default();
+        let written = signature.result.filter(|_| is_data).map(ToTokens::to_token_stream);
+        let value = self.returning(span, ty.clone(), written.clone(), |this| {
+            this.statements.push(Node::of(block));
+            this.bind_parameters(signature);
+            if let Some(syn::Stmt::Expr(tail, None)) = block.stmts.last() {
+                this.expect(tail, ty.clone());
+                signature.result.inspect(|result| this.coerce_objects(tail, result));
+                this.wanted_inline
+                    .extend(matches!(signature.result_kind, Kind::Closure(_)).then(|| Node::of(expr::bare(tail))));
+            }
+            let value = this.statements_of(block);
+            // Nothing of the user's runs after the function's own scope.
+            this.current().droppable.clear();
+            value
+        });
+        if let Kind::Closure(callable) = &signature.result_kind {
+            let closure = self.returned_closure(value, callable, span);
+            return [closure.primal, self.fitted_twin(closure, span)];
+        }
+        if let Kind::Iterator(_) = signature.result_kind {
+            let items = if let Value::Stream(stream) = &value {
+                self.passed_iterator(stream, span)
+            } else {
+                self.materialise(value, span)
+            };
+            return [items.primal, self.fitted_twin(items, span)];
+        }
+        let mut value = self.materialise(value, span);
+        if let Some(written) = written.or_else(|| (ty == Ty::unit()).then(|| quote::quote!(()))) {
+            value = self.ascribe(value, ty, written, span);
+        }
+        [value.primal, self.canonical_twin(value, span)]
+    }
+
+    fn bind_parameters(&mut self, signature: &Signature<'a>) {
+        for (position, parameter) in signature.parameters.iter().enumerate() {
+            let ty = match (&signature.captures, &parameter.kind) {
+                (Some(captures), _) => captures.types[position].clone(),
+                (None, Kind::Data) => self.types.of(parameter.written),
+                _ => Ty::Unknown,
+            };
+            let name = syn::ext::IdentExt::unraw(&parameter.name).to_string();
+            let primal = self.vars().named(&name, Role::Value, ty);
+            let twin = parameter.has_twin.then(|| self.vars().like(primal, Role::Twin));
+            self.program.parameters.push(Operand { primal, twin });
+            if let Kind::Closure(callable) = &parameter.kind {
+                self.closure_results.insert(primal, self.types.of(&callable.output));
+            }
+        }
+        let captured = signature.captures.as_ref().map_or(0, |captures| self.bind_captures(captures));
+        for (parameter, Operand { primal, twin }) in
+            signature.parameters.iter().zip(self.program.parameters.clone()).skip(captured)
+        {
+            let value = match &parameter.kind {
+                Kind::Iterator(yielding) if twin.is_some() => {
+                    self.received_iterator(Operand { primal, twin }, yielding, parameter.name.span())
+                }
+                _ => Value::Operand(self.paired(primal, twin)),
+            };
+            self.bind(parameter.pattern, value, Some(0));
+        }
     }
 }

@@ -75,7 +75,8 @@ impl<'a> Lowerer<'a, '_> {
                     self.report(&typed.ty, &format!("{what} cannot carry a derivative"), &format!("use {instead}"));
                     operand.twin = None;
                 }
-                let operand = self.ascribe(operand, Ty::of(&typed.ty), typed.ty.to_token_stream(), typed.ty.span());
+                let operand =
+                    self.ascribe(operand, self.types.of(&typed.ty), typed.ty.to_token_stream(), typed.ty.span());
                 self.bind(&typed.pat, Value::Operand(operand), block);
             }
             (Pat::Ident(name), value) if simple_name(pattern).is_some() => self.bind_name(name, value, block),
@@ -131,7 +132,7 @@ impl<'a> Lowerer<'a, '_> {
     pub(super) fn variable(&mut self, name: &str, operand: Operand, mutable: bool, span: Span) -> Operand {
         let source = operand.primal;
         let name = if name.is_empty() || name == "_" { "t" } else { name };
-        if self.vars()[source].temporary && (!mutable || operand.twin.is_none()) {
+        if self.vars()[source].temporary && (!mutable || operand.twin.is_none() && !self.steady.contains_key(&source)) {
             self.vars().rename(source, name);
             self.vars()[source].mutable |= mutable;
             if let Some(twin) = operand.twin.filter(|&twin| self.program.vars[twin].temporary) {
@@ -170,11 +171,8 @@ impl<'a> Lowerer<'a, '_> {
             );
         };
         let written = if let Pat::Type(typed) = pattern { Some(&typed.ty) } else { None };
-        let primal = self.vars().named(
-            &name.ident.unraw().to_string(),
-            Role::Value,
-            written.map(|ty| Ty::of(ty)).unwrap_or_default(),
-        );
+        let ty = written.map(|ty| self.types.of(ty)).unwrap_or_default();
+        let primal = self.vars().named(&name.ident.unraw().to_string(), Role::Value, ty);
         self.vars()[primal].annotation = written.map(ToTokens::to_token_stream);
         let is_active = self.facts.activations.contains(&Activation { pattern: Node::of(name), before: None });
         let twin = is_active.then(|| self.vars().like(primal, Role::Twin));
@@ -272,7 +270,7 @@ impl<'a> Lowerer<'a, '_> {
             .filter(|_| place.whole && matches!(pattern, Pat::Slice(_)))
             .inspect(|&root| self.note_array_evidence(root, None));
         let (mut place, mut mode) = (place.clone(), BindingMode::Move);
-        while let (Ty::Ref { mutable, .. }, Pat::Tuple(_) | Pat::TupleStruct(_) | Pat::Slice(_)) =
+        while let (Ty::Ref { mutable, .. }, Pat::Tuple(_) | Pat::TupleStruct(_) | Pat::Struct(_) | Pat::Slice(_)) =
             (place.ty.clone(), pattern)
         {
             (place, mode) = (self.deref(&place), mode.through(mutable));
@@ -286,7 +284,11 @@ impl<'a> Lowerer<'a, '_> {
         };
         let whole = Part { ty: place.ty.clone(), address: self.address(&place), mode };
         let mut twins = Vec::new();
+        self.has_used_hint.set(false);
         self.walk(pattern, whole, renamed, &mut twins);
+        if self.has_used_hint.take() {
+            renamed.variables.iter().for_each(|&(name, var)| _ = self.confirm(&var, &self.ty(var), name.ident.span()));
+        }
         let borrows = renamed.variables.iter().any(|(name, _)| name.by_ref.is_some())
             || !place.whole
             || !matches!(mode, BindingMode::Move);
@@ -334,7 +336,16 @@ impl<'a> Lowerer<'a, '_> {
             Pat::TupleStruct(variant)
                 if !variant.path.segments.last().is_some_and(|last| last.ident == "Some" || last.ident == "Ok") =>
             {
-                self.passive_pattern(&part, span)
+                let fields = variant.elems.iter().take_while(|field| !is_rest(field)).enumerate();
+                let fields: Vec<_> = fields.map(|(position, field)| (position.into(), field)).collect();
+                if fields.len() + 1 < variant.elems.len() {
+                    return self.passive_pattern(&part, span);
+                }
+                self.walk_record(&variant.path, fields, &part, renamed, twins);
+            }
+            Pat::Struct(record) => {
+                let fields = record.fields.iter().map(|field| (field.member.clone(), &*field.pat)).collect();
+                self.walk_record(&record.path, fields, &part, renamed, twins);
             }
             Pat::Tuple(syn::PatTuple { elems, .. }) | Pat::TupleStruct(syn::PatTupleStruct { elems, .. }) => {
                 let mode = self.mode_inside(&part, span);
@@ -355,10 +366,24 @@ impl<'a> Lowerer<'a, '_> {
             Pat::Or(_) if renamed.variables.is_empty() => {}
             Pat::Or(cases)
                 if cases.cases.iter().all(|case| matches!(case, Pat::Lit(_) | Pat::Range(_) | Pat::Path(_))) => {}
-            Pat::Or(_) | Pat::Struct(_) | Pat::Macro(_) | Pat::Verbatim(_) | Pat::Guard(_) => {
-                self.passive_pattern(&part, span)
-            }
+            Pat::Or(_) | Pat::Macro(_) | Pat::Verbatim(_) | Pat::Guard(_) => self.passive_pattern(&part, span),
             _ => {}
+        }
+    }
+
+    fn walk_record(
+        &mut self,
+        path: &syn::Path,
+        fields: Vec<(syn::Member, &Pat)>,
+        part: &Part,
+        renamed: &Renamed<'a>,
+        twins: &mut Vec<(Var, Var)>,
+    ) {
+        let (span, variant) = (path.span(), super::records::variant_of(path));
+        let mode = self.mode_inside(part, span);
+        for (member, field) in fields.into_iter().filter(|(_, field)| !matches!(field, Pat::Wild(_))) {
+            let (ty, address) = self.member(&part.ty, part.address, Some(&variant), &member, span);
+            self.walk(field, Part { address: address.filter(|_| !ty.is_inert()), ty, mode }, renamed, twins);
         }
     }
 
@@ -401,7 +426,7 @@ impl<'a> Lowerer<'a, '_> {
     fn passive_pattern(&mut self, part: &Part, span: Span) {
         let refusal = Refusal::new(
             "this pattern cannot bind differentiated values",
-            "use one `match` arm for each case, with patterns of tuples, slices, `Some` and `Ok`",
+            "use one `match` arm for each case, and name each field before any `..`",
         );
         self.require_inert(&part.ty, part.address.filter(|_| !part.ty.is_inert()), span, &refusal);
     }

@@ -24,6 +24,12 @@ pub(super) struct Place {
     is_copied: bool,
     /// The index, if the place is as [`Shape::Element`] says.
     element: Option<Var>,
+    /// Whether it is behind a shared reference.
+    is_shared: bool,
+    /// Whether it is, or is part of, a field that is declared to have no twin.
+    pub(super) is_in_passive_field: bool,
+    /// The declared fields that lead to it from its root, if nothing else does.
+    fields: Option<String>,
     /// Whether it is all of its root variable.
     pub(super) whole: bool,
     pub(super) root: Option<Var>,
@@ -53,6 +59,14 @@ impl Place {
         self.tokens.clone()
     }
 
+    pub(super) fn of_binding(self, id: BindingId) -> Self {
+        Self { binding: Some(id), ..self }
+    }
+
+    pub(super) fn can_be_moved(&self) -> bool {
+        !self.is_copied
+    }
+
     /// The tokens, fit to have something follow them.
     pub(super) fn operand_tokens(&self) -> TokenStream {
         let tokens = &self.tokens;
@@ -62,7 +76,15 @@ impl Place {
     fn extended(&self, suffix: &TokenStream, ty: Ty, address: Option<Var>) -> Self {
         let base = self.operand_tokens();
         let location = address.filter(|_| !ty.is_inert()).map_or(Location::Nowhere, Location::Memory);
-        Self { tokens: quote::quote!(#base #suffix), is_prefixed: false, whole: false, ty, location, ..self.clone() }
+        Self {
+            tokens: quote::quote!(#base #suffix),
+            is_prefixed: false,
+            whole: false,
+            fields: None,
+            ty,
+            location,
+            ..self.clone()
+        }
     }
 }
 
@@ -121,17 +143,20 @@ impl<'a> Lowerer<'a, '_> {
             Expr::Path(_) => match self.local(expr) {
                 Some(id) => match self.bindings[id.0].value.clone() {
                     Value::Place(place) => place,
-                    value => Place { binding: Some(id), ..self.place_of(value, span) },
+                    value => self.place_of(value, span).of_binding(id),
                 },
                 None => Place {
                     tokens: expr.to_token_stream(),
                     is_prefixed: false,
                     is_copied: false,
                     element: None,
+                    is_shared: false,
+                    is_in_passive_field: false,
+                    fields: None,
                     whole: false,
                     root: None,
                     binding: None,
-                    ty: self.type_of(expr),
+                    ty: self.constant_ty(expr),
                     location: Location::Nowhere,
                     name: "t".to_owned(),
                     span,
@@ -166,6 +191,25 @@ impl<'a> Lowerer<'a, '_> {
         Place { span, ..place }
     }
 
+    fn constant_ty(&mut self, path: &Expr) -> Ty {
+        self.has_used_hint.set(false);
+        let ty = self.type_of(path);
+        if self.has_used_hint.take() {
+            self.confirm(path, &ty, super::expr::span_of(path));
+        }
+        ty
+    }
+
+    /// Whether a method that takes `&mut self` could be called on it.
+    pub(super) fn may_change(&self, place: &Place) -> bool {
+        let is_fixed = |root: Var| {
+            !self.program.vars[root].mutable
+                && place.whole
+                && matches!(place.ty, Ty::Named(_) | Ty::Float | Ty::Vec(_) | Ty::Array(_))
+        };
+        !place.is_shared && place.root.is_some_and(|root| !is_fixed(root))
+    }
+
     /// The variable that holds `value`, as a place.
     pub(super) fn place_of(&mut self, value: Value<'a>, span: Span) -> Place {
         if let Value::Place(place) = value {
@@ -180,6 +224,9 @@ impl<'a> Lowerer<'a, '_> {
             is_prefixed: false,
             is_copied: false,
             element: None,
+            is_shared: false,
+            is_in_passive_field: false,
+            fields: Some(String::new()),
             whole: true,
             root: Some(primal),
             binding: None,
@@ -195,12 +242,14 @@ impl<'a> Lowerer<'a, '_> {
         match place.location {
             Location::Nowhere => None,
             Location::Memory(address) => Some(address),
-            Location::Variable(twin) => {
-                let vars = &mut self.program.vars;
-                let name = format!("{}_slot", vars[twin].name);
-                Some(*self.program.slots.entry(twin).or_insert_with(|| vars.named(&name, Role::Twin, Ty::address())))
-            }
+            Location::Variable(twin) => Some(self.slot_of(twin)),
         }
+    }
+
+    pub(super) fn slot_of(&mut self, twin: Var) -> Var {
+        let vars = &mut self.program.vars;
+        let name = format!("{}_slot", vars[twin].name);
+        *self.program.slots.entry(twin).or_insert_with(|| vars.named(&name, Role::Twin, Ty::address()))
     }
 
     pub(super) fn step(&mut self, span: Span, step: Step, address: Var, keys: &[Var]) -> Var {
@@ -214,7 +263,7 @@ impl<'a> Lowerer<'a, '_> {
         let ty = match &pointer.ty {
             Ty::Ref { to, .. } => Ty::clone(to),
             Ty::Vec(element) => Ty::Slice(element.clone()),
-            _ => Ty::Unknown,
+            ty => ty.boxed().cloned().unwrap_or_default(),
         };
         let address = match pointer.location {
             // The twin of a reference is the address itself.
@@ -225,7 +274,9 @@ impl<'a> Lowerer<'a, '_> {
         Place {
             tokens: code!(pointer.span=> *#tokens),
             is_prefixed: true,
-            is_copied: true,
+            is_copied: pointer.is_copied || pointer.ty.boxed().is_none(),
+            is_shared: pointer.is_shared || matches!(pointer.ty, Ty::Ref { mutable: false, .. }),
+            fields: pointer.fields.clone().filter(|_| matches!(pointer.ty, Ty::Ref { .. })),
             ..pointer.extended(&TokenStream::new(), ty, address)
         }
     }
@@ -233,37 +284,47 @@ impl<'a> Lowerer<'a, '_> {
     /// Follows the references that are known to be there, as a field access or a method call would.
     pub(super) fn peel(&mut self, place: &Place) -> Place {
         let mut place = place.clone();
-        while matches!(place.ty, Ty::Ref { .. }) {
+        while matches!(place.ty, Ty::Ref { .. }) || place.ty.boxed().is_some() {
             place = self.deref(&place);
         }
         place
     }
 
     fn field(&mut self, base: &Place, member: &Member) -> Place {
-        let suffix = code!(member.span()=> .#member);
-        match member {
-            Member::Unnamed(index) => {
-                let (ty, address) = self.field_address(base, index.index as usize);
-                base.extended(&suffix, ty, address)
-            }
-            // No struct has a twin, so this one is the passive part of something that may have one.
-            Member::Named(name) => {
-                let refusal = super::builder::Refusal::new(
-                    format!("the field `{name}` has no derivative"),
-                    "keep differentiated values in floats, tuples, arrays and `Vec`s",
-                );
-                let address = self.address(base);
-                self.require_inert(&base.ty, address, name.span(), &refusal);
-                base.extended(&suffix, Ty::Unknown, None)
-            }
+        let (suffix, span) = (code!(member.span()=> .#member), member.span());
+        let peeled = self.peel(base);
+        let Place { is_shared, is_copied, .. } = peeled;
+        if let (Member::Unnamed(index), false) = (member, peeled.ty.is_opaque()) {
+            let (ty, address) = self.field_address(&peeled, index.index as usize);
+            return Place { is_shared, is_copied, ..base.extended(&suffix, ty, address) };
         }
+        let (declared, name) =
+            (self.types.field(&peeled.ty, "", member), crate::generics::text(member).replace("r#", ""));
+        let fields = peeled.fields.as_ref().filter(|_| declared.is_some()).map(|fields| format!("{fields}.{name}"));
+        let find = |this: &mut Self| {
+            let address = this.address(&peeled);
+            let (ty, address) = this.member(&peeled.ty, address, None, member, span);
+            let place = base.extended(&suffix, ty, address);
+            this.confirm(&place.tokens, &place.ty, span);
+            place
+        };
+        let place = match (base.root, &fields) {
+            (Some(root), Some(fields)) => self.steadily(root, fields, find),
+            _ => find(self),
+        };
+        let is_in_passive_field = base.is_in_passive_field || declared.as_ref().is_some_and(|field| field.is_passive);
+        let (name, element) = (
+            if let Member::Named(_) = member { name } else { place.name.clone() },
+            place.element.filter(|_| declared.is_some()),
+        );
+        Place { is_shared, is_copied, is_in_passive_field, fields, name, element, ..place }
     }
 
     /// The type and the address of a tuple's field, or of a payload as field 0.
     pub(super) fn field_address(&mut self, base: &Place, index: usize) -> (Ty, Option<Var>) {
         let peeled = self.peel(base);
-        let step = Step::Field { index, follows: peeled.ty == Ty::Unknown };
-        (base.ty.field(index), self.address(&peeled).map(|address| self.step(base.span, step, address, &[])))
+        let step = Step::Field { index, follows: peeled.ty.is_opaque() };
+        (peeled.ty.field(index), self.address(&peeled).map(|address| self.step(base.span, step, address, &[])))
     }
 
     /// The address of the elements of a slice, an array or a `Vec`.
@@ -279,7 +340,31 @@ impl<'a> Lowerer<'a, '_> {
         })
     }
 
+    /// A field that has elements and cannot change, as a variable that holds a slice.
+    fn as_steady_slice(&mut self, base: &Place) -> Place {
+        let (Some(root), Some(fields), Some(element), span) = (base.root, &base.fields, base.ty.element(), base.span)
+        else {
+            return base.clone();
+        };
+        if fields.is_empty()
+            || base.ty.is_mutable_ref()
+            || !self.is_shared_root(root) && self.first_in_task.is_none_or(|first| root >= first)
+        {
+            return base.clone();
+        }
+        let slice = self.steadily(root, &format!("{fields} sliced"), |this| {
+            let (tokens, primal) = (
+                base.operand_tokens(),
+                this.vars().named(&base.name, Role::Value, Ty::Slice(element.clone().into()).borrowed(false)),
+            );
+            this.emit(Stmt::plain(span, [primal], this.effect_of_reading(base), code!(span=> &#tokens[..])));
+            Operand { primal, twin: this.elements(base) }
+        });
+        Place { is_in_passive_field: base.is_in_passive_field, ..self.place_of(Value::Operand(slice), span) }
+    }
+
     fn index(&mut self, base: &Place, index: &'a Expr, span: Span) -> Place {
+        let base = &self.as_steady_slice(base);
         let (step, keys, key) = match bare(index) {
             Expr::Range(range) => {
                 let [start, end] =
@@ -294,7 +379,16 @@ impl<'a> Lowerer<'a, '_> {
             }
         };
         let key_ty = keys.first().map(|&key| self.ty(key)).unwrap_or_default();
-        let ty = indexed(&base.ty, index, &key_ty);
+        // A place may be named again to find a cell in it, and a range is not `Copy`.
+        let may_move =
+            step == Step::Index && indexed(base.ty.unboxed(), index, &key_ty) == Ty::Unknown && !key_ty.is_flat();
+        let key = if may_move && base.is_active() { code!(span=> ::core::clone::Clone::clone(&#key)) } else { key };
+        if step == Step::Index && base.ty.unboxed().is_opaque() {
+            base.root.filter(|_| base.whole).inspect(|&root| self.note_array_evidence(root, None));
+            let (ty, address) = self.locate(base, keys[0], span);
+            return Place { is_copied: true, element: None, ..base.extended(&code!(span=> [#key]), ty, address) };
+        }
+        let ty = indexed(base.ty.unboxed(), index, &key_ty);
         let selects_one =
             step == Step::Index && base.ty.element().is_some() && (key_ty == Ty::Int || ty != Ty::Unknown);
         if selects_one {
@@ -302,6 +396,7 @@ impl<'a> Lowerer<'a, '_> {
         }
         let address = self.elements(base).map(|elements| self.step(span, step, elements, &keys));
         let mut place = base.extended(&code!(span=> [#key]), ty, address);
+        place.is_shared |= matches!(base.ty, Ty::Ref { mutable: false, .. });
         place.is_copied = true;
         place.element =
             if base.whole && selects_one { Some(keys[0]) } else { base.element.filter(|first| !keys.contains(first)) };
@@ -334,7 +429,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     pub(super) fn effect_of_reading(&self, place: &Place) -> Effect {
-        let frozen = place.root.is_some_and(|root| !self.program.vars[root].mutable && self.ty(root).is_frozen());
+        let frozen = place.root.is_some_and(|root| !self.program.vars[root].mutable && self.ty(root).is_steady());
         if frozen { Effect::Pure } else { Effect::Reads }
     }
 
@@ -358,6 +453,12 @@ impl<'a> Lowerer<'a, '_> {
                 primal,
                 twin: if let Location::Variable(twin) = place.location { Some(twin) } else { None },
             };
+        }
+        if let (Some(root), Some(fields), false, true) = (place.root, &place.fields, place.whole, place.ty.is_number())
+            && !fields.is_empty()
+        {
+            let place = Place { fields: None, ..place.clone() };
+            return self.steadily(root, &format!("{fields} read"), |this| this.read(&place));
         }
         let tokens = &place.tokens;
         let tokens = if place.ty.is_mutable_ref() { code!(place.span=> &mut *#tokens) } else { tokens.clone() };
@@ -405,6 +506,9 @@ impl<'a> Lowerer<'a, '_> {
         let (span, source) = (place.span, value.primal);
         if place.is_active() {
             self.activate_lent(value);
+        }
+        if place.ty == Ty::Float {
+            self.note_float(source);
         }
         if let Some(id) = place.binding.filter(|_| place.whole)
             && self.rebind(id, value, span)

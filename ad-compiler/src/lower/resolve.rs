@@ -168,7 +168,7 @@ impl Resolver<'_, '_, '_> {
         let tokens = match &lowerer.bindings[id.0].value {
             Value::Operand(operand) => {
                 let info = &lowerer.program.vars[operand.primal];
-                self.raise(if !info.mutable && info.ty.is_frozen() { Effect::Pure } else { Effect::Reads });
+                self.raise(if !info.mutable && info.ty.is_steady() { Effect::Pure } else { Effect::Reads });
                 operand.primal.placeholder(span).into_token_stream()
             }
             Value::Place(place) => {
@@ -215,8 +215,11 @@ impl Resolver<'_, '_, '_> {
         }
         if let Expr::MethodCall(call) = expr {
             // rayon's own reductions round differently from run to run, even over passive data.
-            let reduces =
-                ["sum", "product", "reduce", "reduce_with", "fold", "fold_with"].iter().any(|name| call.method == name);
+            let name = call.method.to_string();
+            let reduces = ["sum", "product", "reduce", "reduce_with", "fold", "fold_with"]
+                .contains(&name.trim_start_matches("try_"));
+            // Its searches vary too.
+            let reduces = reduces || name.contains("_any") || name == "while_some";
             let is_exact = super::infer::turbofish(call).is_some_and(|ty| Ty::of(ty) == Ty::Int);
             self.survey.active |= reduces && !is_exact && self.lowerer.is_parallel(&call.receiver);
         }

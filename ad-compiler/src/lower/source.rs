@@ -106,9 +106,15 @@ impl<'a> Lowerer<'a, '_> {
         bare(expr)
     }
 
+    /// Whether the call is of a method that the user declared, whatever it is named like.
+    fn is_users_own(&self, call: &ExprMethodCall) -> bool {
+        self.types.method(&self.type_of(&call.receiver), &call.method.to_string(), |_| true).is_some()
+    }
+
     /// Whether the syntax alone shows an iterator.
     pub(super) fn is_stream(&self, expr: &Expr) -> bool {
         match bare(expr) {
+            Expr::MethodCall(call) if self.is_users_own(call) => false,
             Expr::MethodCall(call) if call.method == "clone" => self.is_stream(&call.receiver),
             Expr::MethodCall(call) if is_adaptor(call) => {
                 matches!(bare(&call.receiver), Expr::Range(_)) || self.is_stream(&call.receiver)
@@ -189,9 +195,15 @@ impl<'a> Lowerer<'a, '_> {
                 self.zipped(parts, span)
             }
             Expr::Reference(reference) if !self.is_stream(&reference.expr) => {
-                let place = self.place(&reference.expr);
-                self.borrowed_elements(&place, reference.mutability.is_some())
+                let (place, mutable) = (self.place(&reference.expr), reference.mutability.is_some());
+                if place.is_active() && !matches!(place.ty.unboxed(), Ty::Named(_)) || place.ty.element().is_some() {
+                    self.borrowed_elements(&place, mutable)
+                } else {
+                    let borrowed = Value::Operand(self.borrow(&place, mutable));
+                    self.stream_of(borrowed, parallel, span)
+                }
             }
+            Expr::MethodCall(call) if self.is_users_own(call) => self.stream_of_call(expr, parallel),
             Expr::Reference(reference) => self.stream(&reference.expr, parallel),
             Expr::Call(call) if let Some(name) = rayon_function(call) => self.rayon_function(call, &name),
             Expr::MethodCall(call) if is_rayon_source(call) => self.rayon_source(Node::of(expr), call),
@@ -210,6 +222,7 @@ impl<'a> Lowerer<'a, '_> {
                 let inner = self.stream(&call.receiver, parallel);
                 self.adaptor(Node::of(expr), inner, call)
             }
+            Expr::Call(_) | Expr::MethodCall(_) => self.stream_of_call(expr, parallel),
             _ => {
                 let value = self.expr(expr);
                 self.stream_of(value, parallel, span)
@@ -219,6 +232,18 @@ impl<'a> Lowerer<'a, '_> {
             stream
         } else {
             Rc::new(Stream { is_parallel: parallel, ..Stream::clone(&stream) })
+        }
+    }
+
+    fn stream_of_call(&mut self, call: &'a Expr, parallel: bool) -> Rc<Stream<'a>> {
+        match self.expr(call) {
+            value @ Value::Operand(Operand { primal, twin: Some(_) })
+                if self.ty(primal) == Ty::Unknown && !parallel && !self.is_in_prelude =>
+            {
+                let place = self.place_of(value, span_of(call));
+                self.returned_iterator(&place, false)
+            }
+            value => self.stream_of(value, parallel, span_of(call)),
         }
     }
 
@@ -232,7 +257,7 @@ impl<'a> Lowerer<'a, '_> {
         self.foreign_items(tokens, origins, parallel, span)
     }
 
-    fn foreign_items(
+    pub(super) fn foreign_items(
         &mut self,
         tokens: proc_macro2::TokenStream,
         origins: Vec<super::Activation>,
@@ -272,6 +297,7 @@ impl<'a> Lowerer<'a, '_> {
                 let elements = self.borrowed_elements(&copy, false);
                 self.dereferenced(elements)
             }
+            ty if place.is_active() && matches!(ty.unboxed(), Ty::Named(_)) => self.returned_iterator(&place, parallel),
             ty if ty.element().is_some() || place.is_active() => self.owned_elements(&place),
             _ => {
                 let operand = self.read(&place).primal;
@@ -307,8 +333,8 @@ impl<'a> Lowerer<'a, '_> {
         if let (Ty::Optional(_), true) = (place.ty.peeled(), place.is_active()) {
             return self.borrowed_payload(&place, source.mutable);
         }
-        if is_opaque {
-            let value = self.plain_method(&place, call, Vec::new());
+        if is_opaque || size.is_none() && matches!(place.ty.unboxed(), Ty::Named(_)) {
+            let value = self.other_method(&place, call, Vec::new());
             return self.stream_of(value, call.method.to_string().starts_with("par_"), span);
         }
         let elements = self.borrowed(&place, source.mutable);

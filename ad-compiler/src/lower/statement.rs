@@ -124,7 +124,8 @@ impl<'a> Lowerer<'a, '_> {
             return Value::unit();
         };
         if let Pat::Type(typed) = &local.pat {
-            self.expect(&init.expr, Ty::of(&typed.ty));
+            self.expect(&init.expr, self.types.of(&typed.ty));
+            self.coerce_objects(&init.expr, &typed.ty);
             if matches!(bare(&init.expr), Expr::If(_) | Expr::Match(_)) && matches!(Ty::of(&typed.ty), Ty::Ref { .. }) {
                 each_tail(&init.expr, &mut |tail| _ = self.coerced.insert(Node::of(tail), &typed.ty));
             }
@@ -150,8 +151,12 @@ impl<'a> Lowerer<'a, '_> {
             let is_inlinable = matches!(expr, Expr::Closure(_))
                 || matches!(expr, Expr::Path(_)) && self.local(expr).is_none()
                 || self.is_stream(expr);
-            if makes_other_type(expr) {
-                self.of_other_types.insert(Node::of(name));
+
+            if operand.twin.is_none()
+                && self.ty(operand.primal) == Ty::Unknown
+                && let Some(ty) = constructed(expr)
+            {
+                self.vars()[operand.primal].ty = ty;
             }
             if self.is_stream(expr) {
                 self.iterators.insert(operand.primal, self.is_parallel(expr));
@@ -165,7 +170,7 @@ impl<'a> Lowerer<'a, '_> {
         if !self.is_in_prelude && !matches!(expr, Expr::Closure(_) | Expr::Binary(_) | Expr::Index(_) | Expr::Unary(_))
         {
             let bound = self.bindings[first..].iter().filter_map(|binding| match binding.value {
-                Value::Operand(Operand { primal, twin: None }) if self.ty(primal) == Ty::Unknown => Some(primal),
+                Value::Operand(Operand { primal, twin: None }) if self.ty(primal).is_opaque() => Some(primal),
                 _ => None,
             });
             let bound: Vec<_> = bound.collect();
@@ -179,16 +184,56 @@ impl<'a> Lowerer<'a, '_> {
         each_tail(expr, &mut |tail| _ = self.expected.insert(Node::of(tail), ty.clone()));
     }
 
-    pub(super) fn expect_of_tail(&mut self, block: &Block, ty: Ty) {
-        if let Some(syn::Stmt::Expr(tail, None)) = block.stmts.last() {
-            self.expect(tail, ty);
+    /// Notes which parts of `expr` become `dyn` objects, if its type is `written` with any. Each must be
+    /// coerced before it meets the others.
+    pub(super) fn coerce_objects(&mut self, expr: &'a Expr, written: &'a syn::Type) {
+        if !crate::generics::anonymous_parts(written).1 {
+            return;
+        }
+        let (written, mut tails) = (crate::ty::ungrouped(written), Vec::new());
+        let inner = match written {
+            syn::Type::Array(syn::TypeArray { elem, .. }) => Some(&**elem),
+            syn::Type::Path(path) if matches!(Ty::of(written), Ty::Vec(_) | Ty::Optional(_)) => {
+                crate::declarations::type_arguments(&path.path).next()
+            }
+            _ => None,
+        };
+        each_tail(expr, &mut |tail| tails.push(tail));
+        for tail in tails {
+            let elements = if let Expr::Macro(invocation) = tail { self.vec_elements(&invocation.mac) } else { None };
+            match (elements.unwrap_or(tail), inner) {
+                (Expr::Array(syn::ExprArray { elems, .. }), Some(inner)) => {
+                    elems.iter().for_each(|element| self.coerce_objects(element, inner))
+                }
+                (Expr::Call(call), Some(inner)) if matches!(self.type_of(tail), Ty::Optional(_)) => {
+                    call.args.iter().for_each(|payload| self.coerce_objects(payload, inner))
+                }
+                (_, Some(_)) => {}
+                (_, None) => _ = self.coerced.insert(Node::of(tail), written),
+            }
         }
     }
 }
 
+/// The type that a constructor makes, where no declaration tells. If the variable gains a twin, its
+/// methods are then not taken for a slice's.
+fn constructed(expr: &Expr) -> Option<Ty> {
+    let owner = match expr {
+        Expr::Struct(literal) => super::records::variant_of(&literal.path),
+        Expr::Call(call) => {
+            let is_constructor = |name: &str| ["new", "default"].contains(&name) || name.starts_with("with_");
+            super::call::owner_and_name(&call.func).filter(|(_, name)| is_constructor(name))?.0
+        }
+        _ => return None,
+    };
+    let is_own =
+        owner.starts_with(char::is_uppercase) && !["Box", "Default", "Option", "Vec"].contains(&owner.as_str());
+    is_own.then(|| Ty::of_crate("", &owner, Vec::new()))
+}
+
 /// Visits each expression that may give `expr` its value.
-fn each_tail(expr: &Expr, visit: &mut dyn FnMut(&Expr)) {
-    let of_block = |block: &Block, visit: &mut dyn FnMut(&Expr)| {
+fn each_tail<'e>(expr: &'e Expr, visit: &mut dyn FnMut(&'e Expr)) {
+    let of_block = |block: &'e Block, visit: &mut dyn FnMut(&'e Expr)| {
         if let Some(syn::Stmt::Expr(tail, None)) = block.stmts.last() {
             each_tail(tail, visit);
         }
@@ -202,14 +247,6 @@ fn each_tail(expr: &Expr, visit: &mut dyn FnMut(&Expr)) {
         Expr::Match(choice) => choice.arms.iter().for_each(|arm| each_tail(&arm.body, visit)),
         tail => visit(tail),
     }
-}
-
-fn makes_other_type(init: &Expr) -> bool {
-    let Expr::Call(call) = init else { return matches!(init, Expr::Struct(_)) };
-    let is_type = |name: &str| {
-        name.starts_with(char::is_uppercase) && !["Vec", "Some", "Ok", "Option", "Result", "Default"].contains(&name)
-    };
-    super::call::owner_and_name(&call.func).is_some_and(|(owner, name)| is_type(&owner) || is_type(&name))
 }
 
 fn conditional_attribute(stmt: &syn::Stmt) -> Option<&syn::Attribute> {

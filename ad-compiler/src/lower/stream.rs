@@ -93,6 +93,8 @@ pub(super) enum Adaptor<'a> {
     Inspect(Value<'a>),
     /// Copies out of an item that is known to be a reference.
     Dereference,
+    /// Gives the items of a passive iterator their twins.
+    Paired(super::iterators::Pairing),
     Enumerate,
     Reverse,
     Cycle,
@@ -114,7 +116,7 @@ pub(super) enum Adaptor<'a> {
 }
 
 impl<'a> Adaptor<'a> {
-    fn function(&self) -> Option<&Value<'a>> {
+    pub(super) fn function(&self) -> Option<&Value<'a>> {
         match self {
             Self::Map(f)
             | Self::Inspect(f)
@@ -131,6 +133,7 @@ impl<'a> Adaptor<'a> {
         matches!(
             self,
             Self::Map(_)
+                | Self::Paired(_)
                 | Self::Inspect(_)
                 | Self::Dereference
                 | Self::Filter(_)
@@ -221,6 +224,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         let len = inner.len.and_then(|len| match adaptor {
             Adaptor::Map(_)
             | Adaptor::MapInit { .. }
+            | Adaptor::Paired(_)
             | Adaptor::Inspect(_)
             | Adaptor::Dereference
             | Adaptor::Enumerate
@@ -353,7 +357,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     }
 
     /// A node for the statements that are made for a stream, the same in every pass.
-    fn node_of(stream: &Stream) -> Node {
+    pub(super) fn node_of(stream: &Stream) -> Node {
         match &stream.kind {
             Kind::Adapted(node, ..) => *node,
             Kind::Zip(parts) => Self::node_of(&parts[0]),

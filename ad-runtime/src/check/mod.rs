@@ -18,7 +18,7 @@ use numeric::{Form, Mode, Settings};
 pub use calls::TangentResult;
 pub use outcome::{Failure, Report};
 pub use parameters::{Parameter, Parameters, in_out, input};
-pub use rebuild::{Floats, Rebuild, RebuildOwned, copy};
+pub use rebuild::{Cloned, Floats, Part, Rebuild, RebuildOwned, Rebuilt, Uncopyable, copy};
 
 /// The number of directions that vector forms are checked with.
 pub const DIRECTIONS: usize = 3;

@@ -109,6 +109,7 @@ macro_rules! discrete {
 discrete!(u8, u16, u32, u64, u128, usize);
 discrete!(i8, i16, i32, i64, i128, isize);
 discrete!(bool, char, (), String);
+discrete!(std::ops::Range<usize>, std::cmp::Ordering, std::time::Duration);
 
 impl<T: Rebuild> Rebuild for Vec<T> {
     fn rebuild(&self, floats: &mut Floats) -> Self {
@@ -165,3 +166,48 @@ macro_rules! tuple {
     };
 }
 for_each_tuple!(tuple);
+
+/// A field of a derived type: `(&&Part(&field)).rebuilt(floats)`, or `.cloned()` if it is passive.
+///
+/// Method lookup settles for [`Uncopyable`] if it must, so that a field which cannot be copied
+/// spoils only the checks that meet it.
+#[doc(hidden)]
+pub struct Part<'a, T>(pub &'a T);
+
+#[doc(hidden)]
+pub trait Rebuilt<T> {
+    fn rebuilt(self, floats: &mut Floats) -> T;
+}
+
+impl<T: Rebuild> Rebuilt<T> for &&Part<'_, T> {
+    fn rebuilt(self, floats: &mut Floats) -> T {
+        self.0.rebuild(floats)
+    }
+}
+
+#[doc(hidden)]
+pub trait Cloned<T> {
+    fn cloned(self) -> T;
+}
+
+impl<T: Clone> Cloned<T> for &&Part<'_, T> {
+    fn cloned(self) -> T {
+        self.0.clone()
+    }
+}
+
+#[doc(hidden)]
+pub trait Uncopyable<T>: Sized {
+    fn cloned(self) -> T {
+        panic!(
+            "a derivative check copies its arguments, but a field of type `{}` is not `Clone`",
+            std::any::type_name::<T>()
+        )
+    }
+
+    fn rebuilt(self, _: &mut Floats) -> T {
+        self.cloned()
+    }
+}
+
+impl<T> Uncopyable<T> for &Part<'_, T> {}

@@ -3,12 +3,40 @@
 use super::pattern::Loaded;
 use crate::context::{Context, Pullback, Store};
 use crate::mode::Mode;
-use crate::twin::{At, Buffer, Ignore, Passive, Settle, Span, Total, Twin, Twinned, hand_back};
+use crate::twin::{At, Boxed, Buffer, Family, Ignore, Passive, Settle, Span, Total, Twin, Twinned, hand_back};
 
 /// The twin of a `Vec` of `len` elements that are about to be written.
 #[inline]
 pub fn buffer<G: Twin, M: Mode>(cx: &mut Context<M>, len: usize) -> Buffer<G, M> {
     Buffer::new(&mut cx.store, len)
+}
+
+/// Mirrors `Box::new`.
+#[inline]
+pub fn boxed<G: Twin, M: Mode>(cx: &mut Context<M>, target: G) -> (Boxed<G, M>, Unboxed<G>) {
+    let boxed = Boxed::new(&mut cx.store, target);
+    let cell = boxed.target();
+    (boxed, Unboxed(cell))
+}
+
+/// The reverse of [`boxed`].
+pub struct Unboxed<G: Twin>(pub(crate) At<G>);
+
+impl<G: Twin> Clone for Unboxed<G> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<G: Twin> Copy for Unboxed<G> {}
+
+impl<M, G: Twin> Pullback<M, ()> for Unboxed<G> {
+    type Adjoints = (G::Bar,);
+
+    #[inline(always)]
+    fn pull(self, _: &mut Context<M>, (): ()) -> (G::Bar,) {
+        (crate::twin::take(self.0),)
+    }
 }
 
 /// Mirrors `[element; K]`.
@@ -67,7 +95,7 @@ impl<T, M> Duplicate<T, M> for Passive {
     }
 }
 
-impl<G: Twin, T: Twinned<Twin<M> = G>, M: Mode> Duplicate<T, M> for At<G> {
+impl<G: Twin, T: Twinned<Twins: Family<In<M> = G>>, M: Mode> Duplicate<T, M> for At<G> {
     type Twin = G;
     type Pullback = Duplicated<G>;
 
@@ -80,7 +108,7 @@ impl<G: Twin, T: Twinned<Twin<M> = G>, M: Mode> Duplicate<T, M> for At<G> {
     }
 }
 
-impl<G: Twin, T: Twinned<Twin<M> = G>, M: Mode> Duplicate<Vec<T>, M> for Span<G> {
+impl<G: Twin, T: Twinned<Twins: Family<In<M> = G>>, M: Mode> Duplicate<Vec<T>, M> for Span<G> {
     type Twin = Buffer<G, M>;
     type Pullback = Duplicated<Passive>;
 

@@ -8,7 +8,10 @@ mod numbers;
 mod optional;
 mod pattern;
 
-pub use collections::{buffer, duplicate, into_array, push, repeat, sorting_swaps, truncate};
-pub use numbers::{AsFloat, as_float, binary, cast, float, require_number, unary};
+pub(crate) use collections::Unboxed;
+pub use collections::{boxed, buffer, duplicate, into_array, push, repeat, sorting_swaps, truncate};
+pub use numbers::{AsFloat, as_float, cast, float, require_number};
+pub(crate) use numbers::{Operand, Source};
 pub use optional::{Optional, Propagate, payload, propagate, rejoin, split};
+pub(crate) use pattern::Loaded;
 pub use pattern::{ByReference, ByValue, before_end, bind, binding_mode};

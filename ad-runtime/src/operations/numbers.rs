@@ -1,10 +1,10 @@
-//! Arithmetic on operands whose types the macro cannot see. Each may turn out to be a float, a
-//! reference to one, or something passive such as an integer.
+//! Numbers whose types the macro cannot see. Each may turn out to be a float, a reference to one,
+//! or something passive such as an integer.
 
 use std::marker::PhantomData;
 
 use crate::context::{Context, Pullback, Witness};
-use crate::mode::{Mode, Tangent};
+use crate::mode::Mode;
 use crate::scalar::Scalar;
 use crate::twin::{At, Derivative, Ignore, Passive, Real, Settle, Twin, convert};
 
@@ -151,142 +151,6 @@ impl<F: Scalar, M: Mode> Source<F, M> for At<Real<F, M>> {
     }
 }
 
-/// The sources of an operation on an `A` and a `B`.
-#[diagnostic::on_unimplemented(
-    message = "this operation has no derivative for `{A}` and `{B}`",
-    note = "arithmetic on differentiated values is supported for `f64` and `f32`; write it element by element"
-)]
-pub trait Pair<A, B, M> {
-    /// The float that it computes with, if it does.
-    type Float;
-    /// The twin of the result.
-    type Twin;
-    /// The reverse.
-    type Pullback;
-    /// Applies the rule.
-    fn apply(self, rule: impl Rule<Self::Float>, a: &A, b: &B) -> (Self::Twin, Self::Pullback);
-}
-
-/// A function from [`rules`](crate::rules) of two floats.
-pub trait Rule<F>: FnOnce(F, F) -> (F, [F; 2]) {}
-
-impl<F, R: FnOnce(F, F) -> (F, [F; 2])> Rule<F> for R {}
-
-impl<A, B, M> Pair<A, B, M> for (Passive, Passive) {
-    type Float = f64;
-    type Twin = Passive;
-    type Pullback = Neither;
-
-    #[inline(always)]
-    fn apply(self, _: impl Rule<f64>, _: &A, _: &B) -> (Passive, Neither) {
-        (Passive, Neither)
-    }
-}
-
-/// The reverse of an operation on two passive operands.
-#[derive(Clone, Copy)]
-pub struct Neither;
-
-impl<M> Pullback<M, ()> for Neither {
-    type Adjoints = ((), ());
-
-    #[inline(always)]
-    fn pull(self, _: &mut Context<M>, (): ()) -> ((), ()) {
-        ((), ())
-    }
-}
-
-/// The reverse of an operation on two floats.
-#[derive(Clone, Copy)]
-pub struct Chain<F, Left, Right>([F; 2], Left, Right);
-
-impl<F: Scalar, M: Mode, Left: Source<F, M>, Right: Source<F, M>> Pullback<M, Derivative<F, M::Directions>>
-    for Chain<F, Left, Right>
-{
-    type Adjoints = (Left::Bar, Right::Bar);
-
-    #[inline(always)]
-    fn pull(self, cx: &mut Context<M>, bar: Derivative<F, M::Directions>) -> Self::Adjoints {
-        let Self([by_left, by_right], left, right) = self;
-        (left.sink(cx, bar * by_left), right.sink(cx, bar * by_right))
-    }
-}
-
-macro_rules! pair {
-    ($([$($generics:tt)*] $Left:ty, $Right:ty;)*) => {$(
-        impl<F: Scalar, M: Mode, A: AsFloat<Float = F>, B: AsFloat<Float = F>, $($generics)*> Pair<A, B, M> for ($Left, $Right) {
-            type Float = F;
-            type Twin = Real<F, M>;
-            type Pullback = Chain<F, $Left, $Right>;
-
-            #[inline(always)]
-            fn apply(self, rule: impl Rule<F>, a: &A, b: &B) -> (Real<F, M>, Self::Pullback) {
-                let (_, partials) = rule(a.get(), b.get());
-                let term = |real: Real<F, M>, partial| Real::<F, Tangent<M::Directions>>(M::carried(real.0)) * partial;
-                let twin = M::carry(|| (term(self.0.real(), partials[0]) + term(self.1.real(), partials[1])).0);
-                (Real(twin), Chain(partials, self.0, self.1))
-            }
-        }
-    )*};
-}
-
-pair! {
-    [S: Source<F, M>] Real<F, M>, S;
-    [S: Source<F, M>] At<Real<F, M>>, S;
-    [] Passive, Real<F, M>;
-    [] Passive, At<Real<F, M>>;
-}
-
-type Sources<G, K> = (<G as Operand>::Source, <K as Operand>::Source);
-
-/// Mirrors an operator or a method of two operands.
-#[inline(always)]
-pub fn binary<M, A, B, G: Operand, K: Operand, F, Out, Back>(
-    _: &mut Context<M>,
-    a_twin: G,
-    b_twin: K,
-    rule: impl Rule<F>,
-    a: &A,
-    b: &B,
-) -> (Out, Back)
-where
-    Sources<G, K>: Pair<A, B, M, Float = F, Twin = Out, Pullback = Back>,
-{
-    (a_twin.source(), b_twin.source()).apply(rule, a, b)
-}
-
-/// Mirrors an operator or a method of one operand.
-#[inline(always)]
-pub fn unary<M, A, G: Operand, F: Scalar, Out, Back>(
-    cx: &mut Context<M>,
-    twin: G,
-    rule: impl FnOnce(F) -> (F, [F; 1]),
-    a: &A,
-) -> (Out, First<Back>)
-where
-    Sources<G, Passive>: Pair<A, A, M, Float = F, Twin = Out, Pullback = Back>,
-{
-    let padded = |x, _| {
-        let (value, [partial]) = rule(x);
-        (value, [partial, F::ZERO])
-    };
-    let (twin, pullback) = binary(cx, twin, Passive, padded, a, a);
-    (twin, First(pullback))
-}
-
-/// The reverse of [`unary`].
-#[derive(Clone, Copy)]
-pub struct First<P>(P);
-
-impl<M, Seed, Bar, P: Pullback<M, Seed, Adjoints = (Bar, ())>> Pullback<M, Seed> for First<P> {
-    type Adjoints = (Bar,);
-
-    #[inline(always)]
-    fn pull(self, cx: &mut Context<M>, seed: Seed) -> (Bar,) {
-        (self.0.pull(cx, seed).0,)
-    }
-}
-
 /// The twin of `value`, a float that [`float`] made from an operand.
 #[inline(always)]
 pub fn as_float<M: Mode, F: Scalar, G: Operand<Source: Source<F, M>>>(
@@ -314,7 +178,7 @@ impl<F: Scalar, M: Mode, S: Source<F, M>> Pullback<M, Derivative<F, M::Direction
 /// A twin that can be cast to the type `To`.
 #[diagnostic::on_unimplemented(
     message = "the derivative would be lost in this conversion to `{To}`",
-    note = "a derivative follows casts between floats, and ends at a cast to an integer",
+    note = "a derivative follows casts between floats and ends at a cast to an integer; for other types, write `Type::from(..)`",
     note = "if it is meant to end here, write `rayon_ad::detach(..)`"
 )]
 pub trait Cast<To> {
@@ -349,9 +213,44 @@ macro_rules! cast {
         }
     )*};
 }
-cast!(f32 => Real<f32, M>, CastBack<F>, |twin| convert(Witness::new(), twin));
-cast!(f64 => Real<f64, M>, CastBack<F>, |twin| convert(Witness::new(), twin));
 cast!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize => Passive, Ignore<Derivative<F, M::Directions>>, |_| Passive);
+
+impl<F: Scalar, To: Scalar, M: Mode> Cast<To> for Real<F, M> {
+    type Twin = Real<To, M>;
+    type Pullback = CastBack<F>;
+
+    #[inline(always)]
+    fn cast(self) -> Real<To, M> {
+        convert(Witness::new(), self)
+    }
+}
+
+/// num-traits' conversions, which never fail between floats.
+impl<F: Scalar, To, M: Mode> Cast<Option<To>> for Real<F, M>
+where
+    Self: Cast<To>,
+{
+    type Twin = (<Self as Cast<To>>::Twin,);
+    type Pullback = Unwrapped<<Self as Cast<To>>::Pullback>;
+
+    #[inline(always)]
+    fn cast(self) -> Self::Twin {
+        (Cast::<To>::cast(self),)
+    }
+}
+
+/// The reverse of a cast whose result is wrapped.
+#[derive(Clone, Copy, Default)]
+pub struct Unwrapped<P>(P);
+
+impl<M, Seed, P: Pullback<M, Seed>> Pullback<M, (Seed,)> for Unwrapped<P> {
+    type Adjoints = P::Adjoints;
+
+    #[inline(always)]
+    fn pull(self, cx: &mut Context<M>, (seed,): (Seed,)) -> P::Adjoints {
+        self.0.pull(cx, seed)
+    }
+}
 
 /// The reverse of a cast from the float `F`.
 #[derive(Clone, Copy, Default)]

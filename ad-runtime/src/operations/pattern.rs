@@ -49,7 +49,7 @@ impl<A: Address> Bind<A> for ByValue {
 
 /// The reverse of a read.
 #[derive(Clone, Copy)]
-pub struct Loaded<A>(pub(super) A);
+pub struct Loaded<A>(pub(crate) A);
 
 impl<M, A: Address> Pullback<M, <A::Value as Twin>::Bar> for Loaded<A> {
     type Adjoints = ((),);

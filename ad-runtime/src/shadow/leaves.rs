@@ -1,10 +1,21 @@
 //! Shadows of the types that have no parts: floats, and what carries no derivative.
 
-use super::{Differentiable, ShapeMismatch, Visitor};
+use super::{Differentiable, Flat, ShapeMismatch, Visitor};
 use crate::directions::{Directions, Lanes};
+use crate::scalar::Scalar;
 
 macro_rules! floats {
     ($($float:ty),*) => {$(
+        impl Flat for $float {
+            fn for_each_float(&self, read: &mut impl FnMut(f64)) {
+                read(self.into_f64());
+            }
+
+            fn replace_floats(&mut self, next: &mut impl FnMut() -> f64) {
+                *self = Self::from_f64(next());
+            }
+        }
+
         impl Differentiable for $float {
             type Shadow<D: Directions> = D::Of<$float>;
             const FIXED_SHAPE: bool = true;
@@ -29,6 +40,11 @@ floats!(f32, f64);
 
 macro_rules! discrete {
     ($($discrete:ty),*) => {$(
+        impl Flat for $discrete {
+            fn for_each_float(&self, _: &mut impl FnMut(f64)) {}
+            fn replace_floats(&mut self, _: &mut impl FnMut() -> f64) {}
+        }
+
         impl Differentiable for $discrete {
             type Shadow<D: Directions> = ();
             const FIXED_SHAPE: bool = true;
@@ -50,3 +66,4 @@ macro_rules! discrete {
 discrete!(u8, u16, u32, u64, u128, usize);
 discrete!(i8, i16, i32, i64, i128, isize);
 discrete!(bool, char, (), str, String);
+discrete!(std::ops::Range<usize>, std::cmp::Ordering, std::time::Duration);

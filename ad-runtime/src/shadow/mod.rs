@@ -1,6 +1,7 @@
 //! Which types carry derivatives, and the types that hold those derivatives.
 
 mod containers;
+mod flat;
 mod leaves;
 mod shape;
 mod visit;
@@ -10,6 +11,7 @@ use std::fmt::Debug;
 use crate::directions::{Directions, Many, One};
 
 pub(crate) use containers::for_each_tuple;
+pub use flat::{Flat, all_close};
 pub use shape::{ShapeMismatch, check_shape, check_slice_shape};
 pub use visit::{Step, Visitor};
 
@@ -21,9 +23,9 @@ pub use visit::{Step, Visitor};
     note = "if no derivative is wanted, name the parameter in `#[differentiate(passive(..))]`, \
             or mark the field `#[passive]`"
 )]
-pub trait Differentiable {
+pub trait Differentiable: Flat {
     /// Owns the derivatives of the floats in `Self`, in the directions `D`.
-    type Shadow<D: Directions>: Clone + Debug + Send + Sync;
+    type Shadow<D: Directions>: Clone + Debug + PartialEq + Send + Sync;
 
     /// Whether every shadow fits every value, so that shapes need not be compared.
     const FIXED_SHAPE: bool;
@@ -42,6 +44,9 @@ pub trait Differentiable {
 
 /// The shadow of `T` in the forms `tangent` and `adjoint`.
 pub type Shadow<T> = <T as Differentiable>::Shadow<One>;
+
+/// The shadow of `T` in the directions `D`.
+pub type ShadowIn<T, D> = <T as Differentiable>::Shadow<D>;
 
 /// The shadow of `T` in the vector forms: each float becomes an array of `N`.
 pub type VectorShadow<T, const N: usize> = <T as Differentiable>::Shadow<Many<N>>;

@@ -5,12 +5,10 @@
 
 use std::marker::PhantomData;
 
-use super::aggregate::for_each_tuple;
 use super::project::Sequence;
-use super::{At, Buffer, Inert, Passive, Real, Settle, Span, Total, Twin, Twinned};
+use super::{At, Boxed, Family, Inert, Owned, Passive, Settle, Span, Total, Twin, TwinOf, Twinned};
 use crate::context::{Context, Pullback, Store, Witness};
 use crate::mode::Mode;
-use crate::scalar::Scalar;
 
 /// A twin that can be made from the twin `Source` of a `T`.
 #[diagnostic::on_unimplemented(
@@ -67,7 +65,7 @@ impl<Source: Inert, T, M> Accept<Source, T, M> for Passive {
     }
 }
 
-macro_rules! owned {
+macro_rules! unchanged {
     ([$($generics:tt)*] $Twin:ty) => {
         impl<$($generics)*, T, M: Mode> Accept<Self, T, M> for $Twin {
             type Pullback = Through;
@@ -77,26 +75,34 @@ macro_rules! owned {
                 source
             }
         }
-
-        impl<$($generics)*, T: Twinned<Twin<M> = Self>, M: Mode> Accept<Passive, T, M> for $Twin {
-            type Pullback = Ignore<()>;
-
-            #[inline(always)]
-            fn accept(store: &mut Store, value: &T, _: Passive) -> Self {
-                value.adopt::<M>(store, false)
-            }
-        }
     };
 }
 
-macro_rules! owned_tuple {
-    ($($k:tt $G:ident)*) => { owned!([$($G: Twin),*] ($($G,)*)); };
+unchanged!([G: Owned] G);
+unchanged!([G: Twin] Boxed<G, M>);
+
+impl<G: Owned, T: Twinned<Twins: Family<In<M> = G>>, M: Mode> Accept<Passive, T, M> for G {
+    type Pullback = Ignore<()>;
+
+    #[inline(always)]
+    fn accept(store: &mut Store, value: &T, _: Passive) -> Self {
+        value.adopt::<M>(store, false)
+    }
 }
 
-owned!([F: Scalar] Real<F, M>);
-owned!([G: Twin, const K: usize] [G; K]);
-owned!([G: Twin] Buffer<G, M>);
-for_each_tuple!(owned_tuple);
+/// The box may be about to become one of a `dyn`.
+impl<G: Twin, Own: Twin, T: Twinned<Twins: Family<In<M> = Boxed<Own, M>>>, M: Mode> Accept<Passive, T, M>
+    for Boxed<G, M>
+where
+    Self: Accept<Boxed<Own, M>, T, M>,
+{
+    type Pullback = Ignore<()>;
+
+    fn accept(store: &mut Store, value: &T, _: Passive) -> Self {
+        let own = value.adopt::<M>(store, false);
+        <Self as Accept<Boxed<Own, M>, T, M>>::accept(store, value, own)
+    }
+}
 
 macro_rules! address {
     ($([$($generics:tt)*] $Source:ty, $T:ty => $Target:ty $(where [$($bounds:tt)*])?, $accept:expr;)*) => {$(
@@ -104,22 +110,22 @@ macro_rules! address {
             type Pullback = Through;
 
             #[inline(always)]
-            fn accept(_: &mut Store, _: &$T, source: $Source) -> Self {
-                $accept(source)
+            fn accept(store: &mut Store, _: &$T, source: $Source) -> Self {
+                $accept(store, source)
             }
         }
     )*};
 }
 
 address! {
-    [G: Twin, T: ?Sized] Passive, &T => At<G>, |_| Self::blank();
-    [G: Twin, T: ?Sized] Passive, &T => Span<G>, |_| Self::blank();
-    [G: Twin, T: ?Sized] Passive, &mut T => At<G> where [G: Unwritten], |_| Self::blank();
-    [G: Twin, T: ?Sized] Passive, &mut T => Span<G> where [G: Unwritten], |_| Self::blank();
-    [G: Twin, T] Span<G>, T => Span<G>, |span| span;
+    [G: Twin, T: ?Sized] Passive, &T => At<G>, |_, _| Self::blank();
+    [G: Twin, T: ?Sized] Passive, &T => Span<G>, |_, _| Self::blank();
+    [G: Twin, T: ?Sized] Passive, &mut T => At<G> where [G: Unwritten], |_, _| Self::blank();
+    [G: Twin, T: ?Sized] Passive, &mut T => Span<G> where [G: Unwritten], |_, _| Self::blank();
+    [G: Twin, T] Span<G>, T => Span<G>, |_, span| span;
     [G: Twin, S: Twin, T] At<S>, T => At<G> where [S: Reaches<G>], S::reach;
     [G: Twin, S: Twin, T] At<S>, T => Span<G>
-        where [At<S>: Settle<Settled: Sequence<Elements = Self>>], super::span;
+        where [At<S>: Settle<Settled: Sequence<Elements = Self>>], |_, at| super::span(at);
 }
 
 /// What a passive `&mut` may lead to where a differentiated one is expected: nothing with a float.
@@ -132,24 +138,46 @@ pub trait Unwritten {}
 #[diagnostic::do_not_recommend]
 impl<G: Inert> Unwritten for G {}
 
-/// Deref coercion between references to sized values, as from `&&f64` to `&f64`.
+/// Coercion between references, as from `&&f64` to `&f64`, or from `&Struct` to `&dyn Trait`.
+#[diagnostic::on_unimplemented(
+    message = "no derivative follows this coercion of a reference",
+    note = "borrow the exact type that is expected, and go through no `Deref` of yours"
+)]
 pub trait Reaches<Target: Twin>: Twin {
     /// Follows the references in between.
-    fn reach(at: At<Self>) -> At<Target>;
+    fn reach(store: &mut Store, at: At<Self>) -> At<Target>;
 }
 
 impl<G: Twin> Reaches<G> for G {
     #[inline(always)]
-    fn reach(at: At<G>) -> At<G> {
+    fn reach(_: &mut Store, at: At<G>) -> At<G> {
         at
     }
 }
 
 impl<G: Twin> Reaches<G> for At<G> {
     #[inline(always)]
-    fn reach(at: At<Self>) -> At<G> {
+    fn reach(_: &mut Store, at: At<Self>) -> At<G> {
         Self::load(at)
     }
+}
+
+impl<G: Twin, M: Mode> Reaches<G> for Boxed<G, M> {
+    #[inline(always)]
+    fn reach(_: &mut Store, at: At<Self>) -> At<G> {
+        at.boxed()
+    }
+}
+
+/// [`fit`] to whatever comes next. The witness learns the type of `source`.
+#[inline(always)]
+pub fn fit_noting<Target: Accept<Source, T, M>, Source: Twin, T, M>(
+    cx: &mut Context<M>,
+    source: Source,
+    _: Witness<Source>,
+    value: &T,
+) -> (Target, Target::Pullback) {
+    fit(cx, source, Witness::new(), value)
 }
 
 /// Gives `value`, whose twin is `source`, the twin that the witness stands for.
@@ -171,7 +199,7 @@ pub struct Probe<'a, T>(pub &'a T);
 pub trait ProbeTwinned<T: Twinned> {
     /// The type's own twin.
     #[inline(always)]
-    fn twin_type<M: Mode>(&self, _: &Context<M>) -> Witness<T::Twin<M>> {
+    fn twin_type<M: Mode>(&self, _: &Context<M>) -> Witness<TwinOf<T, M>> {
         Witness::new()
     }
 }

@@ -10,6 +10,9 @@
 //! | `&T`, `&mut T` | [`At`] a cell | itself | none |
 //! | `&[T]`, `&mut [T]` | a [`Span`] of cells | itself | none |
 //! | `Vec<T>` | a [`Buffer`] of cells | itself | none |
+//! | `Box<T>` | a [`Boxed`] cell | itself | none |
+//! | struct, enum | a [`Record`] of twins | the same of cells | the same of adjoints |
+//! | an iterator parameter | what it [`Yields`] | itself | none |
 //! | anything else | [`Passive`] | none | none |
 //!
 //! The floats in cells hold tangents in a tangent form, and adjoints in the reverse sweep of an
@@ -18,22 +21,31 @@
 
 mod address;
 mod aggregate;
+mod boxed;
 mod buffer;
+mod family;
 mod fit;
 mod project;
 mod real;
+mod record;
 mod typed;
+mod yields;
 
 pub use address::{At, Owner, Slot, Span};
+pub use boxed::Boxed;
 pub use buffer::Buffer;
 pub(crate) use buffer::hand_back;
-pub use fit::{Ignore, Probe, ProbeAny, ProbeTwinned, Through, fit};
+pub use family::*;
+pub use fit::{Accept, Ignore, Probe, ProbeAny, ProbeTwinned, Reaches, Through, fit, fit_noting};
 pub use project::{
-    Address, Field, Key, Sequence, Settle, add_to, clear, deref, field, index, load, peek, slot, span, store, take,
+    Active, Address, Field, Inactive, Key, Owned, Pointer, Sequence, Settle, Target, add_to, clear, deref, field,
+    index, load, peek, slot, span, store, take,
 };
 pub use real::{Derivative, Real, convert, times, zero};
-pub use typed::{BarOf, Pointee, TwinOf, Twinned};
+pub use record::*;
+pub use typed::{AddressOf, BarOf, Pointee, TwinOf, Twinned};
 pub(crate) use typed::{lasting_cells, pair_all};
+pub use yields::{Yields, or_adopted};
 
 use crate::context::{Deferred, Store, Witness};
 
@@ -138,7 +150,7 @@ impl Twin for Passive {
     message = "the derivative of a differentiated value would be lost here",
     label = "no derivative follows the value from here",
     note = "if a function receives the value, give it `#[differentiate]`, without `name`, and leave that parameter differentiated",
-    note = "if the value is stored, use floats, tuples, arrays, `Vec` or `Option`",
+    note = "if the value is stored in a field, derive `Differentiable` for the struct, and do not mark the field `#[passive]`",
     note = "if the derivative is meant to end here, write `rayon_ad::detach(..)`"
 )]
 pub trait Inert: Twin {}

@@ -5,7 +5,7 @@
 use std::ops::{Bound, Range, RangeBounds, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
 use super::aggregate::for_each_tuple;
-use super::{At, Buffer, Passive, Real, Span, Twin};
+use super::{At, Boxed, Buffer, Passive, Real, Span, Twin};
 use crate::context::Context;
 use crate::mode::Mode;
 use crate::operations::ByReference;
@@ -83,18 +83,54 @@ pub trait Target: Twin {
     type Settled: Twin<Bar = ()> + Copy;
     /// See [`Settle::Binding`].
     type Binding<Outer>;
+    /// See [`Owned::Activity`].
+    type Activity;
     /// See [`Settle::settle`].
     fn settle(at: At<Self>) -> Self::Settled;
 }
 
-macro_rules! target {
-    ([$($generics:tt)*] $Twin:ty) => {
-        target!([$($generics)*] $Twin => At<Self>, Outer, |at| at);
+/// The twin of something that has its floats, as opposed to a pointer to them.
+pub trait Owned: Twin {
+    /// [`Inactive`] if it is known to hold no float, and otherwise [`Active`].
+    type Activity;
+}
+
+/// Some operand has a derivative.
+#[derive(Clone, Copy, Default)]
+pub struct Active;
+
+/// No operand has a derivative.
+#[derive(Clone, Copy, Default)]
+pub struct Inactive;
+
+macro_rules! owned_tuple {
+    ($($k:tt $G:ident)*) => {
+        impl<$($G: Twin),*> Owned for ($($G,)*) {
+            type Activity = Active;
+        }
     };
-    ([$($generics:tt)*] $Twin:ty => $Settled:ty, $Binding:ty, $settle:expr) => {
+}
+
+for_each_tuple!(owned_tuple);
+
+impl<F: Scalar, M: Mode> Owned for Real<F, M> {
+    type Activity = Active;
+}
+
+impl<G: Twin, const K: usize> Owned for [G; K] {
+    type Activity = Active;
+}
+
+impl<G: Twin, M: Mode> Owned for Buffer<G, M> {
+    type Activity = Active;
+}
+
+macro_rules! target {
+    ([$($generics:tt)*] $Twin:ty => $Settled:ty, $Binding:ty, $Activity:ty, $settle:expr) => {
         impl<$($generics)*> Target for $Twin {
             type Settled = $Settled;
             type Binding<Outer> = $Binding;
+            type Activity = $Activity;
 
             #[inline(always)]
             fn settle(at: At<Self>) -> Self::Settled {
@@ -104,19 +140,17 @@ macro_rules! target {
     };
 }
 
-macro_rules! tuple_target {
-    ($($k:tt $G:ident)*) => { target!([$($G: Twin),*] ($($G,)*)); };
-}
-
-for_each_tuple!(tuple_target);
-target!([F: Scalar, M: Mode] Real<F, M>);
-target!([G: Twin, const K: usize] [G; K]);
-target!([G: Twin, M: Mode] Buffer<G, M>);
-target!([] Passive => Passive, Outer, |_| Passive);
-target!([G: Twin] Span<G> => Span<G>, ByReference, Self::load);
-target!([G: Target] At<G> => G::Settled, ByReference, |at| G::settle(Self::load(at)));
+target!([G: Owned] G => At<G>, Outer, <G as Owned>::Activity, |at| at);
+target!([] Passive => Passive, Outer, Inactive, |_| Passive);
+target!([G: Twin] Span<G> => Span<G>, ByReference, Active, Self::load);
+target!([G: Target] At<G> => G::Settled, ByReference, G::Activity, |at| G::settle(Self::load(at)));
+target!([G: Target, M: Mode] Boxed<G, M> => G::Settled, Outer, G::Activity, |at: At<Self>| G::settle(at.boxed()));
 
 /// The address of something that `*` applies to.
+#[diagnostic::on_unimplemented(
+    message = "no derivative follows this `*`",
+    note = "name the field that the `Deref` leads to"
+)]
 pub trait Pointer {
     /// The address of what it points to.
     type Target;
@@ -127,7 +161,7 @@ pub trait Pointer {
 /// The address of a tuple, or of an `Option` or a `Result`, whose payload is field 0.
 #[diagnostic::on_unimplemented(
     message = "this differentiated value has no such field",
-    note = "derivatives follow the fields of tuples, and the payloads of `Some` and `Ok`"
+    note = "derivatives follow the fields of tuples, and of structs with `#[derive(Differentiable)]`, but no `Deref` of yours"
 )]
 pub trait Field<const K: usize> {
     /// The address of the field.
@@ -174,6 +208,7 @@ step! { Pointer::target -> Target:
     [] Passive => Passive, |_| Passive;
     [] At<Passive> => Passive, |_| Passive;
     [G: Twin] At<At<G>> => At<G>, At::load;
+    [G: Twin, M: Mode] At<Boxed<G, M>> => At<G>, Self::boxed;
     [G: Twin] At<Span<G>> => Span<G>, Span::load;
     [G: Twin, M: Mode] At<Buffer<G, M>> => Span<G>, Self::elements;
 }

@@ -1,10 +1,13 @@
 //! Which twin goes with which type, and how its cells pair up with a caller's shadow.
 
+use std::cmp::Ordering;
+use std::ops::Range;
+use std::time::Duration;
 use std::{array, slice};
 
 use super::aggregate::for_each_tuple;
 use super::project::Field;
-use super::{At, Buffer, Passive, Real, Span, Twin};
+use super::{At, Ats, Boxed, Boxes, Buffer, Buffers, Family, In, Owning, Passive, Real, Reals, Span, Spans, Twin};
 use crate::boundary::Run;
 use crate::context::Store;
 use crate::directions::{Directions, Lanes, One};
@@ -12,7 +15,9 @@ use crate::mode::{Mode, Tangent};
 use crate::shadow::{Differentiable, check_shape, check_slice_shape};
 
 /// The twin of a `T`.
-pub type TwinOf<T, M> = <T as Twinned>::Twin<M>;
+pub type TwinOf<T, M> = In<<T as Twinned>::Twins, M>;
+/// The twin of a reference to a `P`.
+pub type AddressOf<P, M> = In<<P as Pointee>::Addresses, M>;
 /// The adjoint of a `T`.
 pub type BarOf<T, M> = <TwinOf<T, M> as Twin>::Bar;
 
@@ -22,12 +27,12 @@ type ShadowIn<T, M> = <T as Differentiable>::Shadow<<M as Mode>::Directions>;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot carry a derivative",
     label = "this type has no shadow",
-    note = "if no derivative is wanted, name the parameter in `#[differentiate(passive(..))]`",
-    note = "derivatives follow floats, and references, slices, arrays, `Vec`, tuples, `Option` and `Result` of them"
+    note = "if it is your own type, add `#[derive(Differentiable)]` to it",
+    note = "if no derivative is wanted, name the parameter in `#[differentiate(passive(..))]`, or mark the field `#[passive]`"
 )]
 pub trait Twinned: Differentiable + Sized {
-    /// Its twin.
-    type Twin<M: Mode>: Twin;
+    /// Its twin in each mode.
+    type Twins: Family;
     /// Whether its cell is the very type of its shadow, so that a caller's shadow can be used in place.
     const IN_PLACE: bool = false;
     /// Whether it holds a `&` to differentiated data.
@@ -36,20 +41,21 @@ pub trait Twinned: Differentiable + Sized {
     const HOLDS_MUTABLE: bool = false;
 
     /// A twin with zero derivatives. What references lead to gets cells only if `deep`.
-    fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> Self::Twin<M>;
+    fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> TwinOf<Self, M>;
     /// Lists the floats of the cell `at` beside those of `shadow`, which has the value's shape.
-    fn pair<M: Mode>(&self, at: At<Self::Twin<M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>);
+    fn pair<M: Mode>(&self, at: At<TwinOf<Self, M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>);
 }
 
 /// What a reference can lead to: a [`Twinned`] type, seen as a slice of one element, or a slice.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot carry a derivative",
     label = "this type has no shadow",
-    note = "if no derivative is wanted, name the parameter in `#[differentiate(passive(..))]`"
+    note = "if it is your own type, add `#[derive(Differentiable)]` to it",
+    note = "if no derivative is wanted, name the parameter in `#[differentiate(passive(..))]`, or mark the field `#[passive]`"
 )]
 pub trait Pointee: Differentiable {
     /// The twin of a reference to it.
-    type Address<M: Mode>: Twin + Copy;
+    type Addresses: Family;
     /// The type, or that of its elements.
     type Element: Twinned;
     /// What a caller lends as its shadow.
@@ -64,9 +70,9 @@ pub trait Pointee: Differentiable {
     /// The shadows of its elements.
     fn shadows_mut<D: Directions>(lent: &mut Self::Lent<D>) -> &mut [ElementShadow<Self, D>];
     /// The address of `cells`.
-    fn address<M: Mode>(cells: Span<TwinOf<Self::Element, M>>) -> Self::Address<M>;
+    fn address<M: Mode>(cells: Span<TwinOf<Self::Element, M>>) -> AddressOf<Self, M>;
     /// The cells at `address`.
-    fn cells<M: Mode>(address: Self::Address<M>) -> Span<TwinOf<Self::Element, M>>;
+    fn cells<M: Mode>(address: &AddressOf<Self, M>) -> Span<TwinOf<Self::Element, M>>;
     /// Panics unless the shadow has the value's shape.
     #[track_caller]
     fn check<D: Directions>(&self, name: &str, lent: &Self::Lent<D>);
@@ -74,8 +80,9 @@ pub trait Pointee: Differentiable {
 
 type ElementShadow<P, D> = <<P as Pointee>::Element as Differentiable>::Shadow<D>;
 
+#[diagnostic::do_not_recommend]
 impl<T: Twinned> Pointee for T {
-    type Address<M: Mode> = At<T::Twin<M>>;
+    type Addresses = Ats<T::Twins>;
     type Element = T;
     type Lent<D: Directions> = T::Shadow<D>;
 
@@ -95,11 +102,11 @@ impl<T: Twinned> Pointee for T {
         slice::from_mut(lent)
     }
 
-    fn address<M: Mode>(cells: Span<T::Twin<M>>) -> At<T::Twin<M>> {
+    fn address<M: Mode>(cells: Span<TwinOf<T, M>>) -> At<TwinOf<T, M>> {
         cells.start()
     }
 
-    fn cells<M: Mode>(at: At<T::Twin<M>>) -> Span<T::Twin<M>> {
+    fn cells<M: Mode>(at: &At<TwinOf<T, M>>) -> Span<TwinOf<T, M>> {
         Span::new(at.cell(), 1, at.owner())
     }
 
@@ -109,7 +116,7 @@ impl<T: Twinned> Pointee for T {
 }
 
 impl<T: Twinned> Pointee for [T] {
-    type Address<M: Mode> = Span<T::Twin<M>>;
+    type Addresses = Spans<T::Twins>;
     type Element = T;
     type Lent<D: Directions> = [T::Shadow<D>];
 
@@ -129,12 +136,12 @@ impl<T: Twinned> Pointee for [T] {
         lent
     }
 
-    fn address<M: Mode>(cells: Span<T::Twin<M>>) -> Span<T::Twin<M>> {
+    fn address<M: Mode>(cells: Span<TwinOf<T, M>>) -> Span<TwinOf<T, M>> {
         cells
     }
 
-    fn cells<M: Mode>(span: Span<T::Twin<M>>) -> Span<T::Twin<M>> {
-        span
+    fn cells<M: Mode>(span: &Span<TwinOf<T, M>>) -> Span<TwinOf<T, M>> {
+        *span
     }
 
     fn check<D: Directions>(&self, name: &str, lent: &[T::Shadow<D>]) {
@@ -143,7 +150,7 @@ impl<T: Twinned> Pointee for [T] {
 }
 
 /// Cells for `values` that last until the call ends.
-pub(crate) fn lasting_cells<T: Twinned, M: Mode>(store: &mut Store, values: &[T]) -> Span<T::Twin<M>> {
+pub(crate) fn lasting_cells<T: Twinned, M: Mode>(store: &mut Store, values: &[T]) -> Span<TwinOf<T, M>> {
     let buffer = Buffer::<_, M>::of(store, values, |store, value| value.adopt::<M>(store, true));
     let cells = buffer.elements();
     store.kept.push(Box::new(buffer));
@@ -153,7 +160,7 @@ pub(crate) fn lasting_cells<T: Twinned, M: Mode>(store: &mut Store, values: &[T]
 /// [`Twinned::pair`] for each of `values`.
 pub(crate) fn pair_all<T: Twinned, M: Mode>(
     values: &[T],
-    cells: Span<T::Twin<M>>,
+    cells: Span<TwinOf<T, M>>,
     shadows: &mut [ShadowIn<T, M>],
     runs: &mut Vec<Run>,
 ) {
@@ -167,7 +174,7 @@ pub(crate) fn pair_all<T: Twinned, M: Mode>(
 macro_rules! float {
     ($($F:ty),*) => {$(
         impl Twinned for $F {
-            type Twin<M: Mode> = Real<$F, M>;
+            type Twins = Owning<Reals<$F>>;
             const IN_PLACE: bool = true;
 
             #[inline(always)]
@@ -187,7 +194,7 @@ float!(f32, f64);
 macro_rules! passive {
     ($($T:ty),*) => {$(
         impl Twinned for $T {
-            type Twin<M: Mode> = Passive;
+            type Twins = Passive;
             const IN_PLACE: bool = true;
 
             #[inline(always)]
@@ -199,24 +206,45 @@ macro_rules! passive {
         }
     )*};
 }
-passive!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, bool, char, (), String, &str);
+passive!(
+    u8,
+    u16,
+    u32,
+    u64,
+    u128,
+    usize,
+    i8,
+    i16,
+    i32,
+    i64,
+    i128,
+    isize,
+    bool,
+    char,
+    (),
+    String,
+    &str,
+    Range<usize>,
+    Ordering,
+    Duration
+);
 
 macro_rules! reference {
     ($Reference:ty, $mutable:literal) => {
         impl<P: Pointee + ?Sized> Twinned for $Reference {
-            type Twin<M: Mode> = P::Address<M>;
+            type Twins = P::Addresses;
             const HOLDS_SHARED: bool = P::Element::HOLDS_SHARED || !$mutable && !is_inert::<P::Element>();
             const HOLDS_MUTABLE: bool = $mutable && !is_inert::<P::Element>();
 
             #[inline(always)]
-            fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> P::Address<M> {
+            fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> AddressOf<P, M> {
                 // rustc refuses this, unless an `Option` or a `Vec` hides the reference until now.
                 assert!(deep || !Self::HOLDS_MUTABLE, "a passive `&mut` cannot be kept beside differentiated values");
-                if deep { P::address(lasting_cells::<_, M>(store, P::values(self))) } else { Twin::blank() }
+                if deep { P::address::<M>(lasting_cells::<_, M>(store, P::values(self))) } else { Twin::blank() }
             }
 
-            fn pair<M: Mode>(&self, at: At<P::Address<M>>, shadow: &mut ShadowIn<P, M>, runs: &mut Vec<Run>) {
-                let cells = P::cells::<M>(Twin::load(at));
+            fn pair<M: Mode>(&self, at: At<AddressOf<P, M>>, shadow: &mut ShadowIn<P, M>, runs: &mut Vec<Run>) {
+                let cells = P::cells::<M>(&Twin::load(at));
                 pair_all::<_, M>(P::values(self), cells, P::shadows_mut(P::lend(shadow)), runs);
             }
         }
@@ -226,35 +254,56 @@ reference!(&P, false);
 reference!(&mut P, true);
 
 const fn is_inert<T: Twinned>() -> bool {
-    <T::Twin<Tangent<One>>>::INERT
+    <TwinOf<T, Tangent<One>>>::INERT
 }
 
-impl<T: Twinned> Twinned for Vec<T> {
-    type Twin<M: Mode> = Buffer<T::Twin<M>, M>;
+macro_rules! buffered {
+    ($($Owner:ty),*) => {$(
+        impl<T: Twinned> Twinned for $Owner {
+            type Twins = Owning<Buffers<T::Twins>>;
+            const HOLDS_SHARED: bool = T::HOLDS_SHARED;
+            const HOLDS_MUTABLE: bool = T::HOLDS_MUTABLE;
+
+            fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> TwinOf<Self, M> {
+                Buffer::of(store, self, |store, element| element.adopt::<M>(store, deep))
+            }
+
+            fn pair<M: Mode>(&self, at: At<TwinOf<Self, M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>) {
+                pair_all::<_, M>(self, at.elements(), shadow, runs);
+            }
+        }
+    )*};
+}
+
+buffered!(Vec<T>, Box<[T]>);
+
+impl<T: Twinned> Twinned for Box<T> {
+    type Twins = Boxes<T::Twins>;
     const HOLDS_SHARED: bool = T::HOLDS_SHARED;
     const HOLDS_MUTABLE: bool = T::HOLDS_MUTABLE;
 
-    fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> Self::Twin<M> {
-        Buffer::of(store, self, |store, element| element.adopt(store, deep))
+    fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> TwinOf<Self, M> {
+        let target = T::adopt::<M>(self, store, deep);
+        Boxed::new(store, target)
     }
 
-    fn pair<M: Mode>(&self, at: At<Self::Twin<M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>) {
-        pair_all::<_, M>(self, at.elements(), shadow, runs);
+    fn pair<M: Mode>(&self, at: At<TwinOf<Self, M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>) {
+        T::pair::<M>(self, at.boxed(), shadow, runs);
     }
 }
 
 impl<T: Twinned, const K: usize> Twinned for [T; K] {
-    type Twin<M: Mode> = [T::Twin<M>; K];
+    type Twins = Owning<[T::Twins; K]>;
     const IN_PLACE: bool = T::IN_PLACE;
     const HOLDS_SHARED: bool = T::HOLDS_SHARED;
     const HOLDS_MUTABLE: bool = T::HOLDS_MUTABLE;
 
     #[inline(always)]
-    fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> Self::Twin<M> {
-        array::from_fn(|k| self[k].adopt(store, deep))
+    fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> TwinOf<Self, M> {
+        array::from_fn(|k| self[k].adopt::<M>(store, deep))
     }
 
-    fn pair<M: Mode>(&self, at: At<Self::Twin<M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>) {
+    fn pair<M: Mode>(&self, at: At<TwinOf<Self, M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>) {
         pair_all::<_, M>(self, at.elements(), shadow, runs);
     }
 }
@@ -262,16 +311,16 @@ impl<T: Twinned, const K: usize> Twinned for [T; K] {
 macro_rules! optional {
     ($([$($generics:tt)*] $Optional:ty),*) => {$(
         impl<$($generics)*> Twinned for $Optional {
-            type Twin<M: Mode> = (T::Twin<M>,);
+            type Twins = Owning<(T::Twins,)>;
             const HOLDS_SHARED: bool = T::HOLDS_SHARED;
             const HOLDS_MUTABLE: bool = T::HOLDS_MUTABLE;
 
             #[inline(always)]
-            fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> Self::Twin<M> {
-                (self.iter().next().map_or_else(Twin::blank, |payload| payload.adopt(store, deep)),)
+            fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> TwinOf<Self, M> {
+                (self.iter().next().map_or_else(Twin::blank, |payload| payload.adopt::<M>(store, deep)),)
             }
 
-            fn pair<M: Mode>(&self, at: At<Self::Twin<M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>) {
+            fn pair<M: Mode>(&self, at: At<TwinOf<Self, M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>) {
                 if let (Some(payload), Some(shadow)) = (self.iter().next(), shadow) {
                     payload.pair::<M>(Field::<0>::field(at), shadow, runs);
                 }
@@ -284,17 +333,17 @@ optional!([T: Twinned] Option<T>, [T: Twinned, E] Result<T, E>);
 macro_rules! tuple {
     ($($k:tt $T:ident)*) => {
         impl<$($T: Twinned),*> Twinned for ($($T,)*) {
-            type Twin<M: Mode> = ($($T::Twin<M>,)*);
+            type Twins = Owning<($($T::Twins,)*)>;
             const IN_PLACE: bool = $($T::IN_PLACE)&&*;
             const HOLDS_SHARED: bool = $($T::HOLDS_SHARED)||*;
             const HOLDS_MUTABLE: bool = $($T::HOLDS_MUTABLE)||*;
 
             #[inline(always)]
-            fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> Self::Twin<M> {
-                ($(self.$k.adopt(store, deep),)*)
+            fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> TwinOf<Self, M> {
+                ($(self.$k.adopt::<M>(store, deep),)*)
             }
 
-            fn pair<M: Mode>(&self, at: At<Self::Twin<M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>) {
+            fn pair<M: Mode>(&self, at: At<TwinOf<Self, M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>) {
                 $(self.$k.pair::<M>(Field::<$k>::field(at), &mut shadow.$k, runs);)*
             }
         }

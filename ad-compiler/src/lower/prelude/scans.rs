@@ -3,13 +3,6 @@
 //! `pack` and `scatter_add` are not here: the runtime has their sweeps, which a call finds by name.
 
 pub(super) const SCANS: super::Table = &[
-    ("::inclusive_scan", "|values, op| { __ad_confirm!(inclusive_scan); __ad::inclusive(values, op) }"),
-    ("scan::inclusive_scan", "|values, op| { __ad_confirm!(scan::inclusive_scan); __ad::inclusive(values, op) }"),
-    ("::exclusive_scan", "|values, start, op| { __ad_confirm!(exclusive_scan); __ad::exclusive(values, start, op) }"),
-    (
-        "scan::exclusive_scan",
-        "|values, start, op| { __ad_confirm!(scan::exclusive_scan); __ad::exclusive(values, start, op) }",
-    ),
     (
         "__ad::inclusive",
         "|values, op| {

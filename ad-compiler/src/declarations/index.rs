@@ -1,0 +1,205 @@
+//! The items of a source file, by module and name.
+//!
+//! A macro's tokens do not outlive its call, so an index keeps each item as text. That way a file is
+//! parsed once, however many attributes it has.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use quote::ToTokens;
+use syn::visit::Visit;
+use syn::{ImplItem, Item, TraitItem, UseTree};
+
+use crate::attribute::{fingerprint, is_ours};
+
+pub(super) struct File {
+    pub(super) path: PathBuf,
+    text: String,
+    /// The first is the file itself.
+    pub(super) modules: Vec<Module>,
+}
+
+/// A module, or the block of a function that declares items.
+#[derive(Default)]
+pub(super) struct Module {
+    pub(super) parent: Option<usize>,
+    /// `None` for a block, which also sees the names around it.
+    pub(super) name: Option<String>,
+    pub(super) types: HashMap<String, Entry>,
+    pub(super) values: HashMap<String, Entry>,
+    pub(super) imports: HashMap<String, Option<Vec<String>>>,
+    pub(super) globs: Vec<Vec<String>>,
+    pub(super) impls: Vec<Impl>,
+    /// The [`fingerprint`] of each function in it, by which an attribute finds out where it is,
+    /// and whether the function is in an `impl` or a trait.
+    pub(super) functions: Vec<(usize, bool)>,
+    /// The attribute on it or on a module around it, which stands for one on each item.
+    attribute: String,
+}
+
+pub(super) enum Entry {
+    Item(String),
+    Module(usize),
+    FileModule,
+    /// Something that tells no type, or that is declared twice under `#[cfg]`.
+    Unreadable,
+}
+
+/// An `impl`, or a trait.
+pub(super) struct Impl {
+    /// The name of the type, or of the trait itself.
+    pub(super) owner: String,
+    /// The item without its functions.
+    pub(super) header: String,
+    pub(super) functions: HashMap<String, Entry>,
+}
+
+/// The file's index, if it is Rust that the macro can afford to read.
+pub(super) fn file(path: &Path) -> Option<Arc<File>> {
+    static FILES: Mutex<Vec<Arc<File>>> = Mutex::new(Vec::new());
+    let text = std::fs::read_to_string(path).ok().filter(|_| path.extension().is_some_and(|ending| ending == "rs"))?;
+    let mut files = FILES.lock().unwrap_or_else(PoisonError::into_inner);
+    files.retain(|file| file.path != path || file.text == text);
+    if let Some(file) = files.iter().find(|file| file.path == path) {
+        return Some(file.clone());
+    }
+    let mut indexer = Indexer { modules: vec![Module { name: Some(String::new()), ..Module::default() }], current: 0 };
+    let tokens = text.parse().ok().filter(|tokens| crate::limits::check_depth(tokens).is_ok());
+    if let Some(syntax) = tokens.and_then(|tokens| syn::parse2(tokens).ok()) {
+        indexer.visit_file(&syntax);
+    }
+    files.push(Arc::new(File { path: path.to_owned(), text, modules: indexer.modules }));
+    files.last().cloned()
+}
+
+struct Indexer {
+    modules: Vec<Module>,
+    current: usize,
+}
+
+fn enter(entries: &mut HashMap<String, Entry>, name: &syn::Ident, entry: Entry) {
+    let name = name.to_string();
+    let entry = if entries.contains_key(&name) { Entry::Unreadable } else { entry };
+    entries.insert(name, entry);
+}
+
+impl Indexer {
+    fn module(&mut self) -> &mut Module {
+        &mut self.modules[self.current]
+    }
+
+    fn inside(&mut self, name: Option<String>, attribute: String, visit: impl FnOnce(&mut Self)) {
+        let outer = std::mem::replace(&mut self.current, self.modules.len());
+        self.modules.push(Module { parent: Some(outer), name, attribute, ..Module::default() });
+        visit(self);
+        self.current = outer;
+    }
+
+    fn text(&mut self, item: &dyn ToTokens) -> String {
+        format!("{} {}", self.module().attribute, item.to_token_stream())
+    }
+
+    fn import(&mut self, tree: &UseTree, mut path: Vec<String>) {
+        let (name, ident) = match tree {
+            UseTree::Path(step) => {
+                path.push(step.ident.to_string());
+                return self.import(&step.tree, path);
+            }
+            UseTree::Group(group) => return group.items.iter().for_each(|tree| self.import(tree, path.clone())),
+            UseTree::Glob(_) => return self.module().globs.push(path),
+            UseTree::Name(name) => (None, &name.ident),
+            UseTree::Rename(rename) => (Some(rename.rename.to_string()), &rename.ident),
+        };
+        path.extend((ident != "self").then(|| ident.to_string()));
+        if let Some(name) = name.or_else(|| path.last().cloned()) {
+            let imports = &mut self.module().imports;
+            imports.insert(name.clone(), (!imports.contains_key(&name)).then_some(path));
+        }
+    }
+
+    fn block_of(&mut self, owner: String, header: &dyn ToTokens, functions: Vec<(&syn::Ident, &dyn ToTokens)>) {
+        let mut entries = HashMap::new();
+        for (name, function) in functions {
+            enter(&mut entries, name, Entry::Item(function.to_token_stream().to_string()));
+        }
+        let header = self.text(header);
+        self.module().impls.push(Impl { owner, header, functions: entries });
+    }
+}
+
+impl<'ast> Visit<'ast> for Indexer {
+    fn visit_item(&mut self, item: &'ast Item) {
+        match item {
+            Item::Struct(syn::ItemStruct { ident, .. })
+            | Item::Enum(syn::ItemEnum { ident, .. })
+            | Item::Type(syn::ItemType { ident, .. }) => {
+                let text = item.to_token_stream().to_string();
+                enter(&mut self.module().types, ident, Entry::Item(text));
+            }
+            Item::Const(syn::ItemConst { ident, ty, .. }) | Item::Static(syn::ItemStatic { ident, ty, .. }) => {
+                let text = quote::quote!(const #ident: #ty = ();).to_string();
+                enter(&mut self.module().values, ident, Entry::Item(text));
+            }
+            Item::Fn(function) => {
+                let text = self.text(function);
+                enter(&mut self.module().values, &function.sig.ident, Entry::Item(text));
+                self.module().functions.push((fingerprint(&function.sig.ident, &function.block), false));
+                self.visit_block(&function.block);
+            }
+            Item::Use(import) => {
+                self.import(&import.tree, Vec::from_iter(import.leading_colon.map(|_| "::".to_owned())))
+            }
+            Item::Union(union) => enter(&mut self.module().types, &union.ident, Entry::Unreadable),
+            Item::Mod(module) => {
+                let entry = match module.content {
+                    Some(_) => Entry::Module(self.modules.len()),
+                    None if module.attrs.iter().any(|attribute| attribute.path().is_ident("path")) => Entry::Unreadable,
+                    None => Entry::FileModule,
+                };
+                enter(&mut self.module().types, &module.ident, entry);
+                let own = module
+                    .attrs
+                    .iter()
+                    .find(|attribute| is_ours(attribute))
+                    .map(|own| own.to_token_stream().to_string());
+                let attribute = own.unwrap_or_else(|| self.module().attribute.clone());
+                self.inside(Some(module.ident.to_string()), attribute, |this| syn::visit::visit_item_mod(this, module));
+            }
+            Item::Impl(block) => {
+                let mut functions = Vec::<(_, &dyn ToTokens)>::new();
+                for item in &block.items {
+                    if let ImplItem::Fn(function) = item {
+                        self.module().functions.push((fingerprint(&function.sig.ident, &function.block), true));
+                        functions.push((&function.sig.ident, function));
+                    }
+                }
+                let mut header = block.clone();
+                header.items.retain(|item| !matches!(item, ImplItem::Fn(_)));
+                self.block_of(crate::ty::last_name(&block.self_ty).unwrap_or_default(), &header, functions);
+            }
+            Item::Trait(declaration) => {
+                let mut functions = Vec::<(_, &dyn ToTokens)>::new();
+                for item in &declaration.items {
+                    if let TraitItem::Fn(function) = item {
+                        let own =
+                            function.default.as_ref().map(|block| (fingerprint(&function.sig.ident, block), true));
+                        self.module().functions.extend(own);
+                        functions.push((&function.sig.ident, function));
+                    }
+                }
+                let mut header = declaration.clone();
+                header.items.retain(|item| !matches!(item, TraitItem::Fn(_)));
+                enter(&mut self.module().types, &declaration.ident, Entry::Item(header.to_token_stream().to_string()));
+                self.block_of(declaration.ident.to_string(), &header, functions);
+            }
+            _ => {}
+        }
+    }
+
+    fn visit_block(&mut self, block: &'ast syn::Block) {
+        let items =
+            block.stmts.iter().filter_map(|stmt| if let syn::Stmt::Item(item) = stmt { Some(item) } else { None });
+        self.inside(None, String::new(), |this| items.for_each(|item| this.visit_item(item)));
+    }
+}

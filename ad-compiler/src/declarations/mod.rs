@@ -1,0 +1,479 @@
+//! What the crate's own declarations say about types: its aliases, constants, fields and signatures.
+//!
+//! The macro is given one item, but the compiler tells it the file. What it reads there are hints.
+//! They let a field or a call of a known type take the lean paths that a written type takes, and
+//! rustc checks each. Without them, as in code that a macro wrote, the derivative is the same.
+
+mod index;
+pub(crate) mod library;
+mod scope;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use proc_macro2::Span;
+use syn::{Fields, FnArg, GenericArgument, Generics, Item, PathArguments, ReturnType, Type};
+
+use crate::attribute::{is_ours, is_passive_field};
+use crate::generics;
+use crate::options::Options;
+use crate::ty::{Nominal, Origin, Ty};
+use index::Entry;
+pub(crate) use scope::Scope;
+use scope::{Namespace, Resolved};
+
+/// The most aliases that are followed, one inside another.
+const DEEPEST_ALIAS: usize = 16;
+
+/// The meaning of the type names in some part of the crate.
+#[derive(Clone, Default)]
+pub(crate) struct Types {
+    scope: Option<Scope>,
+    /// The module of the annotated function, whose impls are searched besides those near a type.
+    home: Option<Scope>,
+    /// Type parameters, `Self`, and paths such as `Self::Output`.
+    parameters: HashMap<String, Ty>,
+    /// Those of them that stand for any type at all, and those that are floats.
+    type_parameters: Vec<String>,
+    floats: Vec<String>,
+    is_in_impl: bool,
+    depth: usize,
+    parsed: Rc<RefCell<HashMap<String, Option<Rc<Item>>>>>,
+}
+
+/// A field of a struct or a variant.
+pub(crate) struct Field {
+    pub(crate) ty: Ty,
+    /// Whether it is known to have no twin.
+    pub(crate) is_passive: bool,
+}
+
+/// A function or a method.
+pub(crate) struct Function {
+    pub(crate) syntax: syn::ItemFn,
+    /// The options that it is differentiated with, if it is.
+    pub(crate) options: Option<Options>,
+    /// Whether it has no attribute that could give it a derivative.
+    pub(crate) is_plain: bool,
+    /// The meaning of the names in its signature.
+    pub(crate) types: Types,
+    /// Whether it belongs to a trait, so that another body may be the one that runs.
+    pub(crate) is_of_trait: bool,
+}
+
+impl Function {
+    pub(crate) fn result(&self) -> Ty {
+        match &self.syntax.sig.output {
+            ReturnType::Type(_, ty) if let Some(yielding) = generics::Yielding::of(ty, &Generics::default()) => {
+                Ty::of_std("Iterator", vec![self.types.declared(&yielding.item)])
+            }
+            ReturnType::Type(_, ty) => self.types.declared(ty),
+            ReturnType::Default => Ty::unit(),
+        }
+    }
+
+    /// Whether the parameter at `position`, counting any receiver, may be differentiated.
+    pub(crate) fn differentiates(&self, position: usize) -> bool {
+        let (name, ty) = self.parameter(position).map_or(("self".to_owned(), None), |(name, ty)| (name, Some(ty)));
+        let (Some(options), Ok(name)) =
+            (&self.options, syn::parse::Parser::parse_str(<syn::Ident as syn::ext::IdentExt>::parse_any, &name))
+        else {
+            return !self.is_plain;
+        };
+        let is_mutable = ty.map_or_else(|| self.changes_receiver(), |ty| Ty::of(ty).is_mutable_ref());
+        let is_inert = |ty: &Type| {
+            generics::Callable::of(ty, &self.syntax.sig.generics).is_some_and(|callable| {
+                callable.inputs.iter().chain([&callable.output]).all(|part| Ty::of(part).is_inert())
+            })
+        };
+        !options.is_passive(&name)
+            && (is_mutable || options.wanted().is_none_or(|wanted| wanted.contains(&name)))
+            && !ty.is_some_and(is_inert)
+    }
+
+    pub(crate) fn changes_receiver(&self) -> bool {
+        matches!(
+            self.syntax.sig.receiver(),
+            Some(syn::Receiver { kind: syn::ReceiverKind::Reference(_, _, Some(_)), .. })
+        )
+    }
+
+    /// The name and the type of a parameter, counting any receiver.
+    pub(crate) fn parameter(&self, position: usize) -> Option<(String, &Type)> {
+        let FnArg::Typed(input) = self.syntax.sig.inputs.get(position)? else { return None };
+        let name = if let syn::Pat::Ident(name) = &*input.pat { name.ident.to_string() } else { String::new() };
+        Some((name, &input.ty))
+    }
+}
+
+fn names(path: &syn::Path) -> Vec<String> {
+    let root = path.leading_colon.map(|_| "::".to_owned());
+    root.into_iter().chain(path.segments.iter().map(|segment| segment.ident.to_string())).collect()
+}
+
+pub(crate) fn type_arguments(path: &syn::Path) -> impl Iterator<Item = &Type> {
+    let last = path.segments.last().map(|last| &last.arguments);
+    let all = if let Some(PathArguments::AngleBracketed(all)) = last { Some(&all.args) } else { None };
+    all.into_iter()
+        .flatten()
+        .filter_map(|argument| if let GenericArgument::Type(ty) = argument { Some(ty) } else { None })
+}
+
+fn is_derived(item: &Item) -> bool {
+    let (Item::Struct(syn::ItemStruct { attrs, .. }) | Item::Enum(syn::ItemEnum { attrs, .. })) = item else {
+        return false;
+    };
+    attrs.iter().any(|attribute| generics::mentions(attribute, "Differentiable"))
+}
+
+impl Types {
+    /// The names that the function with this fingerprint sees.
+    pub(crate) fn around(fingerprint: usize) -> Self {
+        let scope = Span::call_site().local_file().and_then(|path| Scope::find(&path, fingerprint));
+        let is_in_impl = scope.as_ref().is_some_and(|scope| scope.module().functions.contains(&(fingerprint, true)));
+        Self { home: scope.clone(), scope, is_in_impl, ..Self::default() }
+    }
+
+    /// Whether that function is in an `impl` or a trait.
+    pub(crate) fn is_in_impl(&self) -> bool {
+        self.is_in_impl
+    }
+
+    fn within(&self, scope: &Scope) -> Self {
+        Self {
+            scope: Some(scope.clone()),
+            parameters: HashMap::new(),
+            type_parameters: Vec::new(),
+            floats: Vec::new(),
+            depth: self.depth + 1,
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn define(&mut self, name: impl Into<String>, ty: Ty) {
+        self.parameters.insert(name.into(), ty);
+    }
+
+    /// Brings type parameters into scope. `floats` are those that an option names.
+    pub(crate) fn declare(&mut self, generics: &Generics, floats: &[Type]) {
+        generics.type_params().for_each(|param| self.define_type_parameter(param.ident.to_string(), Ty::Unknown));
+        generics.const_params().for_each(|param| self.define(param.ident.to_string(), Ty::of(&param.ty)));
+        for (bounded, bounds) in generics::bounds(generics) {
+            if bounds.iter().any(|bound| generics::is_float_bound(bound)) {
+                self.define_float(bounded);
+            } else if !self.floats.contains(&bounded) {
+                self.define(bounded, self.bounded(bounds));
+            }
+        }
+        floats.iter().for_each(|float| self.define_float(generics::text(float)));
+    }
+
+    pub(crate) fn define_float(&mut self, name: String) {
+        self.floats.retain(|known| *known != name);
+        self.floats.push(name.clone());
+        self.define(name, Ty::Float);
+    }
+
+    /// Whether the name is that of a type parameter, or `Self` in a trait.
+    pub(crate) fn is_type_parameter(&self, name: &str) -> bool {
+        self.type_parameters.iter().any(|known| known == name)
+    }
+
+    pub(crate) fn define_type_parameter(&mut self, name: String, ty: Ty) {
+        self.type_parameters.push(name.clone());
+        self.define(name, ty);
+    }
+
+    pub(crate) fn generic_floats(&self) -> impl Iterator<Item = &String> {
+        self.floats.iter()
+    }
+
+    pub(crate) fn is_generic_float(&self, written: &Type) -> bool {
+        self.floats.contains(&generics::text(written))
+    }
+
+    /// Something of which only its traits are known.
+    fn bounded<'b>(&self, bounds: impl IntoIterator<Item = &'b syn::TypeParamBound>) -> Ty {
+        let mut traits = bounds.into_iter().filter_map(|bound| match bound {
+            syn::TypeParamBound::Trait(bound) => Some(self.path(&bound.path)),
+            _ => None,
+        });
+        traits
+            .find(|ty| matches!(ty, Ty::Named(named) if matches!(named.origin, Origin::Declared(_))))
+            .unwrap_or_default()
+    }
+
+    fn parse(&self, text: &str) -> Option<Rc<Item>> {
+        let mut parsed = self.parsed.borrow_mut();
+        parsed.entry(text.to_owned()).or_insert_with(|| syn::parse_str(text).ok().map(Rc::new)).clone()
+    }
+
+    fn resolve(&self, path: &[String], namespace: Namespace) -> Option<Resolved> {
+        self.scope.as_ref().filter(|_| self.depth < DEEPEST_ALIAS)?.resolve(path, namespace)
+    }
+
+    /// A type in the annotated function. Nothing confirms these, so no alias is taken to be inert.
+    pub(crate) fn of(&self, written: &Type) -> Ty {
+        Ty::read(written, &|named| self.named(named).without_inert_parts())
+    }
+
+    /// A type in a declaration.
+    pub(crate) fn declared(&self, written: &Type) -> Ty {
+        Ty::read(written, &|named| self.named(named)).without_long_tuples()
+    }
+
+    fn named(&self, written: &Type) -> Ty {
+        match written {
+            _ if let Some(known) = self.parameters.get(&generics::text(written)) => known.clone(),
+            Type::Path(path) if path.qself.is_none() => self.path(&path.path),
+            Type::ImplTrait(syn::TypeImplTrait { bounds, .. })
+            | Type::TraitObject(syn::TypeTraitObject { bounds, .. }) => self.bounded(bounds),
+            _ => Ty::Unknown,
+        }
+    }
+
+    /// The type that a path names.
+    pub(crate) fn path(&self, path: &syn::Path) -> Ty {
+        let names = names(path);
+        if let Some(known) = self.parameters.get(&names[0]) {
+            return if names.len() == 1 { known.clone() } else { Ty::Unknown };
+        }
+        let arguments: Vec<_> = type_arguments(path).map(|argument| self.declared(argument)).collect();
+        let nominal = |name: String, origin, arguments| Ty::Named(Rc::new(Nominal { name, origin, arguments }));
+        match self.resolve(&names, Namespace::Types) {
+            Some(Resolved::Item(scope, text)) => match self.parse(&text).as_deref() {
+                Some(Item::Type(alias)) => self.bound_to(&scope, &alias.generics, &arguments).declared(&alias.ty),
+                Some(
+                    Item::Struct(syn::ItemStruct { ident, .. })
+                    | Item::Enum(syn::ItemEnum { ident, .. })
+                    | Item::Trait(syn::ItemTrait { ident, .. }),
+                ) => nominal(ident.to_string(), Origin::Declared(scope), arguments),
+                _ => Ty::Unknown,
+            },
+            Some(Resolved::Foreign(ref path)) if let [library, .., name] = &path[..] => {
+                nominal(name.clone(), Origin::Crate(library.clone()), arguments)
+            }
+            None if names == ["Box"] => Ty::of_std("Box", arguments),
+            _ => Ty::Unknown,
+        }
+    }
+
+    /// The names in a declaration whose type parameters stand for `arguments`.
+    fn bound_to(&self, scope: &Scope, generics: &Generics, arguments: &[Ty]) -> Self {
+        let mut types = self.within(scope);
+        types.declare(generics, &[]);
+        // A const argument that is a bare name reads as a type, and would shift those after it.
+        let parameters = generics.params.iter().filter(|param| !matches!(param, syn::GenericParam::Lifetime(_)));
+        for (param, argument) in parameters.zip(arguments) {
+            let syn::GenericParam::Type(param) = param else { break };
+            if *argument != Ty::Unknown {
+                types.define(param.ident.to_string(), argument.clone());
+            }
+        }
+        types
+    }
+
+    /// Whether the type is known to have a twin.
+    pub(crate) fn has_twin(&self, ty: &Ty) -> bool {
+        !ty.any(&|part| match part {
+            Ty::Named(nominal) => match &nominal.origin {
+                Origin::Crate(_) if nominal.name == "Box" => {
+                    !nominal.arguments.iter().all(|target| self.has_twin(target))
+                }
+                Origin::Crate(library) => !library::exports(library, &nominal.name),
+                Origin::Declared(_) => !self.declaration(nominal).is_some_and(|(_, item)| is_derived(&item)),
+            },
+            other => *other == Ty::Unknown,
+        })
+    }
+
+    fn declaration<'n>(&self, nominal: &'n Nominal) -> Option<(&'n Scope, Rc<Item>)> {
+        let Origin::Declared(scope) = &nominal.origin else { return None };
+        let Entry::Item(text) = scope.module().types.get(&nominal.name)? else { return None };
+        Some((scope, self.parse(text)?))
+    }
+
+    /// The field `member` of a struct, or of the variant of an enum.
+    pub(crate) fn field(&self, owner: &Ty, variant: &str, member: &syn::Member) -> Option<Field> {
+        let Ty::Named(nominal) = owner.unboxed() else { return None };
+        let (scope, item) = self.declaration(nominal)?;
+        let (generics, fields): (_, &Fields) = match &*item {
+            Item::Struct(item) => (&item.generics, &item.fields),
+            Item::Enum(item) => (&item.generics, &item.variants.iter().find(|own| own.ident == variant)?.fields),
+            _ => return None,
+        };
+        let mut found =
+            fields.iter().zip(fields.members()).filter(|(_, own)| generics::text(own) == generics::text(member));
+        let (field, _) = found.next().filter(|_| found.next().is_none())?;
+
+        let mut types = self.bound_to(scope, generics, &nominal.arguments);
+        types.define("Self", owner.unboxed().clone());
+        Some(Field {
+            ty: types.declared(&field.ty),
+            is_passive: !is_derived(&item) || field.attrs.iter().any(is_passive_field),
+        })
+    }
+
+    /// The result of the operator whose trait is `name`, on operands of these types.
+    pub(crate) fn operator(&self, name: &str, operands: &[Ty]) -> Ty {
+        let suits = |function: &Function| {
+            let own = function
+                .types
+                .parameters
+                .get("Self")
+                .filter(|own| matches!(own, Ty::Ref { .. }) == matches!(operands[0], Ty::Ref { .. }));
+            let other = function.parameter(1).map(|(_, ty)| function.types.declared(ty));
+            function.is_of_trait && own.is_some() && other.as_ref() == operands.get(1)
+        };
+        match operands {
+            [Ty::Float, other] => self.method_among(&Ty::Float, other, &name.to_lowercase(), suits),
+            _ => self.method(&operands[0], &name.to_lowercase(), suits),
+        }
+        .map(|function| function.result())
+        .unwrap_or_default()
+    }
+
+    /// The type of `base[key]`, without any part that would have to be confirmed.
+    pub(crate) fn element(&self, base: &Ty, key: &Ty) -> Ty {
+        let suits = |function: &Function| {
+            let wanted = function.parameter(1).map(|(_, ty)| function.types.declared(ty)).unwrap_or_default();
+            function.is_of_trait
+                && (*key == Ty::Unknown || std::mem::discriminant(key) == std::mem::discriminant(&wanted))
+        };
+        let found = self.method(base, "index", suits).filter(|_| self.has_twin(base));
+        found.map(|function| function.result().pointee().without_inert_parts()).unwrap_or_default()
+    }
+
+    /// The type that a struct expression or a constructor with this path makes.
+    pub(crate) fn constructed(&self, path: &syn::Path) -> Ty {
+        let ty = match self.path(path) {
+            Ty::Unknown if let Some(owner) = owner_of(path) => self.path(&owner),
+            ty => ty,
+        };
+        if matches!(ty, Ty::Named(_)) { ty } else { Ty::Unknown }
+    }
+
+    /// The type of the constant that a path names.
+    pub(crate) fn constant(&self, path: &syn::Path) -> Ty {
+        if let Some(known) = path.get_ident().and_then(|name| self.parameters.get(&name.to_string())) {
+            return if known.is_number() { known.clone() } else { Ty::Unknown };
+        }
+        if let Some(Resolved::Item(scope, text)) = self.resolve(&names(path), Namespace::Values)
+            && let Some(Item::Const(constant)) = self.parse(&text).as_deref()
+        {
+            return self.within(&scope).declared(&constant.ty);
+        }
+        let (Some(owner), Some(last)) = (owner_of(path), path.segments.last()) else { return Ty::Unknown };
+        let found = self.impls(&self.path(&owner), &self.path(&owner)).into_iter().find_map(|(header, types, _)| {
+            let Item::Impl(block) = &*header else { return None };
+            block.items.iter().find_map(|item| match item {
+                syn::ImplItem::Const(constant) if constant.ident == last.ident => Some(types.declared(&constant.ty)),
+                _ => None,
+            })
+        });
+        found.unwrap_or_default()
+    }
+
+    /// The other crate that a function is in.
+    pub(crate) fn crate_of(&self, path: &syn::Path) -> Option<String> {
+        match self.resolve(&names(path), Namespace::Values) {
+            Some(Resolved::Foreign(path)) => path.into_iter().next(),
+            None if self.scope.is_none() => owner_of(path).map(|owner| owner.segments[0].ident.to_string()),
+            _ => None,
+        }
+    }
+
+    /// The function that a path names.
+    pub(crate) fn function(&self, path: &syn::Path) -> Option<Function> {
+        if let Some(Resolved::Item(scope, text)) = self.resolve(&names(path), Namespace::Values) {
+            let Item::Fn(function) = &*self.parse(&text)? else { return None };
+            return Some(Self::described(function.clone(), &[], self.within(&scope), false));
+        }
+        self.method(&self.path(&owner_of(path)?), &path.segments.last()?.ident.to_string(), |_| true)
+    }
+
+    /// The only function of `owner` that has this name and `suits`.
+    pub(crate) fn method(&self, owner: &Ty, name: &str, suits: impl Fn(&Function) -> bool) -> Option<Function> {
+        self.method_among(owner, owner, name, suits)
+    }
+
+    /// The same among the impls that stand beside the type `near`.
+    fn method_among(&self, owner: &Ty, near: &Ty, name: &str, suits: impl Fn(&Function) -> bool) -> Option<Function> {
+        let mut found = Vec::new();
+        for (header, types, (scope, position)) in self.impls(owner, near) {
+            let Some(entry) = scope.module().impls[position].functions.get(name) else { continue };
+            let Entry::Item(text) = entry else { return None };
+            let text = text.strip_suffix(';').map_or_else(|| text.clone(), |signature| format!("{signature} {{}}"));
+            let Item::Fn(function) = &*self.parse(&text)? else { return None };
+            let (attrs, is_of_trait) = match &*header {
+                Item::Impl(block) => (&block.attrs, block.trait_.is_some()),
+                Item::Trait(declaration) => (&declaration.attrs, true),
+                _ => return None,
+            };
+            found.extend(Some(Self::described(function.clone(), attrs, types, is_of_trait)).filter(&suits));
+        }
+        found.pop().filter(|_| found.is_empty())
+    }
+
+    fn described(syntax: syn::ItemFn, outer: &[syn::Attribute], mut types: Self, is_of_trait: bool) -> Function {
+        let attribute = outer.iter().chain(&syntax.attrs).rfind(|attribute| is_ours(attribute));
+        let options =
+            attribute.map(|attribute| Options::of(attribute, &mut Vec::new())).filter(|options| !options.skip);
+        types.declare(&syntax.sig.generics, options.as_ref().map_or(&[], |options| &options.floats));
+        let inert = ["doc", "inline", "allow", "expect", "must_use", "cfg", "cold", "track_caller"];
+        let is_plain =
+            outer.iter().chain(&syntax.attrs).all(|attribute| inert.iter().any(|name| attribute.path().is_ident(name)));
+        Function { syntax, options, is_plain, types, is_of_trait }
+    }
+
+    /// The impls for `owner` that stand beside the declared type `near` or beside the annotated
+    /// function: the header of each, the meaning of its names, and its place.
+    fn impls(&self, owner: &Ty, near: &Ty) -> Vec<(Rc<Item>, Self, (Scope, usize))> {
+        let owner = owner.unboxed();
+        let Ty::Named(nominal) = near.unboxed() else { return Vec::new() };
+        let Origin::Declared(declared) = &nominal.origin else { return Vec::new() };
+        let mut impls = Vec::new();
+        for scope in [declared].into_iter().chain(self.home.iter().filter(|&home| home != declared)) {
+            for (position, block) in scope.module().impls.iter().enumerate().filter(|(_, block)| {
+                if *owner == Ty::Float { Ty::named(&block.owner) == Ty::Float } else { block.owner == nominal.name }
+            }) {
+                let Some(header) = self.parse(&block.header) else { continue };
+                let types = match &*header {
+                    Item::Impl(block) => self.within(scope).in_impl(block, &[], Some(owner)),
+                    Item::Trait(declaration) => self.bound_to(scope, &declaration.generics, &nominal.arguments),
+                    _ => continue,
+                };
+                let is_same = types.parameters.get("Self").is_none_or(|own| own.unboxed() == owner);
+                impls.extend(is_same.then(|| (header, types, (scope.clone(), position))));
+            }
+        }
+        impls
+    }
+
+    /// The names inside an `impl`. Its type parameters are those of `owner`, where that shows them.
+    pub(crate) fn in_impl(mut self, block: &syn::ItemImpl, floats: &[Type], owner: Option<&Ty>) -> Self {
+        self.declare(&block.generics, floats);
+        if let (Type::Path(written), Some(Ty::Named(owner))) = (&*block.self_ty, owner) {
+            for (written, argument) in type_arguments(&written.path).map(|ty| generics::text(ty)).zip(&owner.arguments)
+            {
+                if self.parameters.get(&written) == Some(&Ty::Unknown) {
+                    self.define(written, argument.clone());
+                }
+            }
+        }
+        self.define("Self", self.declared(&block.self_ty));
+        for item in &block.items {
+            if let syn::ImplItem::Type(associated) = item {
+                self.define(format!("Self::{}", associated.ident), self.declared(&associated.ty));
+            }
+        }
+        self
+    }
+}
+
+/// The path without its last segment.
+pub(crate) fn owner_of(path: &syn::Path) -> Option<syn::Path> {
+    let segments = path.segments.iter().take(path.segments.len() - 1).cloned().collect();
+    Some(syn::Path { leading_colon: path.leading_colon, segments }).filter(|owner| !owner.segments.is_empty())
+}

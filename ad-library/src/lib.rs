@@ -1,0 +1,38 @@
+//! The derivatives of other crates' methods and operators. Depend on `rayon-ad`, not on this crate.
+//!
+//! Each is defined by Rust that does the same, and differentiated by the macro. Under
+//! `#[differentiate(extends = Name)]` the `impl` itself is dropped. Its methods' sweeps go in a trait
+//! of that name, which generated code imports, and those of its other functions and of operators in
+//! impls that rustc finds by type.
+
+// Generated code reaches the runtime through this name.
+extern crate self as rayon_ad;
+
+mod standard;
+
+/// What generated code calls. It is sound only as the compiler uses it, and changes in any release.
+pub mod __private {
+    pub use ad_runtime::boundary::*;
+    pub use ad_runtime::context::*;
+    pub use ad_runtime::directions::*;
+    pub use ad_runtime::loops::*;
+    pub use ad_runtime::mode::*;
+    pub use ad_runtime::operations::*;
+    pub use ad_runtime::scalar::{Primitive, Scalar};
+    pub use ad_runtime::schedule::{Chunks, Cost};
+    pub use ad_runtime::shadow::*;
+    pub use ad_runtime::simd::{block, dispatch};
+    pub use ad_runtime::support::*;
+    pub use ad_runtime::twin::*;
+    pub use ad_runtime::{
+        approx, check, compare_flat, dispatch as calls, fallback, hint, member, object, record, rules,
+    };
+
+    /// The traits that hold the derivatives of other crates' methods.
+    pub mod methods {
+        pub use ad_runtime::dispatch::method::Reborrow as _;
+        pub use ad_runtime::twin::{ProbeAny as _, ProbeTwinned as _};
+
+        pub use crate::standard::methods::*;
+    }
+}
