@@ -25,7 +25,7 @@ pub mod __private {
     pub use ad_runtime::support::*;
     pub use ad_runtime::twin::*;
     pub use ad_runtime::{
-        approx, check, compare_flat, dispatch as calls, fallback, hint, member, object, record, rules,
+        approx, check, compare_flat, custom, dispatch as calls, fallback, hint, member, object, record, rules,
     };
 
     /// The traits that hold the derivatives of other crates' methods.

@@ -3,6 +3,7 @@
 pub mod boundary;
 pub mod check;
 pub mod context;
+pub mod custom;
 pub mod directions;
 pub mod dispatch;
 pub mod fallback;

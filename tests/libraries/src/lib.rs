@@ -1,0 +1,1 @@
+//! Tests of `rayon-ad` with every library's feature on.
