@@ -19,6 +19,7 @@ mod expr;
 mod fork;
 mod hints;
 mod infer;
+mod inline;
 mod intrinsics;
 mod iterators;
 mod lambda;
@@ -152,6 +153,7 @@ struct Lowerer<'a, 'f> {
     steady: HashMap<Var, steady::Read>,
     /// Inside an elementwise parallel loop, its first variable. The loop can change no earlier one.
     first_in_task: Option<Var>,
+    inlining: inline::Inlining,
     /// What each closure among the parameters returns.
     closure_results: HashMap<Var, Ty>,
     program: Program,
@@ -236,6 +238,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             steady: HashMap::new(),
             first_in_task: None,
             closure_results: HashMap::new(),
+            inlining: Default::default(),
             program,
             regions: Vec::new(),
             serial: 0,

@@ -168,6 +168,9 @@ impl<'a> Lowerer<'a, '_> {
         span: Span,
     ) -> Value<'a> {
         let declared = self.types.function(&path.path).filter(|_| path.qself.is_none());
+        if let Some(value) = self.inlined_call(declared.as_ref(), Some(path), None, &arguments, span) {
+            return value;
+        }
         let prepared = self.prepare(arguments, declared.as_ref(), 0, is_associated, span);
         let target = if is_associated {
             let is_generic =
@@ -193,6 +196,9 @@ impl<'a> Lowerer<'a, '_> {
         let (name, span) = (&call.method, call.method.span());
         let declared =
             self.types.method(&receiver.ty, &name.to_string(), |function| function.syntax.sig.receiver().is_some());
+        if let Some(value) = self.inlined_call(declared.as_ref(), None, Some(receiver), &arguments, span) {
+            return value;
+        }
         let takes =
             declared.as_ref().and_then(|function| function.syntax.sig.receiver()).map(|receiver| {
                 match &receiver.kind {
