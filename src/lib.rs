@@ -16,6 +16,7 @@
 #[doc(hidden)]
 pub use ad_library::__private;
 pub use ad_macros::{Differentiable, differentiate};
+pub use ad_runtime::custom::Changed;
 pub use ad_runtime::shadow::{Differentiable, Flat, Shadow, VectorShadow, zero_shadow, zero_vector_shadow};
 pub use ad_runtime::support::detach;
 pub use ad_runtime::twin::{Carries, GenericFloat};
@@ -37,6 +38,9 @@ mod manual {
     struct GradientChecks;
     #[doc = include_str!("../docs/language.md")]
     struct Language;
+    #[doc = include_str!("../docs/rules.md")]
+    struct Rules;
+
     #[doc = include_str!("../docs/rayon.md")]
     struct Rayon;
     #[doc = include_str!("../docs/plans.md")]

@@ -4,10 +4,10 @@ use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
 use syn::parse::{Parse, ParseStream, Parser};
-use syn::{Error, Ident, LitBool, LitStr, Result, Type};
+use syn::{Error, ExprPath, Ident, LitBool, LitStr, Result, Type};
 
 /// Each option, as it is written.
-const KNOWN: [&str; 15] = [
+const KNOWN: [&str; 16] = [
     "tangent",
     "adjoint",
     "vector",
@@ -16,6 +16,7 @@ const KNOWN: [&str; 15] = [
     "float(T)",
     "skip",
     "dynamic",
+    "partials = path",
     "name = other",
     "directions = \"simd\"",
     "sections = \"fused\"",
@@ -28,8 +29,24 @@ const KNOWN: [&str; 15] = [
 /// Why an option that parses is refused.
 type Refusal = std::result::Result<(), String>;
 
+/// The functions that give a derivative which is written by hand.
+#[derive(Clone, Default)]
+pub(crate) struct Rule {
+    pub(crate) partials: Option<ExprPath>,
+    pub(crate) tangent: Option<ExprPath>,
+    pub(crate) adjoint: Option<ExprPath>,
+}
+
+impl Rule {
+    /// One of them, if there is a rule at all.
+    pub(crate) fn any(&self) -> Option<&ExprPath> {
+        self.partials.as_ref().or(self.tangent.as_ref()).or(self.adjoint.as_ref())
+    }
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Options {
+    pub(crate) rule: Rule,
     pub(crate) tangent: bool,
     pub(crate) adjoint: bool,
     pub(crate) vector: bool,
@@ -45,7 +62,7 @@ pub(crate) struct Options {
     /// The options of the `impl`, the trait or the module around the item.
     pub(crate) outer: Option<Box<Options>>,
     /// Whether a mode is named.
-    has_modes: bool,
+    pub(crate) has_modes: bool,
     /// Whether the direction loop is a rayon loop, and where that was asked for.
     pub(crate) parallel_directions: Option<(bool, Span)>,
     /// Where `sections = "split"` was asked for.
@@ -83,6 +100,7 @@ impl Options {
             errors.extend(outcome.err().map(|message| Error::new_spanned(option, message)));
             seen.push(name);
         }
+        options.settle_rule(errors);
         options.has_modes = options.tangent || options.adjoint;
         if let Some(outer) = options.outer.take() {
             options = options.within(&outer);
@@ -100,6 +118,19 @@ impl Options {
             ));
         }
         options
+    }
+
+    /// A rule serves the vector form of its mode too, and no mode goes without one.
+    fn settle_rule(&mut self, errors: &mut Vec<Error>) {
+        let Rule { partials, tangent, adjoint } = &self.rule;
+        let Some(path) = tangent.as_ref().or(adjoint.as_ref()) else { return };
+        self.vector = true;
+        if partials.is_some() {
+            errors.push(Error::new_spanned(path, "`partials` is the rule of every mode\nremove it, or this one"));
+        } else if (self.tangent, self.adjoint) != (tangent.is_some(), adjoint.is_some()) {
+            let message = "one mode has a rule and the other has none\nwrite `tangent = path, adjoint = path`, or remove the other mode";
+            errors.push(Error::new_spanned(path, message));
+        }
     }
 
     /// The options of an attribute.
@@ -139,8 +170,9 @@ impl Options {
             Ok(Err(message))
         };
         match name {
-            "tangent" => self.tangent = true,
-            "adjoint" => self.adjoint = true,
+            "tangent" => (self.tangent, self.rule.tangent) = (true, path_after(meta)?),
+            "adjoint" => (self.adjoint, self.rule.adjoint) = (true, path_after(meta)?),
+            "partials" => self.rule.partials = Some(meta.value()?.parse()?),
             "vector" => self.vector = true,
             "source" => self.source = true,
             "plans" => self.plans = true,
@@ -195,6 +227,10 @@ impl Options {
         }
         Ok(())
     }
+}
+
+fn path_after(meta: &ParseNestedMeta) -> Result<Option<ExprPath>> {
+    (!meta.input.is_empty()).then(|| meta.value()?.parse()).transpose()
 }
 
 fn parenthesized<T>(meta: &ParseNestedMeta, parse: fn(ParseStream) -> Result<T>) -> Result<Vec<T>> {

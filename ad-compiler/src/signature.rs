@@ -42,7 +42,7 @@ pub(crate) enum Site {
     /// The path of the trait, with its own parameters as arguments.
     Trait(syn::Path),
     /// An impl of an annotated trait. The floats that it lists are bounded by that trait's sweeps.
-    TraitImpl(Vec<Ident>),
+    TraitImpl(syn::Path, Vec<Ident>),
     /// A method of another crate's type.
     Extension,
     /// An operator, or another function whose sweeps are found through an impl that is keyed by types.
@@ -226,7 +226,7 @@ impl<'a> Signature<'a> {
             );
         }
         let is_shared_with_trait =
-            matches!((&self.home.site, &kind), (Site::Trait(_) | Site::TraitImpl(_), Kind::Data));
+            matches!((&self.home.site, &kind), (Site::Trait(_) | Site::TraitImpl(..), Kind::Data));
         let has_twin = differentiated || is_wanted && is_shared_with_trait;
         Parameter { pattern: &input.pat, name, written, ty, kind, passing, differentiated, has_twin }
     }

@@ -3,77 +3,63 @@
 //! A shadow that has the layout of its cells, such as `&mut [f64]`, is used in place. Any other is
 //! copied to cells on entry and back on return.
 //!
-//! Invariants: a [`Run`]'s cells last until the call ends; its shadow floats are borrowed by the
-//! form for as long; the shape of each shadow is checked before it is paired with cells.
+//! Invariants: the form borrows each shadow until the call ends, and checks its shape before it is
+//! paired with cells.
 #![allow(unsafe_code)]
 
+mod runs;
+
 use std::slice;
+
+pub use runs::Run;
+pub(crate) use runs::{Exchange, exchange};
 
 use crate::context::Context;
 use crate::directions::Directions;
 use crate::mode::{Adjoint, Mode, Tangent};
-use crate::scalar::Scalar;
 use crate::shadow::Differentiable;
 use crate::twin::{AddressOf, At, BarOf, Pointee, Slot, Span, Twin, TwinOf, Twinned, lasting_cells, pair_all};
-
-/// Consecutive floats in cells, and the floats of a shadow that they stand for.
-pub struct Run {
-    cells: *mut u8,
-    shadow: *mut u8,
-    bytes: usize,
-    is_f32: bool,
-}
-
-#[derive(Clone, Copy)]
-enum Transfer {
-    AddToCells,
-    MoveToCells,
-    AddToShadow,
-}
-
-impl Run {
-    #[inline]
-    pub(crate) fn append<F: Scalar>(runs: &mut Vec<Self>, cells: *mut F, shadow: &mut [F]) {
-        let (bytes, is_f32) = (size_of_val(shadow), size_of::<F>() == 4);
-        let run = Self { cells: cells.cast(), shadow: shadow.as_mut_ptr().cast(), bytes, is_f32 };
-        match runs.last_mut() {
-            Some(last) if last.is_followed_by(&run) => last.bytes += bytes,
-            _ => runs.push(run),
-        }
-    }
-
-    fn is_followed_by(&self, next: &Self) -> bool {
-        let after = |start: *mut u8| start.wrapping_add(self.bytes);
-        (after(self.cells), after(self.shadow), self.is_f32) == (next.cells, next.shadow, next.is_f32)
-    }
-
-    fn transfer(&self, transfer: Transfer) {
-        if self.is_f32 { self.transfer_as::<f32>(transfer) } else { self.transfer_as::<f64>(transfer) }
-    }
-
-    fn transfer_as<F: Scalar>(&self, transfer: Transfer) {
-        for k in 0..self.bytes / size_of::<F>() {
-            // SAFETY: by the invariants, both are alive and distinct.
-            let (cell, shadow) = unsafe { (&mut *self.cells.cast::<F>().add(k), &mut *self.shadow.cast::<F>().add(k)) };
-            match transfer {
-                Transfer::AddToCells => *cell += *shadow,
-                Transfer::MoveToCells => *cell += std::mem::take(shadow),
-                Transfer::AddToShadow => *shadow += *cell,
-            }
-        }
-    }
-}
 
 type Shadows<T, M> = [<T as Differentiable>::Shadow<<M as Mode>::Directions>];
 
 fn runs_of<T: Twinned, M: Mode>(values: &[T], cells: Span<TwinOf<T, M>>, shadows: &mut Shadows<T, M>) -> Vec<Run> {
     let mut runs = Vec::new();
     pair_all::<T, M>(values, cells, shadows, &mut runs);
+    runs.retain(Run::is_apart);
     runs
 }
 
-fn transfer_all(runs: &[Run], transfer: Transfer) {
-    runs.iter().for_each(|run| run.transfer(transfer));
+fn add_to_cells(runs: &[Run]) {
+    runs.iter().for_each(Run::add_to_cells);
+}
+
+fn add_to_shadow(runs: &[Run]) {
+    runs.iter().for_each(|run| run.flipped().add_to_cells());
+}
+
+/// Floats on their way from shadows to cells, or back. A function may exchange `Vec`s whose cells are
+/// the caller's shadows, so those of all parameters are picked up before any is put down.
+#[derive(Default)]
+#[must_use]
+pub struct Lifted {
+    runs: Vec<Run>,
+    held: Vec<f64>,
+    are_seeds: bool,
+}
+
+impl Lifted {
+    fn new(runs: Vec<Run>, are_seeds: bool) -> Self {
+        let mut held = Vec::new();
+        runs.iter().for_each(|run| run.lift(&mut held, are_seeds));
+        Self { runs, held, are_seeds }
+    }
+
+    /// Puts them down.
+    #[inline(always)]
+    pub fn lower(self) {
+        let mut held = &self.held[..];
+        self.runs.iter().for_each(|run| run.lower(&mut held, self.are_seeds));
+    }
 }
 
 /// A nested `&mut` has no shadow through which its new derivative could come back.
@@ -98,7 +84,7 @@ pub fn tangent_input<P: Pointee + ?Sized, D: Directions>(
     } else {
         let cells = lasting_cells::<_, Tangent<D>>(&mut cx.store, values);
         let copies = &mut shadows.to_vec();
-        transfer_all(&runs_of::<_, Tangent<D>>(values, cells, copies), Transfer::AddToCells);
+        add_to_cells(&runs_of::<_, Tangent<D>>(values, cells, copies));
         cells
     })
 }
@@ -117,17 +103,41 @@ pub fn tangent_in_out<P: Pointee + ?Sized, D: Directions>(
     if P::Element::IN_PLACE { P::address(Span::exclusive(shadows.as_mut_ptr().cast(), shadows.len())) } else { copied }
 }
 
-/// Hands the final tangent of a `&mut` parameter to the caller.
-#[inline(always)]
-pub fn tangent_output<P: Pointee + ?Sized, D: Directions>(
-    value: &P,
-    address: AddressOf<P, Tangent<D>>,
-    shadow: &mut P::Lent<D>,
-) {
-    if !P::Element::IN_PLACE {
-        let (values, shadows) = (value.values(), P::shadows_mut(shadow));
-        values.iter().zip(&mut *shadows).for_each(|(value, shadow)| *shadow = value.zero_shadow());
-        transfer_all(&runs_of::<_, Tangent<D>>(values, P::cells(&address), shadows), Transfer::AddToShadow);
+/// The final tangent of a `&mut` parameter, on its way to the caller.
+#[must_use]
+pub struct Output<'s, P: Pointee + ?Sized, D: Directions> {
+    shadows: &'s mut Shadows<P::Element, Tangent<D>>,
+    lifted: Lifted,
+    /// New shadows, if the shape has changed.
+    reshaped: Vec<<P::Element as Differentiable>::Shadow<D>>,
+}
+
+impl<'s, P: Pointee + ?Sized, D: Directions> Output<'s, P, D> {
+    /// Reads the cells.
+    #[inline(always)]
+    pub fn new(value: &P, address: AddressOf<P, Tangent<D>>, shadow: &'s mut P::Lent<D>) -> Self {
+        let (values, cells, shadows) = (value.values(), P::cells(&address), P::shadows_mut(shadow));
+        let (mut lifted, mut reshaped) = (Lifted::default(), Vec::new());
+        if P::Element::IN_PLACE {
+            return Self { shadows, lifted, reshaped };
+        }
+        // A reference may have been pointed at passive data, which has no cells to read zeros from.
+        let fits = |(value, shadow): (&P::Element, _)| value.compare_shape::<D>(shadow).is_ok();
+        if !P::Element::HOLDS_SHARED && values.iter().zip(&*shadows).all(fits) {
+            let runs = runs_of::<_, Tangent<D>>(values, cells, shadows);
+            lifted = Lifted::new(runs.into_iter().map(Run::flipped).collect(), false);
+        } else {
+            reshaped = values.zero_shadow::<D>();
+            add_to_shadow(&runs_of::<_, Tangent<D>>(values, cells, &mut reshaped));
+        }
+        Self { shadows, lifted, reshaped }
+    }
+
+    /// Writes the shadow.
+    #[inline(always)]
+    pub fn finish(self) {
+        self.lifted.lower();
+        self.shadows.iter_mut().zip(self.reshaped).for_each(|(shadow, reshaped)| *shadow = reshaped);
     }
 }
 
@@ -142,7 +152,13 @@ pub fn tangent_result<T: Twinned, D: Directions>(
     let slot = Slot::default();
     let at = if T::IN_PLACE { At::exclusive((&raw mut shadow).cast()) } else { slot.at() };
     twin.store(at);
-    tangent_output::<T, D>(value, at, &mut shadow);
+    if !T::IN_PLACE {
+        add_to_shadow(&runs_of::<T, Tangent<D>>(
+            slice::from_ref(value),
+            T::cells::<Tangent<D>>(&at),
+            slice::from_mut(&mut shadow),
+        ));
+    }
     shadow
 }
 
@@ -183,36 +199,33 @@ impl<P: Pointee + ?Sized, D: Directions> Bound<P, D> {
         }
     }
 
-    /// Moves the seed of a `&mut` parameter to the cells that the parameter has ended up with.
+    /// Picks up the seed of a `&mut` parameter, for the cells that the parameter has ended up with.
     #[inline(always)]
-    pub fn seed(&self, value: &P) {
-        if !P::Element::IN_PLACE {
-            // SAFETY: by the invariants.
-            let shadows = P::shadows_mut(unsafe { &mut *self.shadow });
-            transfer_all(
-                &runs_of::<_, Adjoint<D>>(value.values(), P::cells(&self.address), shadows),
-                Transfer::MoveToCells,
-            );
+    pub fn seed(&self, value: &P) -> Lifted {
+        if P::Element::IN_PLACE {
+            return Lifted::default();
         }
+        // SAFETY: by the invariants.
+        let shadows = P::shadows_mut(unsafe { &mut *self.shadow });
+        Lifted::new(runs_of::<_, Adjoint<D>>(value.values(), P::cells(&self.address), shadows), true)
     }
 
     /// Adds the parameter's adjoint to its shadow.
     #[inline(always)]
     pub fn finish(self) {
-        transfer_all(&self.runs, Transfer::AddToShadow);
+        add_to_shadow(&self.runs);
     }
 }
 
 /// Seeds the cells that a result owns, and returns the adjoint of the floats that it holds inline.
+/// The seed has the result's shape.
 #[inline(always)]
-#[track_caller]
 pub fn seed_result<T: Twinned, D: Directions>(
     _: &Context<Adjoint<D>>,
     value: &T,
     twin: TwinOf<T, Adjoint<D>>,
     mut seed: T::Shadow<D>,
 ) -> BarOf<T, Adjoint<D>> {
-    Pointee::check::<D>(value, "value", &seed);
     if T::IN_PLACE {
         return seed_in_place::<T, D>(seed);
     }
@@ -220,7 +233,7 @@ pub fn seed_result<T: Twinned, D: Directions>(
     twin.store(slot.at());
     let cells = T::cells::<Adjoint<D>>(&slot.at());
     let runs = runs_of::<T, Adjoint<D>>(slice::from_ref(value), cells, slice::from_mut(&mut seed));
-    transfer_all(&runs, Transfer::AddToCells);
+    add_to_cells(&runs);
     Twin::peek(slot.at())
 }
 

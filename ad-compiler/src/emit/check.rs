@@ -101,9 +101,8 @@ impl Emitter<'_> {
             code!(span=> .#form(|#values, #shadows, #seed| #result))
         });
         let ((parameters, receive), name, function) =
-            (self.declare_arguments(arguments), self.public("check"), &self.signature.function.sig.ident);
-        let path = (!self.stands_alone()).then(|| own_code!(#owner::));
-        let plain = self.as_carried(own_code!(keep), own_code!(#path #function::<#passed_generics>(#(#plain),*)));
+            (self.declare_arguments(arguments), self.public("check"), self.original());
+        let plain = self.as_carried(own_code!(keep), own_code!(#function(#(#plain),*)));
         Some(Member::new(
             own_code!(
                 /// Checks every form against finite differences and against the others, at these arguments.

@@ -191,7 +191,7 @@ impl Emitter<'_> {
 
     fn run_tangent(&self, arguments: &[Argument]) -> TokenStream {
         let span = Span::call_site();
-        let (mut before, mut after) = (Vec::new(), Vec::new());
+        let (mut before, mut after, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
         for argument in arguments.iter().filter(|argument| argument.parameter.differentiated) {
             let (Argument { text, shadows: [shadow, _], twin, .. }, value) = (argument, argument.borrowed());
             before.push(match argument.parameter.passing {
@@ -199,25 +199,24 @@ impl Emitter<'_> {
                 Passing::Shared(_) => code!(span=> let #twin = __ad::tangent_input(__cx, #text, #value, #shadow);),
                 Passing::Mutable(_) => code!(span=> let #twin = __ad::tangent_in_out(__cx, #text, #value, #shadow);),
             });
-            after.extend(
-                argument
-                    .parameter
-                    .is_output()
-                    .then(|| code!(span=> __ad::tangent_output::<_, __D>(#value, #twin, #shadow);)),
-            );
+            if argument.parameter.is_output() {
+                after.push(code!(span=> let #twin = __ad::Output::<_, __D>::new(#value, #twin, #shadow);));
+                outputs.push(twin);
+            }
         }
         let call =
             self.sweep_call("tangent", arguments, |argument| quote::ToTokens::to_token_stream(&argument.twin), None);
         let value = self.as_carried(own_code!(view), own_code!(&__value));
-        let result = self
-            .signature
-            .result
-            .map(|_| code!(span=> let __shadow = __ad::tangent_result(__cx, #value, __twin); (__value, __shadow)));
+        after.extend(
+            self.signature.result.map(|_| code!(span=> let __shadow = __ad::tangent_result(__cx, #value, __twin);)),
+        );
+        let result = self.signature.result.map(|_| code!(span=> (__value, __shadow)));
         code!(span=>
             let __cx = &mut __ad::Context::<__ad::Tangent<__D>>::default();
             #(#before)*
             let (__value, __twin, ()) = #call;
             #(#after)*
+            #(#outputs.finish();)*
             #result
         )
     }
@@ -233,7 +232,7 @@ impl Emitter<'_> {
             bind.push(code!(span=> let #twin = __ad::Bound::new(__cx, #text, #value, #shadow);));
             if argument.parameter.is_output() {
                 check.push(code!(span=> #twin.check_final(#text, #value);));
-                seeding.push(code!(span=> #twin.seed(#value);));
+                seeding.push(code!(span=> #twin.seed(#value)));
             }
             finish.extend(
                 matches!(argument.parameter.passing, Passing::Value)
@@ -262,8 +261,10 @@ impl Emitter<'_> {
             code!(span=>
                 let (__value, __twin, __pullback) = #call;
                 #(#check)*
+                __ad::Pointee::check::<__D>(#value, "value", &#seed);
+                let __lifted: [__ad::Lifted; _] = [#(#seeding),*];
                 let __seed = __ad::seed_result(__cx, #value, __twin, #seed);
-                #(#seeding)*
+                __lifted.into_iter().for_each(__ad::Lifted::lower);
                 let __adjoints = __pullback(__cx, __seed);
             )
         };

@@ -8,6 +8,7 @@ mod forms;
 mod keyed;
 mod names;
 mod objects;
+mod rule;
 mod source;
 mod sweeps;
 mod types;
@@ -243,7 +244,7 @@ impl<'s> Emitter<'s> {
         let (name, span) = (&self.signature.function.sig.ident, Span::call_site());
         match self.signature.home.site {
             _ if self.stands_alone() => format_ident!("__{role}"),
-            Site::Trait(_) | Site::TraitImpl(_) if self.signature.receiver().is_none() => {
+            Site::Trait(_) | Site::TraitImpl(..) if self.signature.receiver().is_none() => {
                 beside(&format!("{role}_of_trait"), name, span)
             }
             _ => beside(role, name, span),
@@ -258,6 +259,17 @@ impl<'s> Emitter<'s> {
     /// What the names of the generated functions follow in a path.
     fn owner(&self) -> TokenStream {
         if let Site::Trait(path) = &self.signature.home.site { own_code!(<Self as #path>) } else { own_code!(Self) }
+    }
+
+    /// The path of the user's own function.
+    fn original(&self) -> TokenStream {
+        let (name, [_, generics, _]) = (&self.signature.function.sig.ident, Self::generic_lists(&self.generics));
+        let owner = match &self.signature.home.site {
+            Site::TraitImpl(path, _) => Some(own_code!(<Self as #path>)),
+            _ => (!self.stands_alone()).then(|| self.owner()),
+        };
+        let owner = owner.iter();
+        own_code!(#(#owner::)* #name::<#generics>)
     }
 
     /// The parameters of a generated function, and the statement that gives any receiver its name.

@@ -20,7 +20,7 @@ const MOST_INLINE_CALLS: usize = 8;
 pub(super) struct Written {
     pub(super) values: Vec<TokenStream>,
     pub(super) twins: Vec<TokenStream>,
-    seed: Option<TokenStream>,
+    pub(super) seed: Option<TokenStream>,
     pub(super) body: TokenStream,
 }
 
@@ -55,7 +55,7 @@ impl Emitter<'_> {
                 "adjoint",
                 Mode::Adjoint,
                 [quote!((#result, #adjoints)), quote!()],
-                Some((program, written)),
+                Some((Some(program), written)),
             ));
         }
         sweeps
@@ -70,8 +70,9 @@ impl Emitter<'_> {
         let written = self.program(mode).map(|program| {
             let mut writer = Writer::new(program, self.names.clone(), mode == Mode::Tangent);
             (writer.erases, writer.seed_type) = (self.erases(), self.seed_type());
-            (program, write(writer, program, None))
+            (Some(program), write(writer, program, None))
         });
+        let written = written.or_else(|| Some((None, self.ruled(mode)?)));
         let (result, twin) = (self.swept_result(mode), self.result_twin(mode));
         let pullbacks = [Some(TokenStream::new()), None]
             .map(|captures| if mode == Mode::Tangent { quote!(()) } else { self.pullback_type(captures) });
@@ -81,7 +82,11 @@ impl Emitter<'_> {
     /// Whether the pullback is a function pointer, with what it saved on the tape. An unnamed one can be
     /// inlined into its caller's, but cannot be part of its own type, nor mention a type that borrows.
     pub(super) fn erases(&self) -> bool {
-        let (signature, Some(program)) = (self.signature, self.program(Mode::Adjoint)) else { return true };
+        let (signature, program) = (self.signature, self.program(Mode::Adjoint));
+        if program.is_none() && self.options.rule.partials.is_none() {
+            return true;
+        }
+        let stmts = program.map_or(&[][..], |program| &program.body.stmts);
         let all = generics::merged(&signature.home.generics, &self.generics);
         let is_float = |param: &syn::TypeParam| signature.types.generic_floats().any(|float| param.ident == float);
         let is_abstract = signature.parameters.iter().any(|parameter| {
@@ -89,12 +94,12 @@ impl Emitter<'_> {
         });
         // Recursion needs a branch or a loop. Through an operator, it needs one in that operator's impl.
         let counts = |stmt: &Stmt| matches!(&stmt.op, Op::Call(callee) if !callee.is_operator() || matches!(signature.home.site, Site::Keyed));
-        let may_recurse = program.body.stmts.iter().any(|stmt| stmt.regions.iter().any(|region| region.any(&counts)));
-        matches!(signature.home.site, Site::Trait(_) | Site::TraitImpl(_))
+        let may_recurse = stmts.iter().any(|stmt| stmt.regions.iter().any(|region| region.any(&counts)));
+        matches!(signature.home.site, Site::Trait(_) | Site::TraitImpl(..))
             || !all.type_params().all(is_float)
             || is_abstract
             || may_recurse
-            || program.body.stmts.iter().filter(|stmt| counts(stmt)).count() > MOST_INLINE_CALLS
+            || stmts.iter().filter(|stmt| counts(stmt)).count() > MOST_INLINE_CALLS
     }
 
     /// `captures` are the type parameters that an unnamed one may mention, besides the function's own.
@@ -135,10 +140,10 @@ impl Emitter<'_> {
         role: &str,
         mode: Mode,
         returns: [TokenStream; 2],
-        written: Option<(&Program, Written)>,
+        written: Option<(Option<&Program>, Written)>,
     ) -> Member {
         let (runtime, unnamed) = (runtime(Span::call_site()), vec![quote!(_); self.parameter_types.len()]);
-        let fallbacks = written.as_ref().map(|(program, _)| call::fallbacks(program));
+        let fallbacks = written.as_ref().and_then(|(program, _)| program.map(call::fallbacks));
         let unwritten = || Written {
             values: unnamed.clone(),
             twins: unnamed.clone(),

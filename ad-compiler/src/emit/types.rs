@@ -111,7 +111,7 @@ pub(super) fn predicates(signature: &Signature) -> (Vec<WherePredicate>, Vec<Whe
     for (ty, bound, is_float) in floats.chain(carried) {
         let (runtime, bound) = (runtime(ty.span()), crate::ir::respan(bound, crate::ir::generated(ty.span())));
         let is_of_impl = match &home.site {
-            Site::TraitImpl(known_to_trait) => home.generics.type_params().map(|param| &param.ident).any(|name| {
+            Site::TraitImpl(_, known_to_trait) => home.generics.type_params().map(|param| &param.ident).any(|name| {
                 generics::mentions(&ty, name)
                     && if is_float { !known_to_trait.contains(name) } else { generics::mentions(&home.own, name) }
             }),

@@ -240,7 +240,7 @@ impl Block<'_> {
             }
         }
         let known_to_trait = generics::arguments(&syntax.generics).filter(|name| generics::mentions(&given, name));
-        let home = self.home(Site::TraitImpl(known_to_trait.cloned().collect()));
+        let home = self.home(Site::TraitImpl(path.clone(), known_to_trait.cloned().collect()));
 
         let (mut added, mut keyed) = (emit::impl_marker(Some(self.syntax)), TokenStream::new());
         for (method, _) in self.functions.iter().filter(|(_, options)| options.skip) {
@@ -270,7 +270,7 @@ impl Block<'_> {
         let own = &self.syntax.self_ty;
         let mut function = self.without_self(method, own).filter(|function| function.sig.generics.params.is_empty())?;
         function.sig.generics = generics::merged(&self.syntax.generics, &function.sig.generics);
-        let home = Site::TraitImpl(Vec::new()).home(&Generics::default(), None, &self.types);
+        let home = Site::TraitImpl(path.clone(), Vec::new()).home(&Generics::default(), None, &self.types);
         let emit =
             |emitter: &emit::Emitter| emit::keyed(emitter, Overload::Function, own, Some(quote!(<#own as #path>)));
         differentiate(&function, &home, options, false, &mut Vec::new(), emit)

@@ -2,6 +2,7 @@
 
 mod impls;
 mod modules;
+mod rules;
 mod traits;
 
 use proc_macro2::{Span, TokenStream};
@@ -30,6 +31,14 @@ pub(crate) fn expand(given: TokenStream, mut tokens: TokenStream, errors: &mut V
         && let Some(name) = &options.name
     {
         errors.push(Error::new(name.span(), "`name` is for one free function\nremove it"));
+    }
+    if !matches!(item, Item::Fn(_))
+        && let Some(rule) = options.rule.any()
+    {
+        errors.push(Error::new_spanned(
+            rule,
+            "a rule is for one function\nput it in that function's own `#[differentiate(..)]`",
+        ));
     }
     match item {
         Item::Fn(function) => tokens.extend(free_function(&function, &options, errors)),
@@ -71,14 +80,24 @@ fn differentiate<R>(
     emit: impl FnOnce(&Emitter) -> R,
 ) -> Option<R> {
     let too_long = limits::check_tokens(&function.to_token_stream()).err();
-    let refusals = too_long.map_or_else(|| limits::check_syntax(function), |error| vec![error]);
+    let has_rule = options.rule.any().is_some();
+    let refusals = if has_rule {
+        Vec::new()
+    } else {
+        too_long.map_or_else(|| limits::check_syntax(function), |error| vec![error])
+    };
     let signature = if refusals.is_empty() { Signature::new(function, home, options) } else { Err(refusals) };
     let signature = signature.map_err(|refusals| errors.extend(refusals)).ok()?;
     if options.outer.is_some() && !signature.parameters.iter().any(|parameter| parameter.has_twin) {
         return None;
     }
-    let bodies =
-        has_body.then(|| pipeline::bodies(&signature, options).map_err(|refusals| errors.extend(refusals)).ok());
+    if let Err(error) = rules::check(&signature, has_body) {
+        errors.push(error);
+        let options = Options { rule: Default::default(), ..options.clone() };
+        return Some(emit(&Emitter::new(&Signature { options: &options, ..signature }, None)));
+    }
+    let bodies = (has_body && !has_rule)
+        .then(|| pipeline::bodies(&signature, options).map_err(|refusals| errors.extend(refusals)).ok());
     Some(emit(&Emitter::new(&signature, bodies.flatten().as_ref())))
 }
 

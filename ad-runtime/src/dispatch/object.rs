@@ -14,6 +14,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::closure::{Captures, Hidden};
+use crate::boundary::Run;
 use crate::context::Store;
 use crate::directions::{Directions, Many, One};
 use crate::mode::{Adjoint, Mode, Tangent};
@@ -208,6 +209,11 @@ pub fn mutable<'a, P: LeadsToObject<Trait: Companion<M>>, M: Mode>(
     (unsafe { &mut *upcast(pointer.mutable()) }, inner)
 }
 
+/// Lists a boxed object among the runs of its owner, unless passive code made it.
+pub fn note_if_differentiated<K: Dynamic + ?Sized, M: Mode>(at: At<Boxed<Object<K, M>, M>>, runs: &mut Vec<Run>) {
+    runs.extend(at.boxed().read(|object| object.upcast).flatten().map(|_| Run::object()));
+}
+
 /// The twin that an object's own sweep takes for `self`.
 #[inline(always)]
 pub fn own_twin<G: Twin>(inner: At<Hidden>) -> At<G> {
@@ -332,10 +338,11 @@ macro_rules! object {
 
             fn pair<__M: $crate::mode::Mode>(
                 &self,
-                _: $crate::twin::At<$crate::twin::TwinOf<Self, __M>>,
+                at: $crate::twin::At<$crate::twin::TwinOf<Self, __M>>,
                 _: &mut ::std::boxed::Box<()>,
-                _: &mut ::std::vec::Vec<$crate::boundary::Run>,
+                runs: &mut ::std::vec::Vec<$crate::boundary::Run>,
             ) {
+                $crate::dispatch::object::note_if_differentiated(at, runs);
             }
         }
     };

@@ -10,7 +10,7 @@ use super::project::Field;
 use super::{At, Ats, Boxed, Boxes, Buffer, Buffers, Family, In, Owning, Passive, Real, Reals, Span, Spans, Twin};
 use crate::boundary::Run;
 use crate::context::Store;
-use crate::directions::{Directions, Lanes, One};
+use crate::directions::{Directions, One};
 use crate::mode::{Mode, Tangent};
 use crate::shadow::{Differentiable, check_shape, check_slice_shape};
 
@@ -42,8 +42,21 @@ pub trait Twinned: Differentiable + Sized {
 
     /// A twin with zero derivatives. What references lead to gets cells only if `deep`.
     fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> TwinOf<Self, M>;
-    /// Lists the floats of the cell `at` beside those of `shadow`, which has the value's shape.
+    /// Lists the floats of the cell `at`, passive or not, beside those of `shadow`, which has the value's shape.
     fn pair<M: Mode>(&self, at: At<TwinOf<Self, M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>);
+
+    /// [`Self::pair`] for each of `values`.
+    #[inline]
+    fn pair_each<M: Mode>(
+        values: &[Self],
+        cells: Span<TwinOf<Self, M>>,
+        shadows: &mut [ShadowIn<Self, M>],
+        runs: &mut Vec<Run>,
+    ) {
+        for (k, (value, shadow)) in values.iter().zip(shadows).enumerate() {
+            value.pair::<M>(cells.at(k), shadow, runs);
+        }
+    }
 }
 
 /// What a reference can lead to: a [`Twinned`] type, seen as a slice of one element, or a slice.
@@ -164,10 +177,9 @@ pub(crate) fn pair_all<T: Twinned, M: Mode>(
     shadows: &mut [ShadowIn<T, M>],
     runs: &mut Vec<Run>,
 ) {
-    if !cells.start().is_passive() {
-        for (k, (value, shadow)) in values.iter().zip(shadows).enumerate() {
-            value.pair::<M>(cells.at(k), shadow, runs);
-        }
+    let is_in_place = T::IN_PLACE && cells.start().cell().addr() == shadows.as_ptr().addr();
+    if !is_in_place && !<TwinOf<T, M>>::INERT {
+        T::pair_each::<M>(values, cells, shadows, runs);
     }
 }
 
@@ -184,7 +196,12 @@ macro_rules! float {
 
             #[inline]
             fn pair<M: Mode>(&self, at: At<Real<$F, M>>, shadow: &mut ShadowIn<$F, M>, runs: &mut Vec<Run>) {
-                Run::append(runs, at.cell().cast::<$F>(), shadow.lanes_mut());
+                Run::append::<$F, M>(runs, Span::new(at.cell(), 1, at.owner()), slice::from_mut(shadow));
+            }
+
+            #[inline]
+            fn pair_each<M: Mode>(_: &[$F], cells: Span<Real<$F, M>>, shadows: &mut [ShadowIn<$F, M>], runs: &mut Vec<Run>) {
+                Run::append(runs, cells, shadows);
             }
         }
     )*};

@@ -1,0 +1,54 @@
+//! The signatures that a custom rule can serve.
+
+use quote::ToTokens;
+use syn::Error;
+
+use crate::generics;
+use crate::signature::{Kind, Parameter, Passing, Signature, Site};
+use crate::ty::Ty;
+
+pub(super) fn check(signature: &Signature, has_body: bool) -> Result<(), Error> {
+    let Some(rule) = signature.options.rule.any() else { return Ok(()) };
+    let refuse = |at: &dyn ToTokens, message: &str| Err(Error::new_spanned(at, message));
+    match signature.home.site {
+        Site::Keyed | Site::Extension => {
+            return refuse(
+                rule,
+                "an operator or a conversion cannot have a rule\nhave it call a function that has the rule",
+            );
+        }
+        Site::Trait(_) if !has_body => {
+            return refuse(rule, "a rule goes with a body\nput it on the function in each `impl`");
+        }
+        _ => {}
+    }
+    let is_hidden = |input: &&Parameter| {
+        !matches!(input.kind, Kind::Data)
+            || generics::anonymous_parts(input.written) != (false, false)
+            || input.ty.pointee().has_refs()
+    };
+    if let Some(input) = signature.differentiated().find(is_hidden) {
+        let message = format!(
+            "a rule needs a shadow for each parameter, and none follows a closure, an iterator, a trait or a reference inside a value\n\
+             pass the values themselves, or write `passive({})`",
+            input.name
+        );
+        return refuse(input.written, &message);
+    }
+    if !signature.has_public_forms() {
+        return refuse(
+            &signature.result,
+            "a rule needs a shadow for the result, and this one has none\nreturn a value that owns its floats",
+        );
+    }
+    let may_be_float = |ty: &Ty| matches!(ty, Ty::Float | Ty::Unknown);
+    let is_scalar = may_be_float(&signature.result_ty())
+        && signature.differentiated().next().is_some()
+        && signature.differentiated().all(|input| matches!(input.passing, Passing::Value) && may_be_float(&input.ty));
+    if signature.options.rule.partials.is_some() && !is_scalar {
+        let message = "`partials` is for a function that returns a float, and whose differentiated parameters are floats\n\
+                       write `tangent = path, adjoint = path`, or name the other parameters in `passive(..)`";
+        return refuse(rule, message);
+    }
+    Ok(())
+}
