@@ -28,9 +28,14 @@ pub mod __private {
         approx, check, compare_flat, custom, dispatch as calls, fallback, hint, member, object, record, rules,
     };
 
+    #[cfg(any(feature = "nalgebra", feature = "ndarray", feature = "num-complex"))]
+    pub use ad_runtime::library;
+
     /// The traits that hold the derivatives of other crates' methods.
     pub mod methods {
         pub use ad_runtime::dispatch::method::Reborrow as _;
+        #[cfg(any(feature = "nalgebra", feature = "ndarray", feature = "num-complex"))]
+        pub use ad_runtime::library::methods::*;
         pub use ad_runtime::twin::{ProbeAny as _, ProbeTwinned as _};
 
         pub use crate::standard::methods::*;

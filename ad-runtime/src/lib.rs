@@ -8,6 +8,8 @@ pub mod directions;
 pub mod dispatch;
 pub mod fallback;
 pub mod hint;
+#[cfg(any(feature = "nalgebra", feature = "ndarray", feature = "num-complex"))]
+pub mod library;
 pub mod loops;
 pub mod mode;
 pub mod operations;

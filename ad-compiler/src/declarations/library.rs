@@ -1,32 +1,339 @@
-//! The names of the libraries' types.
+//! The types of ndarray, nalgebra and num-complex, and those that their operations give.
+//!
+//! These are hints like any other: they choose a way to lower a call, and rustc checks it.
 
-/// The crate, and the beginnings of the names of its types.
-const TYPES: [(&str, &[&str]); 3] = [
-    ("ndarray", &["Array", "Zip"]),
-    (
-        "nalgebra",
-        &[
-            "Matrix",
-            "DMatrix",
-            "SMatrix",
-            "Vector",
-            "DVector",
-            "SVector",
-            "RowVector",
-            "RowDVector",
-            "Point",
-            "Rotation",
-        ],
-    ),
-    ("num_complex", &["Complex"]),
-];
+use std::rc::Rc;
 
-/// Whether a glob import from `library` brings in the type `name`.
+use crate::ty::{Origin, Ty};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Library {
+    Ndarray,
+    Nalgebra,
+    Complex,
+}
+
+/// What sort of value of its library something is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Form {
+    Owned,
+    /// An owned matrix whose type gives its size.
+    Fixed,
+    View,
+    ViewMut,
+    Point,
+    Rotation,
+    Unit,
+    Decomposition,
+}
+
+const FORMS: [Form; 8] =
+    [Form::Owned, Form::Fixed, Form::View, Form::ViewMut, Form::Point, Form::Rotation, Form::Unit, Form::Decomposition];
+
+/// A type of one of the libraries.
+#[derive(Clone)]
+pub(crate) struct Dense {
+    pub(crate) library: Library,
+    pub(crate) form: Form,
+    /// The number of axes of an ndarray, or the dimension of a rotation.
+    pub(crate) rank: Option<usize>,
+    element: Ty,
+}
+
+impl Library {
+    const ALL: [Self; 3] = [Self::Ndarray, Self::Nalgebra, Self::Complex];
+
+    fn name(self) -> &'static str {
+        ["ndarray", "nalgebra", "num_complex"][self as usize]
+    }
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|library| library.name() == name)
+    }
+
+    /// The feature of rayon-ad that it needs.
+    pub(crate) fn feature(self) -> String {
+        self.name().replace('_', "-")
+    }
+
+    pub(crate) fn is_on(self) -> bool {
+        [cfg!(feature = "ndarray"), cfg!(feature = "nalgebra"), cfg!(feature = "num-complex")][self as usize]
+    }
+
+    pub(crate) fn any_is_on() -> bool {
+        Self::ALL.into_iter().any(Self::is_on)
+    }
+
+    /// The form of its type of this name.
+    fn form(self, name: &str) -> Option<Form> {
+        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == 'x');
+        let (stem, form) = [("ViewMut", Form::ViewMut), ("View", Form::View)]
+            .into_iter()
+            .find_map(|(ending, form)| Some((stem.trim_end_matches('D').strip_suffix(ending)?, form)))
+            .unwrap_or((stem, Form::Owned));
+        // `Matrix` has lost its last letter with the `x` of `Matrix2x3`.
+        let bare = stem.trim_start_matches("Row").trim_start_matches(['D', 'S', 'O']).trim_end_matches('x');
+        match (self, stem) {
+            (Self::Ndarray, "Array" | "ArrayD" | "ArrayBase") | (Self::Complex, "Complex") => Some(form),
+            (Self::Nalgebra, "Point" | "OPoint") => Some(Form::Point),
+            (Self::Nalgebra, "Rotation") => Some(Form::Rotation),
+            (Self::Nalgebra, "Unit" | "UnitVector") => Some(Form::Unit),
+            (Self::Nalgebra, "LU" | "QR" | "Cholesky") => Some(Form::Decomposition),
+            (Self::Nalgebra, _) if ["Matri", "Vector"].contains(&bare) => {
+                let is_fixed = form == Form::Owned
+                    && (name.ends_with(|c: char| c.is_ascii_digit())
+                        || name.trim_start_matches("Row").starts_with('S'));
+                Some(if is_fixed { Form::Fixed } else { form })
+            }
+            (Self::Nalgebra, _) if bare.starts_with("Matri") && bare.contains('X') => Some(form),
+            _ => None,
+        }
+    }
+}
+
+/// Whether a glob import from `library` brings in `name`.
 pub(super) fn exports(library: &str, name: &str) -> bool {
-    TYPES.iter().any(|(known, starts)| *known == library && starts.iter().any(|start| name.starts_with(start)))
+    let functions =
+        ["arr1", "arr2", "aview1", "concatenate", "stack", "center", "convert", "distance", "distance_squared"];
+    Library::named(library).is_some_and(|library| library.form(name).is_some() || functions.contains(&name))
 }
 
 /// Whether a type of this name has a lifetime that users tend to leave out.
 pub(crate) fn is_view(name: &str) -> bool {
-    name.contains("View") && ["ndarray", "nalgebra"].iter().any(|library| exports(library, name))
+    Library::ALL.iter().any(|library| matches!(library.form(name), Some(Form::View | Form::ViewMut)))
+}
+
+/// The type `name` of the crate `owner`. With no owner, it is that of any library that is turned on.
+pub(super) fn named(owner: Option<&str>, name: &str, arguments: &[Ty]) -> Option<Ty> {
+    let has_it = |library: &Library| match owner {
+        Some(owner) => owner == library.name() || *library == Library::Complex && ["num", "nalgebra"].contains(&owner),
+        // These are as likely to be the user's own.
+        None => library.is_on() && !["Array", "Matrix", "Point", "Rotation", "Unit", "Vector"].contains(&name),
+    };
+    let (library, form) =
+        Library::ALL.into_iter().filter(has_it).find_map(|library| Some((library, library.form(name)?)))?;
+    let digit = |name: &str| name.chars().last()?.to_digit(10).map(|digit| digit as usize);
+    let rank = digit(name)
+        .or_else(|| if let Some(Ty::Named(dimension)) = arguments.get(1) { digit(&dimension.name) } else { None });
+    let element = match arguments.first() {
+        None if library == Library::Complex => Ty::Float,
+        Some(inner) if name == "Unit" => Dense::of(inner).map(|inner| inner.element).unwrap_or_default(),
+        written => written.filter(|_| name != "ArrayBase").cloned().unwrap_or_default(),
+    };
+    Some(Dense { library, form, rank, element }.ty())
+}
+
+/// The type that a macro of this name makes.
+pub(crate) fn of_macro(name: &str) -> Option<Dense> {
+    let (library, form) = match name {
+        "array" | "concatenate" | "stack" => (Library::Ndarray, Form::Owned),
+        "matrix" | "vector" => (Library::Nalgebra, Form::Fixed),
+        "dmatrix" | "dvector" => (Library::Nalgebra, Form::Owned),
+        "point" => (Library::Nalgebra, Form::Point),
+        _ => return None,
+    };
+    library.is_on().then(|| Dense::new(library, form))
+}
+
+fn optional(payload: Ty) -> Ty {
+    Ty::Optional(Rc::new(payload))
+}
+
+fn is_among(name: &str, names: &str) -> bool {
+    names.split_whitespace().any(|known| known == name)
+}
+
+/// The result of an arithmetic operator, whose trait is `name`.
+pub(crate) fn operator(name: &str, operands: &[Ty]) -> Option<Ty> {
+    let mut dense = operands.iter().filter_map(Dense::of);
+    let (first, second) = (dense.next()?, dense.next());
+    let other = second.as_ref().unwrap_or(&first);
+    // An operand of the user's own may give anything.
+    if operands.iter().any(|operand| matches!(operand.peeled(), Ty::Named(_)) && Dense::of(operand).is_none()) {
+        return None;
+    }
+    let form = match (first.form, other.form) {
+        (Form::Point, Form::Point) if name == "Sub" && second.is_some() => Form::Fixed,
+        (Form::Point, _) | (_, Form::Point) => Form::Point,
+        (Form::Rotation, Form::Rotation) if second.is_some() => Form::Rotation,
+        _ => Form::Owned,
+    };
+    let is_known = operands.iter().all(|operand| *operand.peeled() != Ty::Unknown);
+    let rank = first.rank.zip(other.rank).filter(|_| is_known).map(|(a, b)| a.max(b));
+    let main = if first.library == Library::Complex { other } else { &first };
+    let element = if main.library == first.library && main.library == other.library {
+        first.element.merge(&other.element)
+    } else {
+        main.element.clone()
+    };
+    Some(Dense { form, rank, element, ..main.clone() }.ty())
+}
+
+impl Dense {
+    pub(crate) fn new(library: Library, form: Form) -> Self {
+        Self { library, form, rank: None, element: Ty::Unknown }
+    }
+
+    /// What the type is, or refers to.
+    pub(crate) fn of(ty: &Ty) -> Option<Self> {
+        let Ty::Named(named) = ty.unboxed() else { return None };
+        let Origin::Crate(owner) = &named.origin else { return None };
+        let (form, rank) = named.name.split_once(' ')?;
+        let form = FORMS.into_iter().find(|known| format!("{known:?}") == form)?;
+        Some(Self {
+            library: Library::named(owner)?,
+            form,
+            rank: rank.parse().ok(),
+            element: named.arguments.first()?.clone(),
+        })
+    }
+
+    pub(crate) fn ty(&self) -> Ty {
+        let rank = self.rank.map(|rank| rank.to_string()).unwrap_or_default();
+        Ty::of_crate(self.library.name(), &format!("{:?} {rank}", self.form), vec![self.element.clone()])
+    }
+
+    /// The type of an element, without any part that would have to be confirmed.
+    pub(crate) fn element(&self) -> Ty {
+        self.element.without_inert_parts()
+    }
+
+    pub(crate) fn may_hold_floats(&self) -> bool {
+        !self.element.is_inert()
+    }
+
+    pub(crate) fn holding(&self, element: Ty) -> Self {
+        Self { element, ..self.clone() }
+    }
+
+    fn like(&self, form: Form, rank: Option<usize>) -> Ty {
+        Self { form, rank, ..self.clone() }.ty()
+    }
+
+    fn fewer_axes(&self) -> Option<usize> {
+        self.rank.and_then(|rank| rank.checked_sub(1))
+    }
+
+    pub(crate) fn field(&self, name: &str) -> Ty {
+        if name == "coords" { self.like(Form::Fixed, None) } else { self.element() }
+    }
+
+    /// What its associated function or constant `name` gives.
+    pub(crate) fn function(&self, name: &str, arguments: &[Ty]) -> Ty {
+        let element = match (name, arguments.last()) {
+            ("new" | "from_elem" | "from_element" | "repeat", Some(last)) if last.is_number() => last.clone(),
+            ("linspace", _) => Ty::Float,
+            (_, Some(last)) if name.starts_with("from") => {
+                last.element().cloned().filter(Ty::is_number).unwrap_or_default()
+            }
+            _ => Ty::Unknown,
+        };
+        let own = self.holding(self.element.merge(&element));
+        match name {
+            "from_shape_vec" | "from_shape" | "try_new" | "from_homogeneous" => optional(own.ty()),
+            "new" if self.form == Form::Decomposition => Ty::Unknown,
+            "distance" | "distance_squared" => Ty::Float,
+            "concatenate" | "stack" => optional(own.ty()),
+            "center" => own.like(Form::Point, None),
+            "aview1" => own.like(Form::View, Some(1)),
+            "arr1" | "arr2" => own.ty(),
+            _ if name.ends_with("_axis") => own.like(Form::Unit, None),
+            _ if is_among(
+                name,
+                "new zeros ones zero one eye identity default origin linspace range logspace geomspace repeat random cis i x y z w",
+            ) || name.starts_with("from")
+                || name.starts_with("new_") =>
+            {
+                own.ty()
+            }
+            _ => Ty::Unknown,
+        }
+    }
+
+    /// The items of the iterator or the producer that its method `name` gives, and whether they come with an index.
+    pub(crate) fn items(&self, name: &str, arguments: usize) -> Option<(Ty, bool)> {
+        let (name, mutable) = name.strip_suffix("_mut").map_or((name, false), |name| (name, true));
+        let view = |rank| self.like(if mutable { Form::ViewMut } else { Form::View }, rank);
+        let item = match (self.library, name, arguments) {
+            (Library::Complex, ..) => return None,
+            (_, "iter" | "par_iter", 0) => self.element().borrowed(mutable),
+            (Library::Ndarray, "indexed_iter", 0) => return Some((self.element().borrowed(mutable), true)),
+            (Library::Ndarray, "rows" | "columns", 0) | (Library::Ndarray, "lanes", 1) => view(Some(1)),
+            (Library::Ndarray, "outer_iter", 0) | (Library::Ndarray, "axis_iter", 1) => view(self.fewer_axes()),
+            (Library::Ndarray, "windows" | "exact_chunks", 1)
+            | (Library::Ndarray, "axis_chunks_iter" | "axis_windows" | "windows_with_stride", 2) => view(self.rank),
+            (Library::Nalgebra, "row_iter" | "column_iter" | "par_column_iter", 0) => view(None),
+            _ => return None,
+        };
+        Some((item, false))
+    }
+
+    /// What its method `name` gives.
+    pub(crate) fn method(&self, name: &str, arguments: &[Ty]) -> Ty {
+        let (stem, mutable) = name.strip_suffix("_mut").map_or((name, false), |stem| (stem, true));
+        let view = |rank| self.like(if mutable { Form::ViewMut } else { Form::View }, rank);
+        let among = |names| is_among(stem, names);
+        match self.library {
+            _ if among("len len_of ndim nrows ncols") => Ty::Int,
+            _ if name == "clone" => self.ty(),
+            _ if among("get first last") => optional(self.element().borrowed(mutable)),
+            _ if among("norm norm_sqr arg norm_squared magnitude magnitude_squared metric_distance lp_norm angle amax amin") => Ty::Float,
+            _ if among("map mapv mapv_into zip_map map_with_location cast") => self.holding(Ty::Unknown).like(self.owned_form(), self.rank),
+            Library::Complex if among("conj inv finv fdiv scale unscale powi powu powf powc exp ln sqrt sin cos tan sinh cosh tanh atan") => self.ty(),
+            Library::Complex => Ty::Unknown,
+            Library::Ndarray => match stem {
+                "sum" | "product" | "var" | "std" => self.element(),
+                "mean" => optional(self.element()),
+                "to_vec" => Ty::Vec(Rc::new(self.element())),
+                "as_slice" | "as_slice_memory_order" => optional(Ty::Slice(Rc::new(self.element())).borrowed(mutable)),
+                "view" | "t" | "slice_axis" => view(self.rank),
+                "slice" => view(None),
+                "row" | "column" | "diag" => view(Some(1)),
+                "index_axis" => view(self.fewer_axes()),
+                "broadcast" => optional(view(None)),
+                "multi_slice" if let [Ty::Tuple(parts)] = arguments => Ty::Tuple(parts.iter().map(|_| view(None)).collect()),
+                "split_at" => Ty::Tuple(Rc::new([self.ty(), self.ty()])),
+                "reborrow" | "reversed_axes" | "permuted_axes" | "slice_axis_move" => self.ty(),
+                "insert_axis" => self.like(self.form, self.rank.map(|rank| rank + 1)),
+                "slice_move" | "index_axis_move" | "remove_axis" | "into_dyn" | "into_diag" => self.like(self.form, None),
+                "into_shape_with_order" | "into_dimensionality" => optional(self.like(self.form, None)),
+                "sum_axis" | "var_axis" | "std_axis" | "product_axis" => self.like(Form::Owned, self.fewer_axes()),
+                "mean_axis" => optional(self.like(Form::Owned, self.fewer_axes())),
+                "map_axis" | "fold_axis" => self.holding(Ty::Unknown).like(Form::Owned, self.fewer_axes()),
+                "into_flat" => self.like(Form::Owned, Some(1)),
+                "dot" => match (self.rank, arguments.first().and_then(Self::of).and_then(|other| other.rank)) {
+                    (Some(1), Some(1)) => self.element(),
+                    (Some(a), Some(b)) => self.like(Form::Owned, Some(a.min(b))),
+                    (Some(2), _) | (_, Some(2)) => self.like(Form::Owned, None),
+                    _ => Ty::Unknown,
+                },
+                _ if among("to_owned into_owned select pow2 powi powf abs exp exp2 exp_m1 ln ln_1p log log2 log10 sqrt cbrt recip hypot clamp fract sin cos tan asin acos atan sinh cosh tanh") => {
+                    self.like(Form::Owned, self.rank)
+                }
+                _ => Ty::Unknown,
+            },
+            Library::Nalgebra => match stem {
+                "as_slice" | "as_mut_slice" => Ty::Slice(Rc::new(self.element())).borrowed(name == "as_mut_slice"),
+                "lu" | "qr" => self.like(Form::Decomposition, None),
+                "cholesky" => optional(self.like(Form::Decomposition, None)),
+                _ if among("dot dotc sum mean product variance max min trace determinant ln_determinant perp to_scalar into_scalar") => self.element(),
+                _ if among("row column rows columns fixed_rows fixed_columns view fixed_view rows_range columns_range view_range row_part column_part as_view") => view(None),
+                _ if mutable => Ty::Unknown,
+                _ if among("try_inverse try_normalize solve") || stem.ends_with("_triangular") => optional(self.like(Form::Owned, None)),
+                _ if stem.ends_with("transform_point") => self.like(Form::Point, None),
+                _ if among("transpose inverse lerp sup inf xy xz yx yz zx zy xyz yzx yxz zxy zyx") => self.like(self.owned_form(), self.rank),
+                _ if among(
+                    "clone_owned into_owned into_inner adjoint diagonal upper_triangle lower_triangle symmetric_part to_homogeneous push add_scalar scale unscale
+                    component_mul component_div abs row_sum column_sum row_mean column_mean normalize cross cross_matrix kronecker tr_mul ad_mul
+                    transform_vector inverse_transform_vector l unpack",
+                ) => self.like(Form::Owned, None),
+                _ => Ty::Unknown,
+            },
+        }
+    }
+
+    /// The form of a new value that is made from it.
+    fn owned_form(&self) -> Form {
+        if matches!(self.form, Form::Fixed | Form::Point | Form::Rotation) { self.form } else { Form::Owned }
+    }
 }

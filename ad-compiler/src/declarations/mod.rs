@@ -20,6 +20,7 @@ use crate::generics;
 use crate::options::Options;
 use crate::ty::{Nominal, Origin, Ty};
 use index::Entry;
+use library::Dense;
 pub(crate) use scope::Scope;
 use scope::{Namespace, Resolved};
 
@@ -140,6 +141,11 @@ impl Types {
         self.is_in_impl
     }
 
+    /// Whether the two see the same items.
+    pub(crate) fn is_beside(&self, other: &Self) -> bool {
+        self.scope.is_some() && self.scope == other.scope
+    }
+
     fn within(&self, scope: &Scope) -> Self {
         Self {
             scope: Some(scope.clone()),
@@ -240,6 +246,12 @@ impl Types {
             return if names.len() == 1 { known.clone() } else { Ty::Unknown };
         }
         let arguments: Vec<_> = type_arguments(path).map(|argument| self.declared(argument)).collect();
+        // Macros that are written out again name the libraries through the runtime.
+        if let [_, _, owner, name] = &names[..]
+            && names[0] == "__ad"
+        {
+            return library::named(Some(owner), name, &arguments).unwrap_or_default();
+        }
         let nominal = |name: String, origin, arguments| Ty::Named(Rc::new(Nominal { name, origin, arguments }));
         match self.resolve(&names, Namespace::Types) {
             Some(Resolved::Item(scope, text)) => match self.parse(&text).as_deref() {
@@ -251,10 +263,12 @@ impl Types {
                 ) => nominal(ident.to_string(), Origin::Declared(scope), arguments),
                 _ => Ty::Unknown,
             },
-            Some(Resolved::Foreign(ref path)) if let [library, .., name] = &path[..] => {
-                nominal(name.clone(), Origin::Crate(library.clone()), arguments)
+            Some(Resolved::Foreign(ref path)) if let [owner, .., name] = &path[..] => {
+                let known = library::named(Some(owner), name, &arguments);
+                known.unwrap_or_else(|| nominal(name.clone(), Origin::Crate(owner.clone()), arguments))
             }
             None if names == ["Box"] => Ty::of_std("Box", arguments),
+            None => names.last().and_then(|name| library::named(None, name, &arguments)).unwrap_or_default(),
             _ => Ty::Unknown,
         }
     }
@@ -281,7 +295,7 @@ impl Types {
                 Origin::Crate(_) if nominal.name == "Box" => {
                     !nominal.arguments.iter().all(|target| self.has_twin(target))
                 }
-                Origin::Crate(library) => !library::exports(library, &nominal.name),
+                Origin::Crate(_) => true,
                 Origin::Declared(_) => !self.declaration(nominal).is_some_and(|(_, item)| is_derived(&item)),
             },
             other => *other == Ty::Unknown,
@@ -296,6 +310,9 @@ impl Types {
 
     /// The field `member` of a struct, or of the variant of an enum.
     pub(crate) fn field(&self, owner: &Ty, variant: &str, member: &syn::Member) -> Option<Field> {
+        if let Some(dense) = Dense::of(owner).filter(|dense| dense.library.is_on()) {
+            return Some(Field { ty: dense.field(&generics::text(member)), is_passive: false });
+        }
         let Ty::Named(nominal) = owner.unboxed() else { return None };
         let (scope, item) = self.declaration(nominal)?;
         let (generics, fields): (_, &Fields) = match &*item {
@@ -317,6 +334,9 @@ impl Types {
 
     /// The result of the operator whose trait is `name`, on operands of these types.
     pub(crate) fn operator(&self, name: &str, operands: &[Ty]) -> Ty {
+        if let Some(result) = library::operator(name, operands) {
+            return result;
+        }
         let suits = |function: &Function| {
             let own = function
                 .types
@@ -336,6 +356,9 @@ impl Types {
 
     /// The type of `base[key]`, without any part that would have to be confirmed.
     pub(crate) fn element(&self, base: &Ty, key: &Ty) -> Ty {
+        if let Some(dense) = Dense::of(base) {
+            return dense.element();
+        }
         let suits = |function: &Function| {
             let wanted = function.parameter(1).map(|(_, ty)| function.types.declared(ty)).unwrap_or_default();
             function.is_of_trait
@@ -378,7 +401,8 @@ impl Types {
     /// The other crate that a function is in.
     pub(crate) fn crate_of(&self, path: &syn::Path) -> Option<String> {
         match self.resolve(&names(path), Namespace::Values) {
-            Some(Resolved::Foreign(path)) => path.into_iter().next(),
+            Some(Resolved::Foreign(path)) if path[0] != "__ad" => path.into_iter().next(),
+            _ if path.segments[0].ident == "__ad" => path.segments.get(2).map(|owner| owner.ident.to_string()),
             None if self.scope.is_none() => owner_of(path).map(|owner| owner.segments[0].ident.to_string()),
             _ => None,
         }

@@ -10,11 +10,15 @@ use super::beside;
 use super::closure::{closure, program};
 use super::types::Mode;
 use crate::attribute::key;
+use crate::declarations::library::Library;
 use crate::ir::{Argument, Callee, Op, Program, Receiver, Stmt, Target, Template, Var, Vars, code, generated};
 use crate::quoting::own_code;
 
 /// The longest argument list that `ad_runtime::fallback` has a stand-in for.
 const MOST_FALLBACK_ARGUMENTS: usize = 12;
+
+/// The most operands that a rule of `ad_runtime::library` takes.
+const MOST_RULED_OPERANDS: usize = 3;
 
 /// One call, in terms of the variables that it was made with.
 struct Call<'c> {
@@ -50,6 +54,11 @@ pub(super) fn call(callee: &Callee, stmt: &Stmt, args: Vec<TokenStream>, _: &Var
         }
         Target::Operator { name, plain, place } => call.operator(name, plain, place.as_ref()),
         Target::OfResult { name, plain } => call.of_result(name, plain),
+        Target::Ruled { gate, plain } => call.ruled(
+            &call.arguments,
+            |_, _| code!(span=> <__ad::library::#gate as ::core::default::Default>::default()),
+            plain,
+        ),
         Target::Closure(place) => {
             let Call { arguments, twins, .. } = &call;
             code!(span=> #place(#(#arguments,)* __cx, #(#twins),*))
@@ -180,18 +189,50 @@ impl Call<'_> {
     ) -> TokenStream {
         let Self { span, arguments, twins, .. } = self;
         let (sweep, generics) = (beside(self.mode.role(), name, *span), turbofish.map(with_directions));
-        let plain_arm =
-            self.plain_arm(code!(*span=> #gates.plain()), code!(*span=> #place.#name #turbofish(#(#arguments),*)));
+        let own_call = code!(*span=> #place.#name #turbofish(#(#arguments),*));
+        let plain_arm = self.plain_arm(code!(*span=> #gates.plain()), own_call.clone());
         let mutable =
             may_change.then(|| code!(*span=> if #gates.is('m') { #gates.mutable().pass(#place.__reborrow()) } else));
         let moved = if *may_move { place.clone() } else { code!(*span=> &#place) };
         let ignored = (0..arguments.len() + 1 + twins.len()).map(|_| code!(*span=> _: impl ::core::marker::Sized));
         let plain_arm = (!self.has_sweep).then(|| code!(*span=> if #gates.is('p') { #plain_arm } else));
-        code!(*span=> #plain_arm {
+        let is_plain_value = |argument: &TokenStream| !argument.to_string().contains('|');
+        let ruled_arm = (Library::any_is_on()
+            && twins.len() <= MOST_RULED_OPERANDS
+            && arguments.iter().all(is_plain_value))
+        .then(|| {
+            let gate = |operands: &_, twins: &_| code!(*span=> #gates.ruled().tie(#operands, &*__cx, &#twins));
+            let ruled = self.ruled(&[std::slice::from_ref(place), arguments].concat(), gate, &own_call);
+            code!(*span=> if #gates.is('r') { #gates.computed().pass(#ruled) } else)
+        });
+        code!(*span=> #plain_arm #ruled_arm {
             trait __StandIn: ::core::marker::Sized { fn #sweep<#stand_in_generics __Any>(self, #(#ignored),*) -> __Any { loop {} } }
             impl __StandIn for __ad::calls::method::StandIn {}
             (#mutable if #gates.is('v') { #gates.moved().pass(#moved) } else { #gates.shared().pass(&#place) })
                 .#sweep #generics(#(#arguments,)* &mut *__cx, #(#twins),*)
+        })
+    }
+
+    /// The library's own call `plain`, between the two halves of a rule. `gate` is given the operands and the twins.
+    fn ruled(
+        &self,
+        operands: &[TokenStream],
+        gate: impl FnOnce(&TokenStream, &TokenStream) -> TokenStream,
+        plain: &TokenStream,
+    ) -> TokenStream {
+        let (Self { span, twins, .. }, missing) = (self, MOST_RULED_OPERANDS - operands.len());
+        let [none, passive] = [quote!(&()), code!(*span=> __ad::Passive)].map(|padding| vec![padding; missing]);
+        let (operands, named) = (code!(*span=> (#(&#operands,)* #(#none,)*)), code!(*span=> __twins));
+        let (gate, count) = (gate(&operands, &named), twins.len());
+        let results = match self.mode {
+            Mode::Tangent => code!(*span=> __ad::calls::without_reverse(__results)),
+            Mode::Adjoint => code!(*span=> __ad::calls::leading::<#count, _, _, _>(__results)),
+        };
+        code!(*span=> {
+            let #named = (#(#twins,)* #(#passive,)*);
+            let __started = #gate.start(#operands, &mut *__cx, #named);
+            let __results = __started.finish(#plain, &mut *__cx);
+            #results
         })
     }
 

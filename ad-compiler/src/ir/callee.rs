@@ -48,6 +48,11 @@ pub(crate) enum Target {
         name: &'static str,
         plain: TokenStream,
     },
+    /// A library's function: the runtime's gate for its rule, and the user's own call.
+    Ruled {
+        gate: TokenStream,
+        plain: TokenStream,
+    },
     /// A closure in this place, which is a sweep. The first twin is that of its captures.
     Closure(TokenStream),
     /// Nothing: the result is the first argument, a closure, and the first twin.

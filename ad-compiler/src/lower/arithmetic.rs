@@ -70,7 +70,7 @@ pub(super) fn operator(op: &BinOp) -> Option<&'static str> {
 }
 
 /// The trait of the operator that has this rule.
-fn trait_of(rule: &str) -> &'static str {
+pub(super) fn trait_of(rule: &str) -> &'static str {
     ["Add", "Sub", "Mul", "Div", "Rem"].into_iter().find(|name| name.eq_ignore_ascii_case(rule)).unwrap_or_default()
 }
 

@@ -273,6 +273,9 @@ impl<'a> Lowerer<'a, '_> {
             crate::declarations::owner_of(&path.path).map(|owner| self.types.path(&owner)).unwrap_or_default();
         let is_plain = self.types.function(&path.path).is_some_and(|function| function.is_plain)
             || owner.is_empty() && self.plain_functions.contains(&name);
+        if is_active && let Some(value) = self.library_function(function, &name, &arguments, span) {
+            return value;
+        }
         let refusal = match (owner.as_str(), name.as_str(), arguments.len()) {
             ("" | "Option" | "Result", "Some" | "Ok", 1) => return self.wrap(function, arguments.remove(0), span),
             (owner, "detach", 1) if owner.is_empty() || owner == crate::emit::library_name() => {
@@ -368,7 +371,7 @@ impl<'a> Lowerer<'a, '_> {
             let is_new_vec = owner == "Vec" && (name == "new" || name == "with_capacity");
             self.confirm_if_hinted(span, |this| {
                 this.vars()[result.primal].ty =
-                    if is_new_vec { Ty::Vec(Rc::default()) } else { this.call_result(function) };
+                    if is_new_vec { Ty::Vec(Rc::default()) } else { this.call_result(function, &[]) };
                 result.primal
             });
         }

@@ -137,6 +137,9 @@ impl<'a> Lowerer<'a, '_> {
             .map(|ty| self.types.of(ty))
             .or_else(|| self.expected.get(&node).cloned())
             .unwrap_or_default();
+        if let Some(value) = self.library_total(node, call, &all, &expected) {
+            return value;
+        }
         if let (Value::Operand(Operand { primal, twin: twin @ Some(_) }), Some(name)) = (&all, function_of_result(call))
             && (matches!(&expected, Ty::Named(named) if !named.is_of("std"))
                 || method != "collect"
@@ -221,7 +224,7 @@ impl<'a> Lowerer<'a, '_> {
         self.with_turbofish(total, call)
     }
 
-    fn with_turbofish(&mut self, value: Value<'a>, call: &ExprMethodCall) -> Value<'a> {
+    pub(super) fn with_turbofish(&mut self, value: Value<'a>, call: &ExprMethodCall) -> Value<'a> {
         let (span, Some(written)) = (call.method.span(), turbofish(call)) else { return value };
         let operand = self.materialise(value, span);
         Value::Operand(self.ascribe(operand, self.types.of(written), quote::ToTokens::to_token_stream(written), span))

@@ -158,6 +158,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             }
             Adaptor::Inspect(f) => self.show(f, item, span).0,
             Adaptor::Paired(pairing) => self.paired_item(pairing, item, k, span),
+            Adaptor::Found(wholes) => self.found_item(wholes, item, span),
             Adaptor::Enumerate => Value::Tuple(vec![Value::passive(k), item]),
             Adaptor::Dereference => match item {
                 Value::Operand(operand) if matches!(self.ty(operand.primal), Ty::Ref { .. }) => {

@@ -8,6 +8,7 @@ use super::arithmetic::{is_float_method, operator};
 use super::expr::bare;
 use super::scope::BindingId;
 use super::{Lowerer, Value};
+use crate::declarations::library::{self, Dense, Form, Library};
 use crate::ty::Ty;
 
 /// Methods of numbers that cost about as much as an addition, and return the receiver's type.
@@ -78,13 +79,15 @@ impl Lowerer<'_, '_> {
             Expr::Unary(unary) => match (unary.op, self.type_of(&unary.expr)) {
                 (UnOp::Deref(_), Ty::Ref { to, .. }) => Ty::clone(&to),
                 (UnOp::Neg(_) | UnOp::Not(_), ty) if ty.peeled().is_number() || ty == Ty::Bool => ty.peeled().clone(),
+                (UnOp::Neg(_), ty) => library::operator("Neg", &[ty]).unwrap_or_default(),
                 _ => Ty::Unknown,
             },
-            Expr::Binary(binary) if operator(&binary.op).is_some() => {
-                match (self.type_of(&binary.left).peeled(), self.type_of(&binary.right).peeled()) {
+            Expr::Binary(binary) if let Some(rule) = operator(&binary.op) => {
+                let operands = [self.type_of(&binary.left), self.type_of(&binary.right)];
+                match (operands[0].peeled(), operands[1].peeled()) {
                     (Ty::Float, Ty::Float) => Ty::Float,
                     (Ty::Int, Ty::Int) => Ty::Int,
-                    _ => Ty::Unknown,
+                    _ => library::operator(super::arithmetic::trait_of(rule), &operands).unwrap_or_default(),
                 }
             }
             Expr::Binary(binary) => match binary.op {
@@ -98,7 +101,21 @@ impl Lowerer<'_, '_> {
                 | BinOp::Or(_) => Ty::Bool,
                 _ => Ty::Unknown,
             },
-            Expr::Index(index) => indexed(&self.type_of(&index.expr), &index.index, &self.type_of(&index.index)),
+            Expr::Index(index) => match self.type_of(&index.expr) {
+                base if let Some(dense) = Dense::of(&base) => dense.element(),
+                base => indexed(&base, &index.index, &self.type_of(&index.index)),
+            },
+            Expr::Try(attempt) if let Ty::Optional(payload) = self.type_of(&attempt.expr) => Ty::clone(&payload),
+            Expr::Macro(invocation)
+                if let Some(made) = library::of_macro(&super::macros::macro_name(&invocation.mac)) =>
+            {
+                made.ty()
+            }
+            Expr::MethodCall(call)
+                if call.method.to_string().ends_with("map_collect") && self.zip_chain(call).is_some() =>
+            {
+                Dense::new(Library::Ndarray, Form::Owned).ty()
+            }
             Expr::Field(syn::ExprField { base, member, .. }) => match (self.type_of(base), member) {
                 (base, syn::Member::Unnamed(field)) if !base.unboxed().is_opaque() => base.field(field.index as usize),
                 (base, _) => self.hinted(self.types.field(&base, "", member).map(|field| field.ty).unwrap_or_default()),
@@ -121,7 +138,7 @@ impl Lowerer<'_, '_> {
                     Ty::Optional(Rc::new(call.args.first().map(|payload| self.type_of(payload)).unwrap_or_default()))
                 }
                 Some((owner, "from")) if Ty::named(owner) != Ty::Unknown => Ty::named(owner),
-                _ => self.call_result(&call.func),
+                _ => self.call_result(&call.func, &Vec::from_iter(&call.args)),
             },
             // `T::from(0.5).unwrap()` and its kin.
             Expr::MethodCall(call)
@@ -137,6 +154,10 @@ impl Lowerer<'_, '_> {
         }
     }
 
+    fn types_of<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> Vec<Ty> {
+        exprs.into_iter().map(|expr| self.type_of(expr)).collect()
+    }
+
     fn path_ty(&self, path: &Expr) -> Ty {
         match (path, constant_of_std(path)) {
             (Expr::Path(path), Ty::Unknown) if path.qself.is_none() => self.hinted(self.types.constant(&path.path)),
@@ -145,7 +166,7 @@ impl Lowerer<'_, '_> {
     }
 
     /// The type that a call of `function` gives.
-    pub(super) fn call_result(&self, function: &Expr) -> Ty {
+    pub(super) fn call_result(&self, function: &Expr, arguments: &[&Expr]) -> Ty {
         let (Expr::Path(path), Some((owner, name)), None) =
             (bare(function), super::call::owner_and_name(function), self.local(function))
         else {
@@ -167,6 +188,12 @@ impl Lowerer<'_, '_> {
             "E",
         ];
         match name.as_str() {
+            "convert" if self.types.crate_of(&path.path).is_some_and(|owner| owner == "nalgebra") => {
+                crate::declarations::type_arguments(&path.path).nth(1).map(|to| self.types.of(to)).unwrap_or_default()
+            }
+            name if let Some(dense) = self.dense_owner(path) => {
+                dense.function(name, &self.types_of(arguments.iter().copied()))
+            }
             _ if path.qself.is_some() => Ty::Unknown,
             name if self.is_generic_float(&owner) && constants.contains(&name) => Ty::Float,
             name if name.starts_with(char::is_uppercase) => self.types.constructed(&path.path),
@@ -187,6 +214,13 @@ impl Lowerer<'_, '_> {
             (_, Some(element), "to_vec") => Ty::Vec(Rc::new(element.clone())),
             (owned, _, "clone") if owned == receiver => receiver.clone(),
             (Ty::Optional(payload), _, "unwrap" | "expect") if receiver.peeled() == receiver => Ty::clone(payload),
+            _ if let Some(dense) = Dense::of(receiver) => {
+                let result = dense.method(&name, &self.types_of(&call.args));
+                match (Dense::of(&result), turbofish(call)) {
+                    (Some(cast), Some(to)) if name == "cast" => cast.holding(self.types.of(to)).ty(),
+                    _ => result,
+                }
+            }
             (Ty::Named(_), ..) if let Some(function) = self.types.method(receiver, &name, |_| true) => {
                 self.hinted(function.result())
             }

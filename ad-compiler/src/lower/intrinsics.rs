@@ -113,6 +113,10 @@ impl<'a> Lowerer<'a, '_> {
                 self.segments(node, len, (&placed, &each), first, span)
             }
 
+            ("__ad_rule", &[rule, call, ref operands @ ..]) => self.ruled(rule, call, operands, span),
+            ("__ad_adopted" | "__ad_checked", &[made, values]) => {
+                self.adopted(made, values, name == "__ad_checked", span)
+            }
             ("__ad_tasks", &[function]) => self.refuse_at(
                 span,
                 &format!("`rayon::{}` has no derivative", function.to_token_stream()),

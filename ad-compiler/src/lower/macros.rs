@@ -88,7 +88,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// Parses syntax that is made from a macro's arguments, once, so that its nodes stay put.
-    fn parsed(&mut self, invocation: &Macro, parse: impl FnOnce() -> Option<Expr>) -> Option<&'a Expr> {
+    pub(super) fn parsed(&mut self, invocation: &Macro, parse: impl FnOnce() -> Option<Expr>) -> Option<&'a Expr> {
         let key = (Node::of(invocation), String::new());
         if !self.facts.expansions.contains_key(&key) {
             self.facts.expansions.insert(key.clone(), self.arena.alloc(parse()?));
@@ -114,6 +114,9 @@ impl<'a> Lowerer<'a, '_> {
         let survey = self.glance(&whole);
         if !survey.active && !survey.jumps {
             return self.verbatim(&whole);
+        }
+        if let Some(value) = self.library_macro(invocation) {
+            return value;
         }
         match name.as_str() {
             "vec" if let Some(elements) = self.vec_elements(invocation) => {

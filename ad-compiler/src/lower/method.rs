@@ -21,13 +21,15 @@ const LOSE_DERIVATIVES: [&str; 6] = ["to_bits", "to_le_bytes", "to_be_bytes", "t
 /// into the generated code, so that a user's method of the same name cannot return a float.
 fn observation(name: &str, arguments: usize, span: Span) -> Option<(Ty, TokenStream)> {
     Some(match (name, arguments) {
-        ("len" | "capacity", 0) | ("partition_point", 1) => (Ty::Int, code!(span=> usize)),
+        ("len" | "capacity" | "nrows" | "ncols" | "ndim", 0) | ("partition_point" | "len_of", 1) => {
+            (Ty::Int, code!(span=> usize))
+        }
         (
             "is_empty" | "is_nan" | "is_finite" | "is_infinite" | "is_normal" | "is_subnormal" | "is_sign_positive"
             | "is_sign_negative",
             0,
         )
-        | ("is_some" | "is_none" | "is_ok" | "is_err" | "is_sorted", 0)
+        | ("is_some" | "is_none" | "is_ok" | "is_err" | "is_sorted" | "is_square", 0)
         | ("eq" | "ne" | "lt" | "le" | "gt" | "ge" | "contains" | "starts_with" | "ends_with" | "is_sorted_by", 1) => {
             (Ty::Bool, code!(span=> bool))
         }
@@ -39,6 +41,10 @@ fn observation(name: &str, arguments: usize, span: Span) -> Option<(Ty, TokenStr
         ("reserve" | "reserve_exact", 1) | ("shrink_to_fit", 0) => (Ty::unit(), code!(span=> ())),
         _ => return None,
     })
+}
+
+pub(super) fn is_observation(call: &ExprMethodCall) -> bool {
+    observation(&call.method.to_string(), call.args.len(), Span::call_site()).is_some()
 }
 
 fn is_piecewise_constant(name: &str, arguments: usize) -> bool {
@@ -53,7 +59,7 @@ pub(super) fn only_looks(call: &ExprMethodCall) -> bool {
     let (name, count) = (call.method.to_string(), call.args.len());
     let others =
         ["clone", "get", "unwrap", "expect", "unwrap_or", "sin_cos", "pow", "abs_diff", "then", "is_lt", "is_gt"];
-    observation(&name, count, Span::call_site()).is_some()
+    is_observation(call)
         || is_piecewise_constant(&name, count)
         || float_rule(&name, count).is_some()
         || super::infer::is_cheap_method(&Ty::Int, &call.method)
@@ -74,7 +80,7 @@ impl<'a> Lowerer<'a, '_> {
             let arguments = self.arguments_of(&call.args, Some(&declared), 1);
             return self.other_method(&receiver, call, arguments);
         }
-        if let Some(value) = self.iterator_method(expr, call) {
+        if let Some(value) = self.library_method(expr, call).or_else(|| self.iterator_method(expr, call)) {
             return value;
         }
         if let Some((ty, written)) = observation(&name, count, span) {

@@ -23,6 +23,7 @@ mod inline;
 mod intrinsics;
 mod iterators;
 mod lambda;
+mod library;
 mod macros;
 mod method;
 mod overloaded;

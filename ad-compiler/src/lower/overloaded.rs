@@ -8,6 +8,7 @@ use syn::{ExprMethodCall, GenericArgument};
 use super::place::Place;
 use super::{Lowerer, Value};
 use crate::declarations::Function;
+use crate::declarations::library::Dense;
 use crate::generics::{self, Callable};
 use crate::ir::{
     Argument, Callee, Effect, Op, Operand, OperationKind, Receiver, Region, Role, Stmt, Target, Template, Var, code,
@@ -130,7 +131,7 @@ impl<'a> Lowerer<'a, '_> {
             Target::Associated { witnesses, .. } => witnesses.clone(),
             Target::Method { gates, receiver: Receiver { tokens, .. }, .. } => quote!(#gates #tokens),
             Target::Operator { place, .. } => place.to_token_stream(),
-            Target::Closure(place) => place.clone(),
+            Target::Closure(code) | Target::Ruled { plain: code, .. } => code.clone(),
         };
         for argument in &arguments {
             match argument {
@@ -218,7 +219,14 @@ impl<'a> Lowerer<'a, '_> {
 
         let address = self.address(&place).unwrap_or_else(|| self.vars().passive());
         let mut prepared = self.prepare(arguments, declared.as_ref(), 1, true, span);
-        prepared.witnesses.push(code!(span=> __ad::type_of(&#address)));
+        // rustc may have yet to infer the elements, and would then take the twin for a passive one.
+        let is_active = place.is_active()
+            && Dense::of(&place.ty).is_some_and(|dense| dense.library.is_on() && dense.may_hold_floats());
+        prepared.witnesses.push(if is_active {
+            code!(span=> __ad::Active)
+        } else {
+            code!(span=> __ad::type_of(&#address))
+        });
         let (tokens, witnesses, asked) =
             (place.operand_tokens(), prepared.witnesses(), format_ident!("__how_{}", name, span = generated(span)));
         let [how, depth, gates] = [

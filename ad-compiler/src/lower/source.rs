@@ -13,6 +13,7 @@ use super::pattern::{BindingMode, Part};
 use super::place::Place;
 use super::stream::{Adaptor, Elements, Kind, Slicing, Stream};
 use super::{Lowerer, Node, Value, prelude};
+use crate::declarations::library::Dense;
 use crate::ir::{Effect, Operand, Role, Stmt, Var, code};
 use crate::ty::Ty;
 use rayon::{is_rayon_source, rayon_function};
@@ -115,6 +116,9 @@ impl<'a> Lowerer<'a, '_> {
     pub(super) fn is_stream(&self, expr: &Expr) -> bool {
         match bare(expr) {
             Expr::MethodCall(call) if self.is_users_own(call) => false,
+            Expr::MethodCall(call) if !is_conversion(call) && self.dense_receiver(call).is_some() => {
+                self.items_of(call).is_some()
+            }
             Expr::MethodCall(call) if call.method == "clone" => self.is_stream(&call.receiver),
             Expr::MethodCall(call) if is_adaptor(call) => {
                 matches!(bare(&call.receiver), Expr::Range(_)) || self.is_stream(&call.receiver)
@@ -141,6 +145,7 @@ impl<'a> Lowerer<'a, '_> {
     pub(super) fn is_parallel(&self, expr: &Expr) -> bool {
         match bare(expr) {
             Expr::MethodCall(call) if call.method == "chunks" => self.is_composite(call),
+            Expr::MethodCall(call) if self.items_of(call).is_some() => call.method.to_string().starts_with("par_"),
             // The last call that starts an iterator decides.
             Expr::MethodCall(call) if source_method(call).is_some() || is_conversion(call) || is_rayon_source(call) => {
                 call.method.to_string().contains("par_")
@@ -204,6 +209,10 @@ impl<'a> Lowerer<'a, '_> {
                 }
             }
             Expr::MethodCall(call) if self.is_users_own(call) => self.stream_of_call(expr, parallel),
+            Expr::MethodCall(call) if let Some(items) = self.items_of(call) => self.library_source(call, items),
+            Expr::MethodCall(call) if !is_conversion(call) && self.dense_receiver(call).is_some() => {
+                self.stream_of_call(expr, parallel)
+            }
             Expr::Reference(reference) => self.stream(&reference.expr, parallel),
             Expr::Call(call) if let Some(name) = rayon_function(call) => self.rayon_function(call, &name),
             Expr::MethodCall(call) if is_rayon_source(call) => self.rayon_source(Node::of(expr), call),
@@ -297,6 +306,7 @@ impl<'a> Lowerer<'a, '_> {
                 let elements = self.borrowed_elements(&copy, false);
                 self.dereferenced(elements)
             }
+            ty if let Some(dense) = Dense::of(ty).filter(|_| place.is_active()) => self.library_stream(&place, &dense),
             ty if place.is_active() && matches!(ty.unboxed(), Ty::Named(_)) => self.returned_iterator(&place, parallel),
             ty if ty.element().is_some() || place.is_active() => self.owned_elements(&place),
             _ => {

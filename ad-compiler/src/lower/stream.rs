@@ -95,6 +95,8 @@ pub(super) enum Adaptor<'a> {
     Dereference,
     /// Gives the items of a passive iterator their twins.
     Paired(super::iterators::Pairing),
+    /// The same for the parts of a library's arrays.
+    Found(super::library::Wholes),
     Enumerate,
     Reverse,
     Cycle,
@@ -134,6 +136,7 @@ impl<'a> Adaptor<'a> {
             self,
             Self::Map(_)
                 | Self::Paired(_)
+                | Self::Found(_)
                 | Self::Inspect(_)
                 | Self::Dereference
                 | Self::Filter(_)
@@ -225,6 +228,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             Adaptor::Map(_)
             | Adaptor::MapInit { .. }
             | Adaptor::Paired(_)
+            | Adaptor::Found(_)
             | Adaptor::Inspect(_)
             | Adaptor::Dereference
             | Adaptor::Enumerate

@@ -147,6 +147,24 @@ pub struct Moved;
 /// The method is one of the trait `K`, and is called on an object.
 pub struct Virtual<Passing, K: ?Sized>(PhantomData<fn(Passing, &K)>);
 
+/// The method is a library's, and the gate `R` leads to its rule.
+pub struct Ruled<R>(PhantomData<R>);
+
+#[expect(missing_docs, reason = "these stand in for those of the libraries' gates, and never run")]
+impl Closed {
+    pub fn tie(self, _: impl Sized, _: impl Sized, _: impl Sized) -> Self {
+        self
+    }
+
+    pub fn start(self, _: impl Sized, _: impl Sized, _: impl Sized) -> Self {
+        self
+    }
+
+    pub fn finish(self, _: impl Sized, _: impl Sized) -> ((), (), ()) {
+        match self {}
+    }
+}
+
 /// What `__how_m` returns: how the receiver is passed, the gate of the user's own call, and the receiver.
 pub struct How<'r, Passing, Gate, S: ?Sized>(&'r S, PhantomData<fn(Passing, Gate)>);
 
@@ -233,14 +251,16 @@ macro_rules! gates {
 }
 
 gates! {
-    [Gate] Gates<Shared, Gate>: 's', plain -> Gate = never(), shared -> Open = Open, mutable -> Closed = closed(), moved -> Closed = closed();
-    [Gate] Gates<Mutable, Gate>: 'm', plain -> Gate = never(), shared -> Closed = closed(), mutable -> Open = Open, moved -> Closed = closed();
-    [Gate] Gates<Moved, Gate>: 'v', plain -> Gate = never(), shared -> Closed = closed(), mutable -> Closed = closed(), moved -> Open = Open;
+    [Gate] Gates<Shared, Gate>: 's', plain -> Gate = never(), shared -> Open = Open, mutable -> Closed = closed(), moved -> Closed = closed(), ruled -> Closed = closed(), computed -> Closed = closed();
+    [Gate] Gates<Mutable, Gate>: 'm', plain -> Gate = never(), shared -> Closed = closed(), mutable -> Open = Open, moved -> Closed = closed(), ruled -> Closed = closed(), computed -> Closed = closed();
+    [Gate] Gates<Moved, Gate>: 'v', plain -> Gate = never(), shared -> Closed = closed(), mutable -> Closed = closed(), moved -> Open = Open, ruled -> Closed = closed(), computed -> Closed = closed();
     [Gate, K: ?Sized] Gates<Virtual<Shared, K>, Gate>: 's',
-        plain -> Gate = never(), shared -> Handled<K> = Handled(PhantomData), mutable -> Closed = closed(), moved -> Closed = closed();
+        plain -> Gate = never(), shared -> Handled<K> = Handled(PhantomData), mutable -> Closed = closed(), moved -> Closed = closed(), ruled -> Closed = closed(), computed -> Closed = closed();
     [Gate, K: ?Sized] Gates<Virtual<Mutable, K>, Gate>: 'm',
-        plain -> Gate = never(), shared -> Closed = closed(), mutable -> Handled<K> = Handled(PhantomData), moved -> Closed = closed();
-    [] Gates<Inactive, Plain>: 'p', plain -> Plain = Plain, shared -> StandIn = never(), mutable -> Closed = closed(), moved -> Closed = closed();
+        plain -> Gate = never(), shared -> Closed = closed(), mutable -> Handled<K> = Handled(PhantomData), moved -> Closed = closed(), ruled -> Closed = closed(), computed -> Closed = closed();
+    [Gate, R: Default] Gates<Ruled<R>, Gate>: 'r',
+        plain -> Gate = never(), shared -> StandIn = never(), mutable -> Closed = closed(), moved -> Closed = closed(), ruled -> R = R::default(), computed -> Open = Open;
+    [] Gates<Inactive, Plain>: 'p', plain -> Plain = Plain, shared -> StandIn = never(), mutable -> Closed = closed(), moved -> Closed = closed(), ruled -> Closed = closed(), computed -> Closed = closed();
 }
 
 /// `&mut place`, except that it reborrows a place that holds a `&mut`, as a method call does.
@@ -306,6 +326,15 @@ where
     #[inline(always)]
     fn receive(store: &mut Store, address: A, receiver: &S) -> (Wanted, Ignore<()>) {
         (Wanted::accept(store, &receiver, address), Ignore::default())
+    }
+}
+
+impl<R, A, S: ?Sized, M> Receives<A, A, S, M> for Ruled<R> {
+    type Pullback = Ignore<()>;
+
+    #[inline(always)]
+    fn receive(_: &mut Store, address: A, _: &S) -> (A, Ignore<()>) {
+        (address, Ignore::default())
     }
 }
 

@@ -114,6 +114,32 @@ where
     }
 }
 
+/// The pullback of a library's rule, which has three operands, for a call that has `COUNT`.
+#[derive(Clone, Copy)]
+pub struct Leading<P, const COUNT: usize>(P);
+
+/// See [`Leading`].
+#[inline(always)]
+pub fn leading<const COUNT: usize, R, G, P>((value, twin, pullback): (R, G, P)) -> (R, G, Leading<P, COUNT>) {
+    (value, twin, Leading(pullback))
+}
+
+macro_rules! leading {
+    ($($count:literal: $($k:tt $Kept:ident),*;)*) => {$(
+        impl<M, Seed, P: Pullback<M, Seed, Adjoints = (A, B, C)>, A, B, C> Pullback<M, Seed> for Leading<P, $count> {
+            type Adjoints = ($($Kept,)*);
+
+            #[inline(always)]
+            fn pull(self, cx: &mut Context<M>, seed: Seed) -> Self::Adjoints {
+                let adjoints = self.0.pull(cx, seed);
+                ($(adjoints.$k,)*)
+            }
+        }
+    )*};
+}
+
+leading!(1: 0 A; 2: 0 A, 1 B; 3: 0 A, 1 B, 2 C;);
+
 /// The results of a sweep, as a tangent form wants them.
 #[inline(always)]
 pub fn without_reverse<R, G, P>((value, twin, _): (R, G, P)) -> (R, G, ()) {

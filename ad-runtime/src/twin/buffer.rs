@@ -32,6 +32,11 @@ impl<G: Twin, M: Mode> Buffer<G, M> {
         Self { room: Span::exclusive(cells, len), len, _owner }
     }
 
+    /// The twin whose cells are `room`, which something else keeps alive.
+    pub(crate) fn over(room: Span<G>) -> Self {
+        Self { room, len: room.len(), _owner: Default::default() }
+    }
+
     /// Cells for `elements`.
     pub(crate) fn of<T>(store: &mut Store, elements: &[T], mut twin: impl FnMut(&mut Store, &T) -> G) -> Self {
         let buffer = Self::new(store, elements.len());

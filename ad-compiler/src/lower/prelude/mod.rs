@@ -6,6 +6,7 @@
 //! just once, and in return a tuple bound to it is never built. The `__ad_*!` macros are in `intrinsics.rs`.
 
 mod iterators;
+pub(super) mod libraries;
 mod scans;
 
 use std::rc::Rc;
@@ -263,10 +264,12 @@ mod tests {
 
     #[test]
     fn every_definition_is_a_closure() {
-        for (name, definition) in
-            [FUNCTIONS, SLICES, VECS, OPTIONALS, FALLBACKS, FLOATS, SEQUENTIAL, PARALLEL].into_iter().flatten()
+        for (name, definition) in [FUNCTIONS, SLICES, VECS, OPTIONALS, FALLBACKS, FLOATS, SEQUENTIAL, PARALLEL]
+            .into_iter()
+            .chain(libraries::TABLES)
+            .flatten()
         {
-            assert!(matches!(syn::parse_str(definition), Ok(Expr::Closure(_))), "{name}");
+            assert!(matches!(syn::parse_str(&definition.replace("REST ", "")), Ok(Expr::Closure(_))), "{name}");
         }
     }
 }

@@ -1,0 +1,206 @@
+//! Iterating over a library's array. The library lists the items, and each finds its cells by its address.
+
+use std::rc::Rc;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, format_ident};
+use syn::{Expr, ExprMethodCall};
+
+use crate::declarations::library::{Dense, Form, Library};
+use crate::ir::{Effect, Operand, OperationKind, Role, Stmt, Var, code};
+use crate::lower::builder::Refusal;
+use crate::lower::expr::{bare, span_of};
+use crate::lower::place::Place;
+use crate::lower::stream::{Adaptor, Stream};
+use crate::lower::{Activation, Lowerer, Node, Value};
+use crate::ty::Ty;
+
+/// What some items are parts of.
+#[derive(Clone, Default)]
+pub(in crate::lower) struct Whole {
+    /// Its cells, and the address that they stand for.
+    cells: Option<(Var, Var)>,
+    item: Ty,
+    /// The passive variables that the items may change.
+    origins: Vec<Activation>,
+}
+
+/// For each field of an item that is a tuple, or else for the item itself.
+#[derive(Clone)]
+pub(in crate::lower) struct Wholes {
+    all: Rc<[Whole]>,
+    is_tuple: bool,
+}
+
+impl Whole {
+    fn may_change(&self) -> bool {
+        self.item == Ty::Unknown
+            || self.item.is_mutable_ref()
+            || Dense::of(&self.item).is_some_and(|view| view.form == Form::ViewMut)
+    }
+}
+
+impl<'a> Lowerer<'a, '_> {
+    /// The items of a library's method that iterates, and whether they come with an index.
+    pub(in crate::lower) fn items_of(&self, call: &ExprMethodCall) -> Option<(Ty, bool)> {
+        self.dense_receiver(call)?.items(&call.method.to_string(), call.args.len())
+    }
+
+    /// Finds the cells of `place`, before the library borrows it.
+    fn whole(&mut self, place: &Place, item: Ty) -> Whole {
+        let (span, tokens) = (place.span, place.tokens());
+        let cells = self.address(place).map(|address| {
+            let (cells, anchor) = (
+                self.vars().named(&format!("{}_at", place.name()), Role::Twin, Ty::address()),
+                self.items_variable("anchor"),
+            );
+            self.emit(Stmt::plain(
+                span,
+                [cells],
+                Effect::Reads,
+                code!(span=> __ad::library::parts::cells(__cx, #address, &#tokens)),
+            ));
+            self.emit(Stmt::plain(span, [anchor], Effect::Reads, code!(span=> __ad::library::parts::anchor(&#tokens))));
+            (cells, anchor)
+        });
+        let whole = Whole { cells, item, origins: Vec::new() };
+        Whole {
+            origins: if whole.may_change() && cells.is_none() { self.origins_of_place(place) } else { Vec::new() },
+            ..whole
+        }
+    }
+
+    /// The code of a method that iterates, without any `par_`, and what its items are parts of.
+    fn iterating(&mut self, call: &'a ExprMethodCall, item: Ty) -> (TokenStream, Whole) {
+        let (place, span) = (self.place(&call.receiver), call.method.span());
+        let refusal = Refusal::new("no derivative follows a size", "cast it to an integer");
+        let arguments: Vec<_> = call.args.iter().map(|argument| self.inert(argument, &refusal)).collect();
+        let (whole, method) = (
+            self.whole(&place, item),
+            format_ident!("{}", call.method.to_string().trim_start_matches("par_"), span = span),
+        );
+        if whole.may_change() {
+            self.make_mutable(&place);
+        }
+        let tokens = place.operand_tokens();
+        (code!(span=> #tokens.#method(#(#arguments),*)), whole)
+    }
+
+    /// The same for a view, or for a reference to an array or a slice.
+    fn iterated(&mut self, place: &Place) -> (TokenStream, Whole) {
+        let dense = Dense::of(&place.ty);
+        let is_mutable = match &place.ty {
+            Ty::Ref { mutable, .. } => Some(*mutable),
+            _ => dense.as_ref().map(|view| view.form == Form::ViewMut),
+        };
+        let element = dense.map(|dense| dense.element()).or_else(|| place.ty.element().cloned()).unwrap_or_default();
+        let whole = self.whole(place, is_mutable.map(|mutable| element.borrowed(mutable)).unwrap_or_default());
+        (self.read(place).primal.to_token_stream(), whole)
+    }
+
+    /// An operand of `Zip`, in a variable.
+    pub(super) fn producer(&mut self, expr: &'a Expr) -> (Var, Whole) {
+        let span = span_of(expr);
+        let (tokens, whole) = match bare(expr) {
+            Expr::MethodCall(call)
+                if let Some((item, _)) = self.items_of(call).or_else(|| {
+                    Dense::new(Library::Ndarray, Form::View).items(&call.method.to_string(), call.args.len())
+                }) =>
+            {
+                self.iterating(call, item)
+            }
+            _ => {
+                let value = self.expr(expr);
+                let place = self.place_of(value, span);
+                self.iterated(&place)
+            }
+        };
+        (self.compute(span, Ty::Unknown, Effect::Writes, tokens), whole)
+    }
+
+    /// The iterator that a library's method gives.
+    pub(in crate::lower) fn library_source(
+        &mut self,
+        call: &'a ExprMethodCall,
+        (item, is_indexed): (Ty, bool),
+    ) -> Rc<Stream<'a>> {
+        let (name, span) = (call.method.to_string(), call.method.span());
+        // An owned matrix is a slice, whose loops the passes know.
+        if self
+            .dense_receiver(call)
+            .is_some_and(|dense| dense.library == Library::Nalgebra && matches!(dense.form, Form::Owned | Form::Fixed))
+            && name.starts_with("iter")
+        {
+            let definition = if name == "iter" { "|this| this.as_slice()" } else { "|this| this.as_mut_slice()" };
+            let receiver = self.place(&call.receiver);
+            let slice = self.expand(Node::of(call), definition, vec![Value::Place(receiver)], span);
+            return self.stream_of(slice, false, span);
+        }
+        let (items, whole) = self.iterating(call, item);
+        self.listed(items, is_indexed.then(Whole::default).into_iter().chain([whole]).collect(), span)
+    }
+
+    /// The iterator that a library's value turns into.
+    pub(in crate::lower) fn library_stream(&mut self, place: &Place, dense: &Dense) -> Rc<Stream<'a>> {
+        let span = place.span;
+        if matches!(place.ty, Ty::Ref { .. }) || matches!(dense.form, Form::View | Form::ViewMut) {
+            let (items, whole) = self.iterated(place);
+            return self.listed(items, vec![whole], span);
+        }
+        let definition = if dense.library == Library::Ndarray {
+            "|this| this.iter().map(|element| element.clone())"
+        } else {
+            "|this| this.iter()"
+        };
+        let items = self.expand(Node::NONE, definition, vec![Value::Place(place.clone())], span);
+        self.stream_of(items, false, span)
+    }
+
+    fn listed(&mut self, items: TokenStream, wholes: Vec<Whole>, span: Span) -> Rc<Stream<'a>> {
+        let tokens = code!(span=> ::core::iter::Iterator::collect::<::std::vec::Vec<_>>(::core::iter::IntoIterator::into_iter(#items)));
+        let (all, is_tuple) = (self.compute(span, Ty::Vec(Rc::default()), Effect::Writes, tokens), wholes.len() > 1);
+        self.found_items(all, wholes, is_tuple, span)
+    }
+
+    /// The items in the `Vec` `all`, which are parts of `wholes`.
+    pub(super) fn found_items(&mut self, all: Var, wholes: Vec<Whole>, is_tuple: bool, span: Span) -> Rc<Stream<'a>> {
+        for (position, whole) in wholes.iter().enumerate() {
+            if let (Some((cells, _)), true) = (whole.cells, whole.may_change()) {
+                let (items, field) =
+                    (self.items_variable("items"), is_tuple.then(|| syn::Index::from(position)).into_iter());
+                self.emit(Stmt::plain(
+                    span,
+                    [items],
+                    Effect::Reads,
+                    code!(span=> __ad::library::parts::items_like(&#all, |item| item #(.#field)*)),
+                ));
+                self.program.exclusive.insert(cells, Some(items));
+            }
+        }
+        let items = self.stream_of(Value::passive(all), false, span);
+        self.adapted(Node::NONE, items, Adaptor::Found(Wholes { all: wholes.into(), is_tuple }), span)
+    }
+
+    /// One of those items, with its twin.
+    pub(in crate::lower) fn found_item(&mut self, wholes: &Wholes, item: Value<'a>, span: Span) -> Value<'a> {
+        let item = self.materialise(item, span).primal;
+        let parts: Vec<_> = wholes.all.iter().map(|whole| self.vars().temporary("item", whole.item.clone())).collect();
+        let tokens = if wholes.is_tuple && parts.len() == 1 { code!(span=> #item.0) } else { item.to_token_stream() };
+        self.emit(Stmt::plain(span, parts.clone(), Effect::Writes, tokens));
+        let paired = wholes.all.iter().zip(parts).map(|(whole, primal)| {
+            self.set_origins(primal, whole.origins.clone());
+            let twin = whole.cells.map(|(cells, anchor)| {
+                self.operation(
+                    span,
+                    primal,
+                    OperationKind::Pure,
+                    code!(span=> __ad::library::parts::found(__cx, #anchor, &#primal)),
+                    &[Some(cells)],
+                )
+            });
+            Value::Operand(Operand { primal, twin })
+        });
+        let mut paired: Vec<_> = paired.collect();
+        if wholes.is_tuple { Value::Tuple(paired) } else { paired.remove(0) }
+    }
+}

@@ -1,0 +1,232 @@
+//! Calls into ndarray, nalgebra and num-complex. `ad_runtime::library` explains the scheme.
+
+mod items;
+mod macros;
+mod zip;
+
+use proc_macro2::Span;
+use quote::ToTokens;
+use syn::{Expr, ExprMethodCall};
+
+use super::expr::bare;
+use super::overloaded::Prepared;
+use super::prelude::libraries;
+use super::{Lowerer, Node, Value};
+use crate::declarations::library::{Dense, Form, Library};
+use crate::ir::{Argument, Effect, Operand, OperationKind, Target, code};
+use crate::ty::Ty;
+pub(super) use items::Wholes;
+
+/// Methods that only ndarray has, by which a receiver of unknown type is known to be an array.
+const ONLY_OF_ARRAYS: [&str; 19] = [
+    "mapv",
+    "mapv_into",
+    "mapv_inplace",
+    "map_inplace",
+    "par_mapv_inplace",
+    "par_map_inplace",
+    "zip_mut_with",
+    "map_axis",
+    "fold_axis",
+    "indexed_iter",
+    "indexed_iter_mut",
+    "outer_iter",
+    "outer_iter_mut",
+    "axis_iter",
+    "axis_iter_mut",
+    "axis_chunks_iter",
+    "axis_chunks_iter_mut",
+    "lanes",
+    "lanes_mut",
+];
+
+/// Methods that tell of a shape, in types that vary.
+const OF_SHAPES: [&str; 5] = ["dim", "raw_dim", "shape", "shape_generic", "strides"];
+
+impl<'a> Lowerer<'a, '_> {
+    /// The type of the receiver, if it is one of a library whose feature is on.
+    pub(super) fn dense_receiver(&self, call: &ExprMethodCall) -> Option<Dense> {
+        let ty = self.type_of(&call.receiver);
+        let is_array = *ty.peeled() == Ty::Unknown && ONLY_OF_ARRAYS.iter().any(|name| call.method == name);
+        Dense::of(&ty)
+            .or_else(|| is_array.then(|| Dense::new(Library::Ndarray, Form::View)))
+            .filter(|dense| dense.library.is_on())
+    }
+
+    /// Lowers `call` if it is a library's.
+    pub(super) fn library_method(&mut self, expr: &'a Expr, call: &'a ExprMethodCall) -> Option<Value<'a>> {
+        let (name, node, span) = (call.method.to_string(), Node::of(expr), call.method.span());
+        if let Some(value) = self.zip(node, call) {
+            return Some(value);
+        }
+        // The product of two arrays may be a float, but is never an iterator.
+        let follows_dot =
+            name == "sum" && matches!(bare(&call.receiver), Expr::MethodCall(inner) if inner.method == "dot");
+        let dense =
+            self.dense_receiver(call).or_else(|| follows_dot.then(|| Dense::new(Library::Ndarray, Form::Owned)))?;
+        if self.is_stream(expr)
+            || ["clone", "clone_from"].contains(&name.as_str())
+            || super::method::is_observation(call)
+        {
+            return None;
+        }
+        let (receiver, result) = (self.place(&call.receiver), self.type_of(expr));
+        let definition = libraries::method(dense.library, &name, call.args.len());
+        let mut arguments: Vec<_> = call
+            .args
+            .iter()
+            .map(|argument| if definition.is_some() { self.callable(argument) } else { self.argument(argument) })
+            .collect();
+        let is_active = receiver.is_active() || arguments.iter().any(|argument| self.carries_derivative(argument));
+        let value = match definition {
+            Some(definition) if is_active || self.is_in_prelude => {
+                self.make_mutable(&receiver);
+                let mut receiver = self.peel(&receiver);
+                receiver.ty = receiver.ty.merge(&dense.ty());
+                arguments.insert(0, Value::Place(receiver));
+                self.expand(node, definition, arguments, span)
+            }
+            None if name == "into" && is_active => {
+                let source = Value::Operand(self.read(&receiver));
+                self.expand(node, libraries::INTO, vec![source], span)
+            }
+            _ => self.other_method(&receiver, call, arguments),
+        };
+        Some(match value {
+            Value::Operand(Operand { primal, twin: Some(twin) }) if OF_SHAPES.contains(&name.as_str()) => {
+                self.perform(span, code!(span=> __ad::require_inert(&#twin)));
+                Value::passive(primal)
+            }
+            value => self.with_hint(value, result, span),
+        })
+    }
+
+    /// The value, with what the library's signature says of its type.
+    fn with_hint(&mut self, value: Value<'a>, hint: Ty, span: Span) -> Value<'a> {
+        let Value::Operand(operand) = value else { return value };
+        match (self.ty(operand.primal), Dense::of(&hint)) {
+            (Ty::Unknown, _) => return Value::Operand(self.declared_result(operand, hint, span)),
+            (Ty::Named(made), Some(dense)) if made.name.is_empty() => {
+                self.vars()[operand.primal].ty = dense.holding(dense.element().merge(&made.arguments[0])).ty();
+            }
+            (known, _) => self.vars()[operand.primal].ty = known.merge(&hint),
+        }
+        value
+    }
+
+    /// The type that `function` belongs to, or any of its library's if it is a free function.
+    pub(super) fn dense_owner(&self, function: &syn::ExprPath) -> Option<Dense> {
+        let owner = match &function.qself {
+            Some(qself) => self.types.of(&qself.ty),
+            None => {
+                crate::declarations::owner_of(&function.path).map(|owner| self.types.path(&owner)).unwrap_or_default()
+            }
+        };
+        let free = || Some(Dense::new(Library::named(&self.types.crate_of(&function.path)?)?, Form::Owned));
+        Dense::of(&owner).or_else(|| {
+            free().filter(|_| !matches!(owner, Ty::Named(ref named) if named.name.starts_with(char::is_uppercase)))
+        })
+    }
+
+    /// Lowers the call of `function` on differentiated `arguments`, if it is a library's.
+    pub(super) fn library_function(
+        &mut self,
+        function: &'a Expr,
+        name: &str,
+        arguments: &[Value<'a>],
+        span: Span,
+    ) -> Option<Value<'a>> {
+        let Expr::Path(path) = function else { return None };
+        let types: Vec<_> = arguments
+            .iter()
+            .map(|argument| if let Value::Operand(operand) = argument { self.ty(operand.primal) } else { Ty::Unknown })
+            .collect();
+        let parts = types.last().and_then(Ty::element).and_then(Dense::of);
+        let owner = self.dense_owner(path)?;
+        let definition = libraries::function(
+            &owner,
+            name,
+            arguments.len(),
+            parts.is_some_and(|part| matches!(part.form, Form::Owned | Form::Fixed)),
+        )?;
+        if !owner.library.is_on() {
+            let feature = owner.library.feature();
+            return Some(self.refuse(
+                function,
+                &format!("no derivative follows a value into {feature}"),
+                &format!("turn on the feature `{feature}` of rayon-ad"),
+            ));
+        }
+        let arguments = [&[Value::Path(function)], arguments].concat();
+        let value = self.expand(Node::of(function), &definition, arguments, span);
+        Some(self.with_hint(value, owner.function(name, &types), span))
+    }
+
+    /// `collect`, `sum` or `product` of the `Vec` `all`, if it makes a library's value.
+    pub(super) fn library_total(
+        &mut self,
+        node: Node,
+        call: &ExprMethodCall,
+        all: &Value<'a>,
+        expected: &Ty,
+    ) -> Option<Value<'a>> {
+        let (Value::Operand(Operand { primal, twin: Some(_) }), span) = (all, call.method.span()) else { return None };
+        let (dense, definition) = match call.method.to_string().as_str() {
+            "collect" => (
+                Dense::of(expected).filter(|dense| dense.library == Library::Ndarray)?,
+                libraries::COLLECTED.to_owned(),
+            ),
+            name @ ("sum" | "product") => {
+                (Dense::of(expected).or_else(|| Dense::of(self.ty(*primal).element()?))?, libraries::total(name))
+            }
+            _ => return None,
+        };
+        let value = dense.library.is_on().then(|| self.expand(node, &definition, vec![all.clone()], span))?;
+        let value = self.with_hint(value, dense.ty(), span);
+        Some(self.with_turbofish(value, call))
+    }
+
+    /// `__ad_rule!`: the value of the library's `call`, with the derivative that `rule` gives from `operands`.
+    pub(super) fn ruled(&mut self, rule: &Expr, call: &'a Expr, operands: &[&'a Expr], span: Span) -> Value<'a> {
+        let mut prepared = Prepared::default();
+        for &operand in operands {
+            let value = self.expr(operand);
+            let (Operand { primal, twin }, passive) = (self.materialise(value, span), self.vars().passive());
+            prepared.push(Some(Argument::Value(primal.to_token_stream())), primal, twin.unwrap_or(passive));
+        }
+        if prepared.twins.iter().all(|&twin| twin == self.vars().passive()) {
+            return self.verbatim(call);
+        }
+        let gate = if crate::generics::text(rule) == "Viewed" {
+            code!(span=> parts::Viewed)
+        } else {
+            code!(span=> Computed<__ad::library::rules::#rule>)
+        };
+        let target = Target::Ruled { gate, plain: self.survey(call, false).tokens };
+        Value::Operand(self.emit_call(target, prepared, 0, span))
+    }
+
+    /// `__ad_adopted!`: what `made` moves the elements of the `Vec` `values` into, in their order.
+    /// If it `is_checked`, that is in a `Result`.
+    pub(super) fn adopted(&mut self, made: &'a Expr, values: &'a Expr, is_checked: bool, span: Span) -> Value<'a> {
+        let values = self.expr(values);
+        let Operand { primal: source, twin } = self.materialise(values, span);
+        let element = self.ty(source).element().cloned().unwrap_or_default();
+        let ty = if is_checked { Ty::Optional(Default::default()) } else { Ty::of_crate("", "", vec![element]) };
+        let (tokens, adopt) = (
+            self.survey(made, false).tokens,
+            if is_checked { code!(span=> adopt_checked) } else { code!(span=> adopt_elements) },
+        );
+        let primal = self.compute(span, ty, Effect::Writes, tokens);
+        let twin = twin.map(|twin| {
+            self.operation(
+                span,
+                primal,
+                OperationKind::Pure,
+                code!(span=> __ad::library::#adopt(__cx, &#primal)),
+                &[Some(twin)],
+            )
+        });
+        Value::Operand(Operand { primal, twin })
+    }
+}

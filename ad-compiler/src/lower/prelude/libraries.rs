@@ -1,0 +1,282 @@
+//! The functions of ndarray, nalgebra and num-complex that take closures or build values. The rest
+//! have rules in the runtime.
+//!
+//! A function's definition first takes the user's path to it. `REST` stands for any number of arguments.
+
+use super::Table;
+use crate::declarations::library::{Dense, Form, Library};
+
+const ARRAY_METHODS: Table = &[
+    ("map", "|this, f| {
+        let copy;
+        let all = match this.as_slice_memory_order() {
+            Some(all) => all,
+            None => { copy = this.iter().map(|element| element.clone()).collect::<Vec<_>>(); &copy[..] }
+        };
+        let values = all.iter().map(f).collect::<Vec<_>>();
+        __ad_adopted!(__ad::library::for_ndarray::Frame::of_map(&this).pack(values), values)
+    }"),
+    ("mapv mapv_into", "|this, f| this.map(|element| f(element.clone()))"),
+    ("map_inplace", "|this, f| match this.as_slice_memory_order_mut() {
+        Some(all) => all.iter_mut().for_each(f),
+        None => this.iter_mut().for_each(f),
+    }"),
+    ("par_map_inplace", "|this, f| match this.as_slice_memory_order_mut() {
+        Some(all) => __ad_parallel!(all.iter_mut()).for_each(f),
+        None => __ad_parallel!(this.iter_mut()).for_each(f),
+    }"),
+    ("mapv_inplace", "|this, f| this.map_inplace(|element| *element = f(element.clone()))"),
+    ("par_mapv_inplace", "|this, f| this.par_map_inplace(|element| *element = f(element.clone()))"),
+    ("fold", "|this, start, f| match this.as_slice_memory_order() {
+        Some(all) => all.iter().fold(start, f),
+        None => this.iter().fold(start, f),
+    }"),
+    ("for_each", "|this, f| this.fold((), |(), element| f(element))"),
+    ("zip_mut_with", "|this, other, f| __ad::library::ndarray::Zip::from(this.view_mut()).and_broadcast(other).for_each(f)"),
+    ("map_axis", "|this, axis, f| __ad::library::ndarray::Zip::from(this.lanes(axis)).map_collect(f)"),
+    ("map_axis_mut", "|this, axis, f| __ad::library::ndarray::Zip::from(this.lanes_mut(axis)).map_collect(f)"),
+    ("fold_axis", "|this, axis, start, f| this.map_axis(axis, |lane| lane.iter().fold(start.clone(), |folded, next| f(&folded, next)))"),
+    ("product_axis", "|this, axis| this.map_axis(axis, |lane| lane.product())"),
+    ("var_axis", "|this, axis, freedom| this.map_axis(axis, |lane| lane.var(freedom))"),
+    ("std_axis", "|this, axis, freedom| this.map_axis(axis, |lane| lane.std(freedom))"),
+    ("accumulate_axis_inplace", "|this, axis, f| for k in 1..this.len_of(axis) {
+        let (done, mut rest) = this.view_mut().split_at(axis, k);
+        rest.index_axis_mut(axis, 0).zip_mut_with(&done.index_axis(axis, k - 1), |next, last| f(last, next));
+    }"),
+    ("select", "|this, axis, indices| {
+        let mut all = __ad_primal!(this.select(axis, indices));
+        for (k, &index) in indices.iter().enumerate() { all.index_axis_mut(axis, k).assign(&this.index_axis(axis, index)); }
+        all
+    }"),
+    ("swap", "|this, a, b| { let held = this[a].clone(); this[a] = this[b].clone(); this[b] = held; }"),
+];
+
+const ARRAY_FUNCTIONS: Table = &[
+    ("from_vec", "|function, values| __ad_adopted!(function(values), values)"),
+    ("from_iter", "|function, items| { let values = items.into_iter().collect::<Vec<_>>(); __ad_adopted!(function(values), values) }"),
+    ("from_shape_vec", "|function, shape, values| __ad_checked!(function(shape, values), values)"),
+    ("from_shape_fn", "|function, shape, f| {
+        let (indices, frame) = __ad::library::for_ndarray::unpack(__ad::library::ndarray::Array::from_shape_fn(shape.clone(), |index| index));
+        let indices: Vec<_> = indices;
+        let values = indices.into_iter().map(f).collect::<Vec<_>>();
+        __ad_adopted!({ let all = frame.pack(values); if false { function(shape, |_| loop {}) } else { all } }, values)
+    }"),
+    ("from_elem", "|function, shape, value| __ad_rule!(Plus, function(shape, value), value)"),
+    ("from arr1 arr2", "|function, values| __ad_rule!(Converted, function(values), values)"),
+    ("from_diag", "|function, values| __ad_rule!(OnDiagonal, function(values), values)"),
+    ("linspace", "|function, start, end, count| __ad_rule!(Spaced, function(start, end, count), start, end)"),
+    ("aview1", "|function, values| __ad_rule!(Viewed, function(values), values)"),
+    ("concatenate", "|function, axis, parts| __ad_primal!(function(axis, parts)).map(|joined| {
+        let (mut all, mut start) = (joined, 0usize);
+        for part in parts[..].iter() {
+            let end = start + part.len_of(axis);
+            all.slice_axis_mut(axis, (start..end).into()).assign(part);
+            start = end;
+        }
+        all
+    })"),
+    ("stack", "|function, axis, parts| __ad_primal!(function(axis, parts)).map(|joined| {
+        let mut all = joined;
+        for (k, part) in parts[..].iter().enumerate() { all.index_axis_mut(axis, k).assign(part); }
+        all
+    })"),
+];
+
+const VIEW_FUNCTIONS: Table =
+    &[("from from_shape from_slice", "|function, REST values| __ad_rule!(Viewed, function(REST values), values)")];
+
+const MATRIX_METHODS: Table = &[
+    ("map", "|this, f| {
+        let values = this.iter().map(|element| f(element.clone())).collect::<Vec<_>>();
+        __ad_adopted!({ let mut values = values.into_iter(); this.map(|_| values.next().unwrap()) }, values)
+    }"),
+    ("map_with_location", "|this, f| {
+        let (rows, mut next) = (this.nrows(), 0usize);
+        this.map(|element| { next += 1; f((next - 1) % rows, (next - 1) / rows, element) })
+    }"),
+    ("zip_map", "|this, other, f| {
+        assert_eq!(this.shape(), other.shape(), \"the two matrices have different shapes\");
+        this.map_with_location(|i, j, element| f(element, other[(i, j)].clone()))
+    }"),
+    ("fold", "|this, start, f| this.iter().fold(start, |folded, element| f(folded, element.clone()))"),
+    ("apply", "|this, f| this.iter_mut().for_each(f)"),
+    ("zip_apply", "|this, other, f| {
+        assert_eq!(this.shape(), other.shape(), \"the two matrices have different shapes\");
+        let rows = this.nrows();
+        this.iter_mut().enumerate().for_each(|(k, element)| f(element, other[(k % rows, k / rows)].clone()))
+    }"),
+    ("normalize_mut", "|this| { let norm = this.norm(); this.unscale_mut(norm); norm }"),
+    ("axpy", "|this, a, x, b| {
+        // A zero `b` leaves the old elements unread.
+        if __ad_primal!(b == __ad::Scalar::from_f64(0.0) && !this.iter().all(|old| __ad::Scalar::is_finite(*old))) { this.fill(__ad_primal!(b)) } else { this.scale_mut(b) }
+        let sum = &this.clone_owned() + x.scale(a);
+        this.copy_from(&sum);
+    }"),
+    ("set_row", "|this, i, row| this.row_mut(i).copy_from(row)"),
+    ("set_column", "|this, j, column| this.column_mut(j).copy_from(column)"),
+    ("set_diagonal", "|this, diagonal| { __ad_primal!(this.set_diagonal(diagonal)); for i in 0..diagonal.len() { this[(i, i)] = diagonal[i]; } }"),
+    ("fill_diagonal", "|this, value| for i in 0..this.nrows().min(this.ncols()) { this[(i, i)] = value; }"),
+    ("swap_rows", "|this, a, b| { let (first, second) = (this.row(a).clone_owned(), this.row(b).clone_owned()); this.set_row(a, &second); this.set_row(b, &first); }"),
+    ("symmetric_part", "|this| (this.transpose() + this.clone_owned()).scale(__ad::Scalar::from_f64(0.5))"),
+];
+
+const MATRIX_FUNCTIONS: Table = &[
+    ("new", "|function, REST last| __ad_rule!(ByRows, function(REST last), [REST last])"),
+    ("from_row_slice", "|function, REST values| __ad_rule!(ByRows, function(REST values), values)"),
+    ("from_column_slice from_slice", "|function, REST values| __ad_rule!(InOrder, function(REST values), values)"),
+    ("from", "|function, values| __ad_rule!(Converted, function(values), values)"),
+    ("from_vec", "|function, REST values| __ad_adopted!(function(REST values), values)"),
+    (
+        "from_iterator",
+        "|function, REST items| {
+        let values = items.into_iter().collect::<Vec<_>>();
+        __ad_rule!(InOrder, function(REST values), values)
+    }",
+    ),
+    (
+        "from_row_iterator",
+        "|function, REST items| {
+        let values = items.into_iter().collect::<Vec<_>>();
+        __ad_rule!(ByRows, function(REST values), values)
+    }",
+    ),
+    (
+        "from_fn",
+        "|function, REST f| {
+        let mut all = __ad_primal!(function(REST |_, _| Default::default()));
+        let (rows, count) = (all.nrows(), all.len());
+        let values = (0..count).map(|k| f(k % rows, k / rows)).collect::<Vec<_>>();
+        __ad_adopted!({ all.iter_mut().zip(values).for_each(|(element, value)| *element = value); all }, values)
+    }",
+    ),
+    ("from_element repeat", "|function, REST value| __ad_rule!(Plus, function(REST value), value)"),
+    (
+        "from_diagonal from_diagonal_element",
+        "|function, REST values| __ad_rule!(OnDiagonal, function(REST values), values)",
+    ),
+    (
+        "from_columns",
+        "|function, columns| {
+        let mut all = __ad_primal!(function(columns));
+        for (j, column) in columns[..].iter().enumerate() { all.column_mut(j).copy_from(column); }
+        all
+    }",
+    ),
+    (
+        "from_rows",
+        "|function, rows| {
+        let mut all = __ad_primal!(function(rows));
+        for (i, row) in rows[..].iter().enumerate() { all.row_mut(i).copy_from(row); }
+        all
+    }",
+    ),
+    ("distance", "|function, a, b| __ad_rule!(Distance, function(a, b), a, b)"),
+    ("distance_squared", "|_, a, b| (b.coords - a.coords).norm_squared()"),
+    (
+        "center",
+        "|function, a, b| { let like = a.coords.lerp(&b.coords, __ad::Scalar::from_f64(0.5)); __ad_rule!(Plus, function(a, b), like) }",
+    ),
+];
+
+/// For parts that are owned and of a fixed size too.
+const FIXED_FUNCTIONS: Table = &[
+    ("from_columns", "|function, columns| __ad_rule!(InOrder, function(columns), columns)"),
+    ("from_rows", "|function, rows| __ad_rule!(ByRows, function(rows), rows)"),
+];
+
+const UNIT_FUNCTIONS: Table = &[
+    ("new_normalize", "|function, vector| __ad_rule!(Normalized, function(vector), vector)"),
+    ("try_new", "|function, vector, least| __ad_rule!(Normalized, function(vector, least), vector)"),
+    ("new_unchecked", "|function, vector| __ad_rule!(Plus, function(vector), vector)"),
+];
+
+const PLANE_ROTATIONS: Table = &[(
+    "new",
+    "|function, angle| { let (sin, cos) = (angle.sin(), angle.cos()); __ad_rule!(ByRows, function(angle), [cos, -sin, sin, cos]) }",
+)];
+
+/// `like` differs from the library's matrix by a constant.
+const ROTATIONS: Table = &[
+    ("from_matrix_unchecked", "|function, matrix| __ad_rule!(Plus, function(matrix), matrix)"),
+    (
+        "from_axis_angle",
+        "|function, axis, angle| {
+        let turn = axis.cross_matrix();
+        let twice = turn * turn;
+        let like = turn.scale(angle.sin()) + twice - twice.scale(angle.cos());
+        __ad_rule!(Plus, function(axis, angle), like)
+    }",
+    ),
+    (
+        "from_euler_angles",
+        "|function, roll, pitch, yaw| {
+        let (sr, cr, sp, cp, sy, cy) = (roll.sin(), roll.cos(), pitch.sin(), pitch.cos(), yaw.sin(), yaw.cos());
+        let like = [
+            cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr,
+            sy * cp, sy * sp * sr + cy * cr, sy * sp * cr - cy * sr,
+            -sp, cp * sr, cp * cr,
+        ];
+        __ad_rule!(ByRows, function(roll, pitch, yaw), like)
+    }",
+    ),
+];
+
+const COMPLEX_METHODS: Table = &[("to_polar", "|this| (this.norm(), this.arg())")];
+
+const COMPLEX_FUNCTIONS: Table = &[
+    ("new", "|function, re, im| __ad_rule!(InOrder, function(re, im), [re, im])"),
+    ("from", "|function, re| __ad_rule!(Converted, function(re), re)"),
+    ("from_polar", "|function, radius, angle| __ad_rule!(complex::Polar, function(radius, angle), radius, angle)"),
+    ("cis", "|function, angle| __ad_rule!(complex::Cis, function(angle), angle)"),
+];
+
+#[cfg(test)]
+pub(super) const TABLES: [Table; 11] = [
+    ARRAY_METHODS,
+    ARRAY_FUNCTIONS,
+    VIEW_FUNCTIONS,
+    MATRIX_METHODS,
+    MATRIX_FUNCTIONS,
+    FIXED_FUNCTIONS,
+    UNIT_FUNCTIONS,
+    PLANE_ROTATIONS,
+    ROTATIONS,
+    COMPLEX_METHODS,
+    COMPLEX_FUNCTIONS,
+];
+
+pub(in crate::lower) const INTO: &str = "|this| __ad_rule!(Converted, this.into(), this)";
+pub(in crate::lower) const COLLECTED: &str =
+    "|values| __ad_adopted!(::core::iter::FromIterator::from_iter(values), values)";
+pub(in crate::lower) const PACKED: &str = "|values, frame| __ad_adopted!(frame.pack(values), values)";
+
+/// The sum or the product of the `Vec` of a library's values.
+pub(in crate::lower) fn total(name: &str) -> String {
+    let operator = if name == "sum" { '+' } else { '*' };
+    format!(
+        "|all| match all.into_iter().map(|item| item.clone()).reduce(|a, b| a {operator} b) {{ Some(total) => total, None => __ad::library::empty_{name}() }}"
+    )
+}
+
+pub(in crate::lower) fn method(library: Library, name: &str, arguments: usize) -> Option<&'static str> {
+    super::find([ARRAY_METHODS, MATRIX_METHODS, COMPLEX_METHODS][library as usize], name, arguments + 1)
+}
+
+/// `has_fixed_parts` says that the last argument lists matrices, and no views.
+pub(in crate::lower) fn function(owner: &Dense, name: &str, arguments: usize, has_fixed_parts: bool) -> Option<String> {
+    let tables: &[Table] = match (owner.library, owner.form) {
+        (_, Form::View | Form::ViewMut) => &[VIEW_FUNCTIONS],
+        (Library::Ndarray, _) => &[ARRAY_FUNCTIONS],
+        (Library::Complex, _) => &[COMPLEX_FUNCTIONS],
+        (_, Form::Unit) => &[UNIT_FUNCTIONS],
+        (_, Form::Rotation) if owner.rank == Some(2) => &[PLANE_ROTATIONS, ROTATIONS],
+        (_, Form::Rotation) => &[ROTATIONS],
+        (_, Form::Decomposition) => &[],
+        (_, Form::Fixed) if has_fixed_parts => &[FIXED_FUNCTIONS, MATRIX_FUNCTIONS],
+        _ => &[MATRIX_FUNCTIONS],
+    };
+    let definition = tables.iter().copied().flatten().find(|(names, _)| names.split(' ').any(|known| known == name))?.1;
+    let written = definition.split('|').nth(1)?.split(',').count() - 1;
+    let rest = arguments.checked_sub(written).filter(|&rest| rest == 0 || definition.contains("REST"))?;
+    Some(definition.replace("REST ", &(0..rest).map(|position| format!("a{position}, ")).collect::<String>()))
+}

@@ -1,0 +1,361 @@
+//! A call whose value the library computes, and whose derivative a rule gives.
+
+use std::marker::PhantomData;
+
+use super::layout::Layout;
+use super::link::{Link, Side};
+use super::operand::{Floats, Handle, Keeper, Kept, Known, Numbers};
+use super::rules::{Reading, Rule, Target};
+use super::twin::check_extent;
+use crate::context::{Context, Deferred, Pullback, Store};
+use crate::mode::Mode;
+use crate::scalar::Scalar;
+use crate::twin::{Family, In, Real, Slot, Span, Total, Twin, TwinOf, Twinned};
+
+/// From this many floats on, a task adds to a shared array's mirror as a whole.
+const MANY_FLOATS: usize = 32;
+
+/// The gate of a call with the rule `R`.
+pub struct Computed<R>(PhantomData<R>);
+
+impl<R> Default for Computed<R> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self(PhantomData)
+    }
+}
+
+/// An argument of a method.
+pub trait Argument {
+    /// The twins that it comes with.
+    type Twins: Family;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Twinned> Argument for T {
+    type Twins = T::Twins;
+}
+
+/// What a rule can give: numbers that it owns, perhaps in an `Option` or a `Result`.
+#[diagnostic::on_unimplemented(
+    message = "no derivative follows this operation to a `{Self}`",
+    note = "write it with `map`, `Zip` or a loop"
+)]
+pub trait Outcome<F: Scalar>: Twinned {
+    /// The numbers.
+    type Numbers: Numbers<F>;
+
+    /// The numbers, if there are any.
+    fn numbers(&self) -> Option<&Self::Numbers>;
+}
+
+macro_rules! outcome {
+    ($([$($generics:tt)*] $Type:ty $(where [$($bounds:tt)*])?),*) => {$(
+        impl<F: $crate::scalar::Scalar, $($generics)*> $crate::library::call::Outcome<F> for $Type
+        where
+            Self: $crate::twin::Twinned + $crate::library::operand::Numbers<F>,
+            $($($bounds)*)?
+        {
+            type Numbers = Self;
+
+            #[inline(always)]
+            fn numbers(&self) -> Option<&Self> {
+                Some(self)
+            }
+        }
+    )*};
+}
+
+pub(super) use outcome;
+
+outcome!([] F, [] (), [X] Vec<X>, [X, const N: usize] [X; N]);
+
+macro_rules! optional {
+    ($([$($generics:tt)*] $Type:ty),*) => {$(
+        impl<F: Scalar, X: Outcome<F>, $($generics)*> Outcome<F> for $Type {
+            type Numbers = X::Numbers;
+
+            #[inline(always)]
+            fn numbers(&self) -> Option<&X::Numbers> {
+                self.iter().next()?.numbers()
+            }
+        }
+    )*};
+}
+
+optional!([] Option<X>, [E] Result<X, E>);
+
+/// An operand or the result: what the rule knows of it, and the way to its cells. `G` is its twin.
+pub struct Operand<X, H, G>(X, H, PhantomData<fn(G)>);
+
+impl<X: Copy, H: Copy, G> Clone for Operand<X, H, G> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<X: Copy, H: Copy, G> Copy for Operand<X, H, G> {}
+
+type KeptOf<Reads, X, F> = Kept<<X as Numbers<F>>::Layout, <Reads as Reading>::Of<F, <X as Numbers<F>>::Values>>;
+pub(super) type Input<R, X, G, F, M> = Operand<KeptOf<<R as Rule>::Inputs, X, F>, <G as Floats<F, M>>::Handle, G>;
+pub(super) type Output<R, V, F, M> = Operand<
+    Option<KeptOf<<R as Rule>::Output, <V as Outcome<F>>::Numbers, F>>,
+    <TwinOf<V, M> as Floats<F, M>>::Handle,
+    TwinOf<V, M>,
+>;
+
+/// A call that the library has yet to make.
+pub struct Started<R, F, Inputs, Twins> {
+    inputs: Inputs,
+    twins: Twins,
+    copies: Vec<Vec<F>>,
+    rule: PhantomData<R>,
+}
+
+#[inline(always)]
+fn keep<Reads: Reading, X: Numbers<F> + ?Sized, F: Scalar, M: Mode>(
+    value: &X,
+    is_read: bool,
+    store: &mut Store,
+    own: &mut Vec<Vec<F>>,
+) -> KeptOf<Reads, X, F> {
+    let keeper = is_read.then(|| Keeper { store: (!M::TANGENT).then_some(store), own });
+    Kept(value.cell_layout(), Reads::read(|| value.values(keeper)))
+}
+
+impl<R: Rule> Computed<R> {
+    /// Tells rustc the twins of a method's arguments.
+    #[inline(always)]
+    pub fn tie<A, B: Argument, C: Argument, G, M: Mode>(
+        self,
+        _: (&A, &B, &C),
+        _: &Context<M>,
+        _: &(G, In<B::Twins, M>, In<C::Twins, M>),
+    ) -> Self {
+        self
+    }
+
+    /// Runs before the library's function, which may consume or change the operands.
+    #[inline(always)]
+    #[expect(clippy::type_complexity, reason = "it is one input for each operand")]
+    pub fn start<
+        F: Scalar,
+        A: Numbers<F>,
+        B: Numbers<F>,
+        C: Numbers<F>,
+        G: Floats<F, M>,
+        K: Floats<F, M>,
+        H: Floats<F, M>,
+        M: Mode,
+    >(
+        self,
+        operands: (&A, &B, &C),
+        cx: &mut Context<M>,
+        twins: (G, K, H),
+    ) -> Started<R, F, (Input<R, A, G, F, M>, Input<R, B, K, F, M>, Input<R, C, H, F, M>), (G, K, H)> {
+        let (handles, mut copies) = ((twins.0.handle(), twins.1.handle(), twins.2.handle()), Vec::new());
+        let active = [handles.0.is_active(), handles.1.is_active(), handles.2.is_active()];
+        macro_rules! input {
+            ($k:tt) => {{
+                let is_read = (0..3).any(|other| active[other] && (other != $k || R::Inputs::READS_OWN));
+                handles.$k.elsewhere().map(|cells| check_extent(cells, operands.$k.cell_layout()));
+                Operand(
+                    keep::<R::Inputs, _, F, M>(operands.$k, is_read, &mut cx.store, &mut copies),
+                    handles.$k,
+                    PhantomData,
+                )
+            }};
+        }
+        Started { inputs: (input!(0), input!(1), input!(2)), twins, copies, rule: PhantomData }
+    }
+}
+
+/// The cells of a twin: elsewhere, or else in `slot`.
+#[inline(always)]
+fn cells_of<G: Floats<F, M>, F: Scalar, M: Mode>(handle: G::Handle, slot: &Slot<G>) -> Span<Real<F, M>> {
+    handle.elsewhere().unwrap_or_else(|| G::floats(slot.at()))
+}
+
+impl<R: Rule, F: Scalar, A: Known<F>, B: Known<F>, C: Known<F>, HA, HB, HC, G: Twin, K: Twin, H: Twin>
+    Started<R, F, (Operand<A, HA, G>, Operand<B, HB, K>, Operand<C, HC, H>), (G, K, H)>
+{
+    /// Takes what the library's function returned.
+    #[inline(always)]
+    #[expect(clippy::type_complexity, reason = "it is one input for each operand")]
+    pub fn finish<V: Outcome<F, Twins: Family<In<M>: Floats<F, M>>>, M: Mode>(
+        mut self,
+        value: V,
+        cx: &mut Context<M>,
+    ) -> (V, TwinOf<V, M>, Reverse<R, F, (Operand<A, HA, G>, Operand<B, HB, K>, Operand<C, HC, H>), Output<R, V, F, M>>)
+    where
+        G: Floats<F, M, Handle = HA>,
+        K: Floats<F, M, Handle = HB>,
+        H: Floats<F, M, Handle = HC>,
+        HA: Handle<F, M>,
+        HB: Handle<F, M>,
+        HC: Handle<F, M>,
+    {
+        let mut twin = value.adopt::<M>(&mut cx.store, false);
+        let result =
+            value.numbers().map(|numbers| keep::<R::Output, _, F, M>(numbers, true, &mut cx.store, &mut self.copies));
+        let ((a, b, c), output) = (self.inputs, Operand(result, twin.handle(), PhantomData));
+        if let (true, Some(result)) = (M::TANGENT, result) {
+            let slots = (Slot::default(), Slot::default(), Slot::default(), Slot::default());
+            self.twins.0.store(slots.0.at());
+            self.twins.1.store(slots.1.at());
+            self.twins.2.store(slots.2.at());
+            twin.store(slots.3.at());
+            let cells = [
+                cells_of(a.1, &slots.0),
+                cells_of(b.1, &slots.1),
+                cells_of(c.1, &slots.2),
+                cells_of(output.1, &slots.3),
+            ];
+            chain::<R, F, M>(&mut cx.store.deferred, cells, (a.0, b.0, c.0), result);
+            twin = Twin::load(slots.3.at());
+        }
+        (value, twin, Reverse((a, b, c), output, PhantomData))
+    }
+}
+
+/// The reverse of a call.
+pub struct Reverse<R, F, Inputs, Output>(Inputs, Output, PhantomData<fn(R, F)>);
+
+impl<R, F, Inputs: Copy, Output: Copy> Clone for Reverse<R, F, Inputs, Output> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<R, F, Inputs: Copy, Output: Copy> Copy for Reverse<R, F, Inputs, Output> {}
+
+impl<R: Rule, F: Scalar, M: Mode, A: Known<F>, B: Known<F>, C: Known<F>, O: Known<F>, HA, HB, HC, HO, G, K, H, T, Seed>
+    Pullback<M, Seed>
+    for Reverse<R, F, (Operand<A, HA, G>, Operand<B, HB, K>, Operand<C, HC, H>), Operand<Option<O>, HO, T>>
+where
+    G: Floats<F, M, Handle = HA>,
+    K: Floats<F, M, Handle = HB>,
+    H: Floats<F, M, Handle = HC>,
+    T: Floats<F, M, Handle = HO, Bar = Seed>,
+    HA: Handle<F, M>,
+    HB: Handle<F, M>,
+    HC: Handle<F, M>,
+    HO: Handle<F, M>,
+{
+    type Adjoints = (G::Bar, K::Bar, H::Bar);
+
+    #[inline(always)]
+    fn pull(self, cx: &mut Context<M>, seed: Seed) -> Self::Adjoints {
+        let Self((a, b, c), Operand(Some(result), output, _), _) = self else { return Total::zero() };
+        let slots = (Slot::<G>::default(), Slot::<K>::default(), Slot::<H>::default(), Slot::<T>::default());
+        T::add(&mut cx.store.deferred, slots.3.at(), seed);
+        let cells =
+            [cells_of(a.1, &slots.0), cells_of(b.1, &slots.1), cells_of(c.1, &slots.2), cells_of(output, &slots.3)];
+        chain::<R, F, M>(&mut cx.store.deferred, cells, (a.0, b.0, c.0), result);
+        (G::peek(slots.0.at()), K::peek(slots.1.at()), H::peek(slots.2.at()))
+    }
+}
+
+/// Applies the rule, or its transpose. The last `cells` are the result's.
+#[inline(always)]
+fn chain<R: Rule, F: Scalar, M: Mode>(
+    deferred: &mut Deferred,
+    cells: [Span<Real<F, M>>; 4],
+    operands: (impl Known<F>, impl Known<F>, impl Known<F>),
+    result: impl Known<F>,
+) {
+    let (first, own) = (operands.0, Side::of(cells[0]));
+    assert!(
+        matches!(R::TARGET, Target::Result) || cells[0].start().is_exclusive(),
+        "a differentiated value was stored in a passive array"
+    );
+    match R::TARGET {
+        Target::Result => links::<R, F, M>(deferred, cells, operands, (Side::of(cells[3]), result)),
+        Target::EachElement => links::<R, F, M>(deferred, cells, operands, (own, first)),
+        Target::Receiver => Side::<F, M>::scratch(first.count(), |new| {
+            let packed = first.packed();
+            if !M::TANGENT {
+                first.each(|index| {
+                    new.set(packed.offset(index), own.get(first.offset(index)));
+                    own.set(first.offset(index), Twin::blank());
+                });
+            }
+            links::<R, F, M>(deferred, cells, operands, (new, packed));
+            if M::TANGENT {
+                first.each(|index| own.set(first.offset(index), new.get(packed.offset(index))));
+            }
+        }),
+    }
+}
+
+#[inline(always)]
+fn links<R: Rule, F: Scalar, M: Mode>(
+    deferred: &mut Deferred,
+    cells: [Span<Real<F, M>>; 4],
+    operands: (impl Known<F>, impl Known<F>, impl Known<F>),
+    (to, result): (Side<F, M>, impl Known<F>),
+) {
+    macro_rules! link {
+        ($k:tt) => {
+            with_cells(
+                deferred,
+                cells[$k],
+                operands.$k,
+                $k != 0 || matches!(R::TARGET, Target::Result),
+                #[inline(always)]
+                |from, own| {
+                    let (mut operands, overwrites) = (operands, $k == 0 && matches!(R::TARGET, Target::EachElement));
+                    operands.$k = own;
+                    R::chain($k, Link { to, from, overwrites }, operands, result);
+                },
+            )
+        };
+    }
+    // What is overwritten goes first, so that the other terms are added to it.
+    if M::TANGENT {
+        link!(0);
+    }
+    link!(1);
+    link!(2);
+    if !M::TANGENT {
+        link!(0);
+    }
+}
+
+/// Lends `work` cells that only this task adds to, in place of `cells`, and their layout.
+#[inline(always)]
+fn with_cells<L: Layout, F: Scalar, M: Mode>(
+    deferred: &mut Deferred,
+    mut cells: Span<Real<F, M>>,
+    layout: L,
+    may_be_shared: bool,
+    work: impl FnOnce(Side<F, M>, L),
+) {
+    if cells.start().is_passive() {
+        return;
+    }
+    if M::TANGENT || !may_be_shared {
+        return work(Side::of(cells), layout);
+    }
+    let (count, is_own) = (layout.count(), cells.start().owner().is_private_at(deferred.depth()));
+    // A few floats are summed in registers first, whoever owns them.
+    let is_direct =
+        if is_own { !L::IS_FIXED || count >= MANY_FLOATS } else { count >= MANY_FLOATS && 2 * count > cells.len() };
+    if is_direct && !is_own {
+        cells = deferred.stand_in(cells, 0..cells.len());
+    }
+    Side::scratch(
+        if is_direct { 0 } else { count },
+        #[inline(always)]
+        |sums| {
+            let (side, packed) = if is_direct { (Side::of(cells), layout) } else { (sums, layout.packed()) };
+            work(side, packed);
+            if !is_direct {
+                layout.each(
+                    #[inline(always)]
+                    |index| Real::add(deferred, cells.at(layout.offset(index)), sums.get(packed.offset(index))),
+                );
+            }
+        },
+    );
+}

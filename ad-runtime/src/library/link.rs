@@ -1,0 +1,190 @@
+//! One link of the chain rule: a linear map from the cells of an operand to those of the result.
+//!
+//! A rule gives its terms as a tangent would apply them. The reverse sweep transposes each, and
+//! takes [`Link::steps`] in the opposite order.
+//!
+//! Invariants: no other task touches the cells that are added to; the two sides overlap only where a
+//! rule says that it works in place; offsets come from the layouts of the two sides.
+#![allow(unsafe_code)]
+
+use super::layout::{Layout, Strides, at};
+use crate::directions::Lanes;
+use crate::mode::{LanesOf, Mode};
+use crate::scalar::Scalar;
+use crate::twin::{Derivative, Real, Span};
+
+/// The cells of one side of a link.
+#[derive(Clone, Copy)]
+pub struct Side<F: Scalar, M: Mode>(*mut LanesOf<F, M>, usize);
+
+impl<F: Scalar, M: Mode> Side<F, M> {
+    #[inline(always)]
+    pub(super) fn of(cells: Span<Real<F, M>>) -> Self {
+        Self(cells.start().cell(), cells.len())
+    }
+
+    #[inline(always)]
+    pub(super) fn get(self, offset: usize) -> Derivative<F, M::Directions> {
+        debug_assert!(offset < self.1);
+        // SAFETY: by the invariants.
+        Real(unsafe { *self.0.add(offset) })
+    }
+
+    #[inline(always)]
+    pub(super) fn set(self, offset: usize, derivative: Derivative<F, M::Directions>) {
+        debug_assert!(offset < self.1);
+        // SAFETY: by the invariants.
+        unsafe { *self.0.add(offset) = derivative.0 };
+    }
+
+    /// Lends `len` cells of zeros.
+    #[inline(always)]
+    pub(super) fn scratch<R>(len: usize, work: impl FnOnce(Self) -> R) -> R {
+        const ON_STACK: usize = 16;
+        let zero = Lanes::splat(F::NEG_ZERO);
+        let (mut few, mut many) = ([zero; ON_STACK], Vec::new());
+        if len > ON_STACK {
+            many = vec![zero; len];
+        }
+        work(Self(if len > ON_STACK { many.as_mut_ptr() } else { few.as_mut_ptr() }, len))
+    }
+}
+
+/// See the module.
+#[derive(Clone, Copy)]
+pub struct Link<F: Scalar, M: Mode> {
+    pub(super) to: Side<F, M>,
+    pub(super) from: Side<F, M>,
+    /// Whether each result overwrites the one float that it depends on.
+    pub(super) overwrites: bool,
+}
+
+impl<F: Scalar, M: Mode> Link<F, M> {
+    /// The cells that are added to and those that are read, each with its offset.
+    #[inline(always)]
+    fn directed<T>(self, to: T, from: T) -> ((Side<F, M>, T), (Side<F, M>, T)) {
+        if M::TANGENT { ((self.to, to), (self.from, from)) } else { ((self.from, from), (self.to, to)) }
+    }
+
+    /// The float at `to` changes by `partial` times the change in that at `from`.
+    #[inline(always)]
+    pub fn term(self, to: usize, from: usize, partial: F) {
+        let ((target, to), (source, from)) = self.directed(to, from);
+        let term = source.get(from) * partial;
+        target.set(to, if self.overwrites { term } else { target.get(to) + term });
+    }
+
+    /// The same with a partial derivative of 1.
+    #[inline(always)]
+    pub fn unit(self, to: usize, from: usize) {
+        let ((target, to), (source, from)) = self.directed(to, from);
+        if !self.overwrites {
+            target.set(to, target.get(to) + source.get(from));
+        }
+    }
+
+    /// `0..count`, for terms that depend on those before them.
+    #[inline(always)]
+    pub fn steps(self, count: usize) -> impl Iterator<Item = usize> {
+        (0..count).map(move |step| if M::TANGENT { step } else { count - 1 - step })
+    }
+
+    /// Goes through `len` intermediate floats. `step` is given its number, up to `count`, and the links
+    /// into them, among them and out of them.
+    #[inline(always)]
+    pub fn through(self, len: usize, count: usize, mut step: impl FnMut(usize, [Self; 3])) {
+        Side::scratch(len, |between| {
+            let links = [
+                Self { to: between, ..self },
+                Self { to: between, from: between, ..self },
+                Self { from: between, ..self },
+            ];
+            self.steps(count).for_each(|number| step(number, links));
+        });
+    }
+
+    /// Multiplies a float, in a link among intermediate ones.
+    #[inline(always)]
+    pub fn scale(self, offset: usize, factor: F) {
+        Self { overwrites: true, ..self }.term(offset, offset, factor);
+    }
+
+    /// The matrix `to` changes by `scale * left * from`.
+    #[inline(always)]
+    pub fn product(self, to: Strides<2>, scale: F, (values, left): (&[F], Strides<2>), from: Strides<2>) {
+        #[cfg(any(feature = "nalgebra", feature = "ndarray"))]
+        if left.count().min(to.count()).min(from.count()) >= 64 && left.dim(0).min(left.dim(1)).min(to.dim(1)) >= 4 {
+            let (target, source) = self.directed(to, from);
+            if multiply(target, scale, (values, if M::TANGENT { left } else { left.transposed() }), source) {
+                return;
+            }
+        }
+        let term =
+            |i, k, j| self.term(to.offset(at(i, j)), from.offset(at(k, j)), scale * values[left.offset(at(i, k))]);
+        // The innermost loop is the one that runs along memory.
+        if to.dim(0) == 1 || to.dim(1) > 1 && to.stride(1) == 1 && from.stride(1) == 1 {
+            left.each(|[i, k, ..]| (0..to.dim(1)).for_each(|j| term(i, k, j)));
+        } else {
+            from.each(|[k, j, ..]| (0..to.dim(0)).for_each(|i| term(i, k, j)));
+        }
+    }
+
+    /// The matrix `to` changes by `scale * from * right`.
+    #[inline(always)]
+    pub fn product_on_right(self, to: Strides<2>, scale: F, from: Strides<2>, (values, right): (&[F], Strides<2>)) {
+        self.product(to.transposed(), scale, (values, right.transposed()), from.transposed());
+    }
+}
+
+/// Adds `scale * left * source` to `target`, in each direction, by the kernel that both libraries use.
+/// It does nothing if a factor is not finite, since the kernel would not let a zero cancel that.
+#[cfg(any(feature = "nalgebra", feature = "ndarray"))]
+fn multiply<F: Scalar, M: Mode>(
+    (target, to): (Side<F, M>, Strides<2>),
+    scale: F,
+    (values, left): (&[F], Strides<2>),
+    (source, from): (Side<F, M>, Strides<2>),
+) -> bool {
+    let mut is_finite = values.iter().fold(true, |is_finite, value| is_finite & value.is_finite());
+    from.each(|index| is_finite &= source.get(from.offset(index)).0.lanes().iter().all(|lane| lane.is_finite()));
+    // The kernel needs the cells that it writes to be distinct, which those of a broadcast are not.
+    if !is_finite || to.stride(0) == 0 || to.stride(1) == 0 {
+        return false;
+    }
+    let lanes = <M::Directions as crate::directions::Directions>::COUNT;
+    for lane in 0..lanes {
+        let [(b, b_rows, b_columns), (c, c_rows, c_columns)] = [(source, from), (target, to)].map(|(side, layout)| {
+            (
+                side.0.wrapping_add(layout.first()).cast::<F>().wrapping_add(lane),
+                layout.stride(0) * lanes as isize,
+                layout.stride(1) * lanes as isize,
+            )
+        });
+        let (a, scale) = (values.as_ptr().wrapping_add(left.first()), scale.into_f64());
+        macro_rules! call {
+            ($gemm:ident) => {
+                // SAFETY: by the invariants, and `F` is the float of that size.
+                unsafe {
+                    matrixmultiply::$gemm(
+                        to.dim(0),
+                        from.dim(0),
+                        to.dim(1),
+                        scale as _,
+                        a.cast(),
+                        left.stride(0),
+                        left.stride(1),
+                        b.cast(),
+                        b_rows,
+                        b_columns,
+                        1.0,
+                        c.cast(),
+                        c_rows,
+                        c_columns,
+                    )
+                }
+            };
+        }
+        if size_of::<F>() == size_of::<f32>() { call!(sgemm) } else { call!(dgemm) }
+    }
+    true
+}

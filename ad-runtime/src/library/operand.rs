@@ -1,0 +1,428 @@
+//! What a rule knows of an operand: its layout, a copy of its floats if it reads them, and its cells.
+//!
+//! Invariants: a [`Stored`] copy lasts as long as its [`Keeper`] in a tangent form, and until the call
+//! ends in an adjoint form; a rule reads only indices within the lengths, and only what it asked to keep.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+
+use super::layout::{Index, Layout, Packed, Strides};
+use super::twin::{Cells, Dense, Element, Kind, Strided};
+use crate::context::Store;
+use crate::mode::Mode;
+use crate::scalar::Scalar;
+use crate::twin::{At, Boxed, Buffer, Passive, Real, Span, Twin};
+
+/// Where copies go. A tangent form must not fill the arena with them.
+pub struct Keeper<'k, F> {
+    pub(super) store: Option<&'k mut Store>,
+    pub(super) own: &'k mut Vec<Vec<F>>,
+}
+
+/// A copy of an operand's floats.
+pub trait Values<F: Scalar>: Copy + Send + Sync + 'static {
+    /// Copies them, or only pretends to if there is no `keeper`.
+    fn of<X: Strided<Element = F> + ?Sized>(value: &X, keeper: Option<Keeper<F>>) -> Self;
+    /// One of them.
+    fn get(&self, index: Index) -> F;
+    /// All of them as a matrix, with the layout of the slice.
+    fn matrix(&self) -> (&[F], Strides<2>);
+}
+
+impl<F: Scalar> Values<F> for () {
+    fn of<X: ?Sized>(_: &X, _: Option<Keeper<F>>) {}
+
+    fn get(&self, _: Index) -> F {
+        unreachable!("the rule did not ask for these values")
+    }
+
+    fn matrix(&self) -> (&[F], Strides<2>) {
+        unreachable!("the rule did not ask for these values")
+    }
+}
+
+/// A copy in place.
+#[derive(Clone, Copy)]
+pub struct Held<F, const R: usize, const C: usize>([[F; R]; C]);
+
+impl<F: Scalar, const R: usize, const C: usize> Values<F> for Held<F, R, C> {
+    #[inline(always)]
+    fn of<X: Strided<Element = F> + ?Sized>(value: &X, _: Option<Keeper<F>>) -> Self {
+        assert!(value.layout().extent() == R * C);
+        // SAFETY: an inline value is its elements, and they are that many.
+        Self(unsafe { value.origin().cast::<[[F; R]; C]>().read() })
+    }
+
+    #[inline(always)]
+    fn get(&self, index: Index) -> F {
+        self.0.as_flattened()[Packed::<R, C>.offset(index)]
+    }
+
+    #[inline(always)]
+    fn matrix(&self) -> (&[F], Strides<2>) {
+        (self.0.as_flattened(), Packed::<R, C>.plane())
+    }
+}
+
+/// A copy elsewhere.
+#[derive(Clone, Copy)]
+pub struct Stored<F, L>(*const F, L);
+
+impl<F: Scalar, L: Layout> Values<F> for Stored<F, L> {
+    #[inline]
+    fn of<X: Strided<Element = F> + ?Sized>(value: &X, keeper: Option<Keeper<F>>) -> Self {
+        let layout: L =
+            *(&value.layout() as &dyn std::any::Any).downcast_ref().expect("a value is stored with its own layout");
+        let (Some(Keeper { store, own }), count) = (keeper, layout.count()) else {
+            return Self(std::ptr::null(), layout);
+        };
+        let mut next = store.map_or_else(
+            || own.push_mut(Vec::with_capacity(count)).as_mut_ptr(),
+            |store| store.arena.reserve::<F>(count),
+        );
+        if layout.extent() == count {
+            // SAFETY: the elements fill their extent, and there is room for them.
+            unsafe { next.copy_from_nonoverlapping(value.lowest(), count) };
+            return Self(next, layout);
+        }
+        let copy = Self(next, layout.packed());
+        super::container::each_element(value, |&element, _| {
+            // SAFETY: there is room for each element.
+            unsafe { next.write(element) };
+            next = next.wrapping_add(1);
+        });
+        copy
+    }
+
+    #[inline(always)]
+    fn get(&self, index: Index) -> F {
+        debug_assert!(!self.0.is_null() && self.1.offset(index) < self.1.extent());
+        // SAFETY: by the invariants.
+        unsafe { *self.0.add(self.1.offset(index)) }
+    }
+
+    #[inline(always)]
+    fn matrix(&self) -> (&[F], Strides<2>) {
+        assert!(!self.0.is_null(), "the rule did not ask for these values");
+        // SAFETY: by the invariants.
+        (unsafe { std::slice::from_raw_parts(self.0, self.1.extent()) }, self.1.plane())
+    }
+}
+
+/// What a rule can take or give.
+#[diagnostic::on_unimplemented(
+    message = "this operation has no derivative for `{Self}`",
+    note = "whole arrays of `f64` and `f32` have arithmetic; for other elements, write it with `map`, `Zip` or a loop"
+)]
+pub trait Numbers<F: Scalar> {
+    /// Whose meaning the operators have for it.
+    type Library;
+    /// See [`cell_layout`](Self::cell_layout).
+    type Layout: Layout;
+    /// See [`values`](Self::values).
+    type Values: Values<F>;
+
+    /// Where its floats have their cells.
+    fn cell_layout(&self) -> Self::Layout;
+    /// A copy of its floats.
+    fn values(&self, keeper: Option<Keeper<F>>) -> Self::Values;
+}
+
+/// The `Library` of a float.
+pub struct Number;
+
+impl<F: Scalar> Numbers<F> for F {
+    type Library = Number;
+    type Layout = Packed<1, 1>;
+    type Values = Held<F, 1, 1>;
+
+    #[inline(always)]
+    fn cell_layout(&self) -> Packed<1, 1> {
+        Packed
+    }
+
+    #[inline(always)]
+    fn values(&self, _: Option<Keeper<F>>) -> Self::Values {
+        Held([[*self]])
+    }
+}
+
+/// Implements [`Numbers`] for a type and for references to it. Impls for any reference would overlap that for floats.
+macro_rules! numbers {
+    ([$($generics:tt)*] $Type:ty where [$($bounds:tt)*]: $Library:ty, $Layout:ty, $Values:ty, |$this:pat_param, $keeper:pat_param| $layout:expr, $values:expr) => {
+        $crate::library::operand::numbers!(@each [$($generics)*] [$($bounds)*] $Type, $Library, $Layout, $Values, $this, $keeper, $layout, $values; $Type);
+        $crate::library::operand::numbers!(@each [$($generics)*] [$($bounds)*] $Type, $Library, $Layout, $Values, $this, $keeper, $layout, $values; &$Type);
+        $crate::library::operand::numbers!(@each [$($generics)*] [$($bounds)*] $Type, $Library, $Layout, $Values, $this, $keeper, $layout, $values; &mut $Type);
+        $crate::library::operand::numbers!(@each [$($generics)*] [$($bounds)*] $Type, $Library, $Layout, $Values, $this, $keeper, $layout, $values; &&$Type);
+        $crate::library::operand::numbers!(@each [$($generics)*] [$($bounds)*] $Type, $Library, $Layout, $Values, $this, $keeper, $layout, $values; &&mut $Type);
+    };
+    (strided [$($generics:tt)*] $Type:ty where [$($bounds:tt)*]: $Library:ty) => {
+        $crate::library::operand::numbers!(
+            [$($generics)*] $Type where [$Type: $crate::library::twin::Strided<Element = F>, $($bounds)*]: $Library,
+            <$Type as $crate::library::twin::Strided>::Layout,
+            $crate::library::operand::ValuesOf<$Type, F>,
+            |this, keeper| $crate::library::twin::Strided::layout(this), $crate::library::operand::Values::of(this, keeper)
+        );
+    };
+    (integer $Type:ty, $number:expr) => {
+        impl<F: $crate::scalar::Scalar> $crate::library::operand::Numbers<F> for $Type {
+            type Library = ();
+            type Layout = $crate::library::layout::Integer;
+            type Values = ();
+
+            #[inline(always)]
+            fn cell_layout(&self) -> Self::Layout {
+                $crate::library::layout::Integer($number(self) as isize)
+            }
+
+            fn values(&self, _: Option<$crate::library::operand::Keeper<F>>) {}
+        }
+    };
+    (@each [$($generics:tt)*] [$($bounds:tt)*] $Type:ty, $Library:ty, $Layout:ty, $Values:ty, $this:pat_param, $keeper:pat_param, $layout:expr, $values:expr; $For:ty) => {
+        impl<F: $crate::scalar::Scalar, $($generics)*> $crate::library::operand::Numbers<F> for $For where $($bounds)* {
+            type Library = $Library;
+            type Layout = $Layout;
+            type Values = $Values;
+
+            #[inline(always)]
+            fn cell_layout(&self) -> $Layout {
+                let $this: &$Type = self;
+                $layout
+            }
+
+            #[inline(always)]
+            fn values(&self, $keeper: Option<$crate::library::operand::Keeper<F>>) -> $Values {
+                let $this: &$Type = self;
+                $values
+            }
+        }
+    };
+}
+
+pub(super) use numbers;
+
+pub(super) type ValuesOf<X, F> = <<X as Strided>::Kind as Kind>::Values<F, <X as Strided>::Layout>;
+
+numbers!(integer usize, |&number| number);
+numbers!(integer u32, |&number| number);
+numbers!(integer i32, |&number| number);
+
+macro_rules! float_references {
+    ($($F:ty),*) => {$(
+        impl Numbers<$F> for &$F {
+            type Library = Number;
+            type Layout = Packed<1, 1>;
+            type Values = Held<$F, 1, 1>;
+
+            fn cell_layout(&self) -> Packed<1, 1> {
+                Packed
+            }
+
+            #[inline(always)]
+            fn values(&self, _: Option<Keeper<$F>>) -> Self::Values {
+                Held([[**self]])
+            }
+        }
+    )*};
+}
+
+float_references!(f32, f64);
+
+/// What stands for an operand that a call lacks.
+impl<F: Scalar> Numbers<F> for () {
+    type Library = ();
+    type Layout = Packed<1, 1>;
+    type Values = ();
+
+    fn cell_layout(&self) -> Packed<1, 1> {
+        Packed
+    }
+
+    fn values(&self, _: Option<Keeper<F>>) {}
+}
+
+/// A float, or arrays of them one inside another.
+pub trait Run<F>: 'static {
+    /// How many floats.
+    const LEN: usize;
+}
+
+impl<F: Scalar> Run<F> for F {
+    const LEN: usize = 1;
+}
+
+impl<F, X: Run<F>, const N: usize> Run<F> for [X; N] {
+    const LEN: usize = N * X::LEN;
+}
+
+/// The layout of a [`Run`], as one axis.
+pub struct Flattened<X, F>(PhantomData<fn(X, F)>);
+
+impl<X, F> Clone for Flattened<X, F> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<X, F> Copy for Flattened<X, F> {}
+
+impl<X: Run<F>, F: 'static> Layout for Flattened<X, F> {
+    const RANK: usize = 1;
+
+    #[inline(always)]
+    fn dim(&self, axis: usize) -> usize {
+        if axis == 0 { X::LEN } else { 1 }
+    }
+
+    #[inline(always)]
+    fn stride(&self, axis: usize) -> isize {
+        isize::from(self.dim(axis) != 1)
+    }
+}
+
+numbers!([X: Run<F>, const N: usize] [X; N] where []: (), Flattened<[X; N], F>, (), |_, _| Flattened(PhantomData), ());
+numbers!([X: Run<F>] Vec<X> where []: (), Strides<1>, (), |this, _| Strides::new([(this.len() * X::LEN, 1)]), _ = this);
+numbers!([X: Run<F>] [X] where []: (), Strides<1>, (), |this, _| Strides::new([(this.len() * X::LEN, 1)]), _ = this);
+
+/// An operand or a result, as a rule sees it.
+pub trait Known<F: Scalar>: Layout {
+    /// One of its floats.
+    fn value(&self, index: Index) -> F;
+    /// All of them as a matrix, with the layout of the slice.
+    fn matrix(&self) -> (&[F], Strides<2>);
+}
+
+/// The layout of an operand's cells, and its floats.
+#[derive(Clone, Copy)]
+pub struct Kept<L, V>(pub(super) L, pub(super) V);
+
+// SAFETY: the copy is only read.
+unsafe impl<F: Scalar, L: Layout> Send for Stored<F, L> {}
+// SAFETY: the copy is only read.
+unsafe impl<F: Scalar, L: Layout> Sync for Stored<F, L> {}
+
+impl<L: Layout, V: Copy + Send + Sync + 'static> Layout for Kept<L, V> {
+    const RANK: usize = L::RANK;
+    const IS_FIXED: bool = L::IS_FIXED;
+
+    #[inline(always)]
+    fn dim(&self, axis: usize) -> usize {
+        self.0.dim(axis)
+    }
+
+    #[inline(always)]
+    fn stride(&self, axis: usize) -> isize {
+        self.0.stride(axis)
+    }
+
+    #[inline(always)]
+    fn first(&self) -> usize {
+        self.0.first()
+    }
+
+    #[inline(always)]
+    fn packed(&self) -> Self {
+        Self(self.0.packed(), self.1)
+    }
+
+    #[inline(always)]
+    fn number(&self) -> isize {
+        self.0.number()
+    }
+}
+
+impl<F: Scalar, L: Layout, V: Values<F>> Known<F> for Kept<L, V> {
+    #[inline(always)]
+    fn value(&self, index: Index) -> F {
+        self.1.get(index)
+    }
+
+    #[inline(always)]
+    fn matrix(&self) -> (&[F], Strides<2>) {
+        self.1.matrix()
+    }
+}
+
+/// The twin of something whose cells are consecutive floats, or of a reference to it.
+#[diagnostic::on_unimplemented(
+    message = "this operation has no derivative for values of this type",
+    note = "whole arrays of `f64` and `f32` have arithmetic; for other elements, write it with `map`, `Zip` or a loop"
+)]
+pub trait Floats<F: Scalar, M: Mode>: Twin {
+    /// Those cells if they are elsewhere, and `()` if they are the twin's own.
+    type Handle: Handle<F, M>;
+
+    /// The cells of the twin that is in memory.
+    fn floats(at: At<Self>) -> Span<Real<F, M>>;
+    /// See [`Self::Handle`].
+    fn handle(&self) -> Self::Handle;
+}
+
+/// See [`Floats::Handle`].
+pub trait Handle<F: Scalar, M: Mode>: Copy {
+    /// The cells, if they are elsewhere.
+    fn elsewhere(self) -> Option<Span<Real<F, M>>>;
+
+    /// Whether the operand has a derivative.
+    #[inline(always)]
+    fn is_active(self) -> bool {
+        self.elsewhere().is_none_or(|cells| !cells.start().is_passive())
+    }
+}
+
+macro_rules! handles {
+    ($($Handle:ty, $elsewhere:expr;)*) => {$(
+        impl<F: Scalar, M: Mode> Handle<F, M> for $Handle {
+            #[inline(always)]
+            fn elsewhere(self) -> Option<Span<Real<F, M>>> {
+                $elsewhere(self)
+            }
+        }
+    )*};
+}
+
+handles! {
+    (), |()| None;
+    Passive, |_| Some(Span::blank());
+    Span<Real<F, M>>, Some;
+}
+
+/// The floats in `cells`, which hold nothing else.
+#[inline(always)]
+fn flattened<G: Floats<F, M, Handle = ()>, F: Scalar, M: Mode>(cells: Span<G>) -> Span<Real<F, M>> {
+    let each = size_of::<G::Cell>() / size_of::<<Real<F, M> as Twin>::Cell>().max(1);
+    Span::new(cells.start().cell().cast(), cells.len() * each, cells.start().owner())
+}
+
+macro_rules! floats {
+    ($([$($generics:tt)*] $Twin:ty $(where [$($bounds:tt)*])? => $Handle:ty, |$this:pat_param| $handle:expr, |$at:pat_param| $floats:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<F: Scalar, M: Mode, $($generics)*> Floats<F, M> for $Twin $(where $($bounds)*)? {
+            type Handle = $Handle;
+
+            #[inline(always)]
+            fn floats($at: At<Self>) -> Span<Real<F, M>> {
+                $floats
+            }
+
+            #[inline(always)]
+            fn handle(&self) -> $Handle {
+                let $this = self;
+                $handle
+            }
+        }
+    )*};
+}
+
+floats! {
+    [] Passive => Passive, |_| Passive, |_| Span::blank();
+    [] Real<F, M> => (), |_| (), |at| Span::new(at.cell(), 1, at.owner());
+    [G: Floats<F, M, Handle = ()>, const N: usize] [G; N] => (), |_| (), |at| flattened(at.elements());
+    [G: Floats<F, M, Handle = ()>] Span<G> => Span<Real<F, M>>, |this| flattened(*this), |at| flattened(Span::load(at));
+    [G: Floats<F, M, Handle = ()>] Buffer<G, M> => Span<Real<F, M>>, |this| flattened(this.elements()), |at| flattened(at.elements());
+    [G: Floats<F, M>] At<G> => Span<Real<F, M>>, |this| G::floats(*this), |at| G::floats(At::load(at));
+    [G: Floats<F, M>] Boxed<G, M> => Span<Real<F, M>>, |this| G::floats(this.target()), |at| G::floats(at.boxed());
+    [G: Floats<F, M>] (G,) => G::Handle, |this| this.0.handle(), |at| G::floats(crate::twin::Field::<0>::field(at));
+    [K: Kind, G: Element] Dense<K, G, M> where [Cells<K, G, M>: Floats<F, M>]
+        => <Cells<K, G, M> as Floats<F, M>>::Handle, |this| this.0.handle(), |at| Floats::floats(at.inner());
+}

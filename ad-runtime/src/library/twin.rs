@@ -1,0 +1,423 @@
+//! The twin of an array, a matrix or a complex number.
+
+use std::marker::PhantomData;
+
+use super::layout::{Layout, Packed, Strides};
+use super::operand::{Held, Stored, Values};
+use crate::context::{Context, Deferred, Store};
+use crate::mode::Mode;
+use crate::operations::Loaded;
+use crate::scalar::Scalar;
+use crate::twin::{
+    Active, At, Buffer, Family, In, Inactive, Inert, Member, Owned, OwnedFamily, Owning, Passive, Record, Slot, Span,
+    Total, Twin, Twinned,
+};
+
+/// The twins of an element.
+pub trait Element: Family {
+    /// See [`Owned::Activity`].
+    type Activity;
+}
+
+impl Element for Passive {
+    type Activity = Inactive;
+}
+
+impl<G: OwnedFamily> Element for Owning<G> {
+    type Activity = Active;
+}
+
+/// Where a value keeps its elements.
+pub trait Kind: 'static {
+    /// What holds their cells, or leads to them.
+    type Cells<G: Twin, M: Mode>: Twin;
+    /// A copy of the elements.
+    type Values<F: Scalar, L: Layout>: Values<F>;
+
+    /// Whether another value owns them.
+    const IS_VIEW: bool = false;
+
+    /// Blank cells. A view of passive data gets none unless it is `deep`.
+    fn blank<G: Twin, M: Mode>(store: &mut Store, extent: usize, deep: bool) -> Self::Cells<G, M>;
+    /// The cells.
+    fn elements<G: Twin, M: Mode>(at: At<Self::Cells<G, M>>) -> Span<G>;
+}
+
+/// A kind whose values own their elements.
+pub trait Owner: Kind {
+    /// The cells of a `Vec` whose elements have been moved, in their order, into such a value.
+    fn take<G: Twin, M: Mode>(buffer: Buffer<G, M>) -> (Self::Cells<G, M>, At<Self::Cells<G, M>>);
+}
+
+/// Inside the value, as `R` rows and `C` columns.
+pub struct Inline<const R: usize, const C: usize>;
+/// In an allocation of its own.
+pub struct Heap;
+/// In another value.
+pub struct View;
+
+impl<const R: usize, const C: usize> Kind for Inline<R, C> {
+    type Cells<G: Twin, M: Mode> = [[G; R]; C];
+    type Values<F: Scalar, L: Layout> = Held<F, R, C>;
+
+    #[inline(always)]
+    fn blank<G: Twin, M: Mode>(_: &mut Store, _: usize, _: bool) -> [[G; R]; C] {
+        Twin::blank()
+    }
+
+    #[inline(always)]
+    fn elements<G: Twin, M: Mode>(at: At<[[G; R]; C]>) -> Span<G> {
+        Span::new(at.cell().cast(), R * C, at.owner())
+    }
+}
+
+impl<const R: usize, const C: usize> Owner for Inline<R, C> {
+    #[inline(always)]
+    fn take<G: Twin, M: Mode>(buffer: Buffer<G, M>) -> ([[G; R]; C], At<[[G; R]; C]>) {
+        assert!(G::INERT || buffer.elements().len() >= R * C, "there are too few elements for the matrix");
+        let at = buffer.elements().start().part(0);
+        (Twin::load(at), at)
+    }
+}
+
+impl Kind for Heap {
+    type Cells<G: Twin, M: Mode> = Buffer<G, M>;
+    type Values<F: Scalar, L: Layout> = Stored<F, L>;
+
+    #[inline]
+    fn blank<G: Twin, M: Mode>(store: &mut Store, extent: usize, _: bool) -> Buffer<G, M> {
+        Buffer::new(store, extent)
+    }
+
+    #[inline(always)]
+    fn elements<G: Twin, M: Mode>(at: At<Buffer<G, M>>) -> Span<G> {
+        at.elements()
+    }
+}
+
+impl Owner for Heap {
+    #[inline(always)]
+    fn take<G: Twin, M: Mode>(buffer: Buffer<G, M>) -> (Buffer<G, M>, At<Buffer<G, M>>) {
+        (buffer, At::blank())
+    }
+}
+
+impl Kind for View {
+    type Cells<G: Twin, M: Mode> = Span<G>;
+    const IS_VIEW: bool = true;
+    type Values<F: Scalar, L: Layout> = Stored<F, L>;
+
+    #[inline]
+    fn blank<G: Twin, M: Mode>(store: &mut Store, extent: usize, deep: bool) -> Span<G> {
+        if !deep {
+            return Span::blank();
+        }
+        let buffer = Buffer::<G, M>::new(store, extent);
+        let cells = buffer.elements();
+        store.kept.push(Box::new(buffer));
+        cells
+    }
+
+    #[inline(always)]
+    fn elements<G: Twin, M: Mode>(at: At<Span<G>>) -> Span<G> {
+        Span::load(at)
+    }
+}
+
+/// A value whose elements lie at strides in memory.
+pub trait Strided {
+    /// The type of the elements.
+    type Element;
+    /// Where it keeps them.
+    type Kind: Kind;
+    /// See [`layout`](Self::layout).
+    type Layout: Layout;
+    /// Whether it is a view that can change them.
+    const WRITES: bool = false;
+
+    /// Where each lies. Every index within its lengths must lead from the origin to an element.
+    fn layout(&self) -> Self::Layout;
+    /// The address of the element whose index is all zeros.
+    fn origin(&self) -> *const Self::Element;
+
+    /// The address that offsets count from.
+    #[inline(always)]
+    fn lowest(&self) -> *const Self::Element {
+        self.origin().wrapping_sub(self.layout().first())
+    }
+}
+
+macro_rules! strided {
+    ($([$($generics:tt)*] $Type:ty: $Element:ty, $Kind:ty, $Layout:ty, |$this:pat_param| $layout:expr, $origin:expr;)*) => {$(
+        impl<$($generics)*> Strided for $Type {
+            type Element = $Element;
+            type Kind = $Kind;
+            type Layout = $Layout;
+
+            #[inline(always)]
+            fn layout(&self) -> $Layout {
+                let $this = self;
+                $layout
+            }
+
+            #[inline(always)]
+            fn origin(&self) -> *const $Element {
+                $origin(self)
+            }
+        }
+    )*};
+}
+
+pub(super) use strided;
+
+strided! {
+    [X: Strided + ?Sized] &X: X::Element, X::Kind, X::Layout, |this| X::layout(this), X::origin;
+    [X: Strided + ?Sized] &mut X: X::Element, X::Kind, X::Layout, |this| X::layout(this), X::origin;
+    [T] [T]: T, View, Strides<1>, |this| Strides::new([(this.len(), 1)]), <[T]>::as_ptr;
+    [T] Vec<T>: T, Heap, Strides<1>, |this| this[..].layout(), Vec::as_ptr;
+    [T, const N: usize] [T; N]: T, Inline<N, 1>, Packed<N, 1>, |_| Packed, <[T]>::as_ptr;
+}
+
+/// The twin of a value of kind `K`, whose elements have the twins `G`.
+pub struct Dense<K: Kind, G: Element, M: Mode>(pub(super) Cells<K, G, M>);
+
+pub(super) type Cells<K, G, M> = <K as Kind>::Cells<In<G, M>, M>;
+/// The twins of the elements of an `X`.
+pub(super) type ElementsOf<X> = <<X as Strided>::Element as Twinned>::Twins;
+/// The twin of an `X`.
+pub(super) type DenseOf<X, M> = Dense<<X as Strided>::Kind, ElementsOf<X>, M>;
+
+/// The family of [`Dense`].
+pub struct Denses<K, G>(PhantomData<fn(K, G)>);
+
+impl<K: Kind, G: Element> OwnedFamily for Denses<K, G> {
+    type In<M: Mode> = Dense<K, G, M>;
+}
+
+impl<K: Kind, G: Element, M: Mode> At<Dense<K, G, M>> {
+    #[inline(always)]
+    pub(super) fn inner(self) -> At<Cells<K, G, M>> {
+        self.part(0)
+    }
+
+    /// The cells, from the lowest element's to the highest's.
+    #[inline(always)]
+    pub(super) fn places(self) -> Span<In<G, M>> {
+        K::elements::<_, M>(self.inner())
+    }
+}
+
+/// Guards against a value that was laid out afresh while its twin was only copied.
+#[inline(always)]
+#[track_caller]
+pub(super) fn check_extent<G: Twin>(cells: Span<G>, layout: impl Layout) -> Span<G> {
+    assert!(
+        cells.start().is_passive() || cells.len() == layout.extent(),
+        "this array has been copied out of one with gaps, and its derivative has not: write `.view().to_owned()` for the copy",
+    );
+    cells
+}
+
+impl<K: Kind, G: Element, M: Mode> Clone for Dense<K, G, M>
+where
+    Cells<K, G, M>: Copy,
+{
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<K: Kind, G: Element, M: Mode> Copy for Dense<K, G, M> where Cells<K, G, M>: Copy {}
+
+impl<K: Kind, G: Element, M: Mode> Twin for Dense<K, G, M> {
+    type Cell = <Cells<K, G, M> as Twin>::Cell;
+    type Bar = <Cells<K, G, M> as Twin>::Bar;
+    const INERT: bool = <Cells<K, G, M>>::INERT;
+    const FLAT: bool = <Cells<K, G, M>>::FLAT;
+
+    #[inline(always)]
+    fn blank() -> Self {
+        Self(Twin::blank())
+    }
+
+    #[inline(always)]
+    fn blank_cell() -> Self::Cell {
+        <Cells<K, G, M>>::blank_cell()
+    }
+
+    #[inline(always)]
+    fn load(at: At<Self>) -> Self {
+        Self(Twin::load(at.inner()))
+    }
+
+    #[inline(always)]
+    fn store(self, at: At<Self>) {
+        self.0.store(at.inner());
+    }
+
+    #[inline(always)]
+    fn duplicate(store: &mut Store, at: At<Self>, buffers: &mut usize) -> Self {
+        Self(Twin::duplicate(store, at.inner(), buffers))
+    }
+
+    #[inline(always)]
+    fn add(deferred: &mut Deferred, at: At<Self>, bar: Self::Bar) {
+        Twin::add(deferred, at.inner(), bar);
+    }
+
+    #[inline(always)]
+    fn peek(at: At<Self>) -> Self::Bar {
+        Twin::peek(at.inner())
+    }
+
+    #[inline(always)]
+    fn clear(at: At<Self>) {
+        Twin::clear(at.inner());
+    }
+
+    #[inline(always)]
+    fn share(self, deferred: &mut Deferred, small: usize) -> Self {
+        Self(self.0.share(deferred, small))
+    }
+}
+
+impl<K: Kind, G: Element, M: Mode> Owned for Dense<K, G, M> {
+    type Activity = G::Activity;
+}
+
+impl<K: Kind, G: Element, M: Mode> Record for Dense<K, G, M> {
+    type Value = ();
+}
+
+#[diagnostic::do_not_recommend]
+impl<K: Kind, M: Mode> Inert for Dense<K, Passive, M> {}
+
+/// Mirrors moving the elements of a `Vec`, in their order, into the memory of `_made`.
+#[inline(always)]
+pub fn adopt_elements<X: Strided<Kind: Owner, Element: Twinned<Twins: Element>>, M: Mode>(
+    _: &mut Context<M>,
+    buffer: Buffer<In<ElementsOf<X>, M>, M>,
+    _made: &X,
+) -> (DenseOf<X, M>, Loaded<At<DenseOf<X, M>>>) {
+    let (cells, source) = X::Kind::take::<_, M>(buffer);
+    (Dense(cells), Loaded(source.part(0)))
+}
+
+/// The same where the library may refuse the `Vec`.
+#[inline(always)]
+pub fn adopt_checked<X: Strided<Kind = Heap, Element: Twinned<Twins: Element>>, E, M: Mode>(
+    _: &mut Context<M>,
+    buffer: Buffer<In<ElementsOf<X>, M>, M>,
+    _made: &Result<X, E>,
+) -> ((DenseOf<X, M>,), crate::twin::Ignore<()>) {
+    ((Dense(buffer),), Default::default())
+}
+
+/// The number that the macro gives a field's name.
+const fn key(name: &str) -> usize {
+    let (mut hash, mut position) = (0x811c_9dc5_u32, 0);
+    while position < name.len() {
+        hash = (hash ^ name.as_bytes()[position] as u32).wrapping_mul(0x0100_0193);
+        position += 1;
+    }
+    (hash | 1 << 31) as usize
+}
+
+/// Fields that stand for one element. rustc has checked that the user's type has them.
+macro_rules! fields {
+    ($($name:ident $row:literal $column:literal),*) => {$(
+        impl<G: Element, M: Mode, const V: usize, const R: usize, const C: usize> Member<V, { key(stringify!($name)) }> for Dense<Inline<R, C>, G, M> {
+            type Part = In<G, M>;
+            type Address = At<In<G, M>>;
+
+            #[inline(always)]
+            fn address(whole: At<Self>) -> Self::Address {
+                whole.places().at($row + $column * R)
+            }
+
+            #[inline(always)]
+            fn set(&mut self, part: In<G, M>) {
+                self.0.as_flattened_mut()[$row + $column * R] = part;
+            }
+
+            #[inline(always)]
+            fn take_bar(whole: &mut Self::Bar) -> <In<G, M> as Twin>::Bar {
+                std::mem::replace(&mut whole.as_flattened_mut()[$row + $column * R], Total::zero())
+            }
+        }
+    )*};
+}
+
+fields!(re 0 0, im 1 0, x 0 0, y 1 0, z 2 0, w 3 0, a 4 0, b 5 0);
+fields!(m11 0 0, m12 0 1, m13 0 2, m14 0 3, m21 1 0, m22 1 1, m23 1 2, m24 1 3);
+fields!(m31 2 0, m32 2 1, m33 2 2, m34 2 3, m41 3 0, m42 3 1, m43 3 2, m44 3 3);
+
+/// The same for a view of a vector, which has them only if it is contiguous.
+macro_rules! fields_of_views {
+    ($($name:ident $position:literal),*) => {$(
+        impl<G: Element, M: Mode> crate::twin::Member<0, { key(stringify!($name)) }> for Dense<View, G, M> {
+            type Part = Passive;
+            type Address = At<In<G, M>>;
+
+            #[inline(always)]
+            fn address(whole: At<Self>) -> Self::Address {
+                whole.places().at($position)
+            }
+
+            fn set(&mut self, _: Passive) {}
+
+            fn take_bar((): &mut ()) {}
+        }
+    )*};
+}
+
+fields_of_views!(x 0, y 1, z 2, w 3);
+
+/// A point has the twin of its coordinates.
+impl<G: Element, M: Mode, const V: usize, const R: usize> Member<V, { key("coords") }> for Dense<Inline<R, 1>, G, M> {
+    type Part = Self;
+    type Address = At<Self>;
+
+    #[inline(always)]
+    fn address(whole: At<Self>) -> At<Self> {
+        whole
+    }
+
+    #[inline(always)]
+    fn set(&mut self, part: Self) {
+        *self = part;
+    }
+
+    #[inline(always)]
+    fn take_bar(whole: &mut Self::Bar) -> Self::Bar {
+        std::mem::replace(whole, Total::zero())
+    }
+}
+
+/// [`Twinned::adopt`].
+#[inline(always)]
+pub(super) fn adopt<X: Strided<Element: Twinned<Twins: Element>> + ?Sized, M: Mode>(
+    value: &X,
+    store: &mut Store,
+    deep: bool,
+) -> DenseOf<X, M> {
+    // rustc refuses a passive `&mut` there, but cannot tell a view from any other value.
+    assert!(
+        deep || !X::WRITES || <In<ElementsOf<X>, M>>::INERT,
+        "a passive mutable view cannot receive differentiated values: make its array differentiated"
+    );
+    let twin = Dense(X::Kind::blank::<_, M>(store, value.layout().extent(), deep));
+    if <In<ElementsOf<X>, M>>::FLAT {
+        return twin;
+    }
+    let slot = Slot::<DenseOf<X, M>>::default();
+    twin.store(slot.at());
+    let cells = slot.at().places();
+    if !cells.start().is_passive() {
+        super::container::each_element(value, |element, offset| {
+            element.adopt::<M>(store, deep).store(cells.at(offset))
+        });
+    }
+    Twin::load(slot.at())
+}
