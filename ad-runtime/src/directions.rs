@@ -7,10 +7,15 @@ use crate::scalar::Scalar;
 /// The most iterations of an elementwise loop that run together.
 pub const BLOCK: usize = 128;
 
+/// How far a stencil may reach beyond either end of a block.
+pub const MARGIN: usize = 16;
+
 /// A number of directions, known at compile time.
 pub trait Directions: Copy + Send + Sync + 'static {
     /// The number of directions.
     const COUNT: usize;
+    /// Whether this is a scalar form.
+    const IS_SCALAR: bool;
     /// The shadow of one float.
     type Of<F: Scalar>: Lanes<F>;
     /// The directions that one pass of a direction loop handles.
@@ -18,6 +23,8 @@ pub trait Directions: Copy + Send + Sync + 'static {
     /// Room for a running sum over a block of iterations. With one direction the iterations run on
     /// SIMD lanes, so each needs a term of its own; with more, the directions fill the lanes.
     type Terms<F: Scalar>: Lanes<F>;
+    /// Room for a value from each iteration of a block, with margins. Only the scalar forms use it.
+    type PerLane<T>;
 }
 
 /// The scalar forms: the shadow of a float is a float.
@@ -30,16 +37,20 @@ pub struct Many<const N: usize>;
 
 impl Directions for One {
     const COUNT: usize = 1;
+    const IS_SCALAR: bool = true;
     type Of<F: Scalar> = F;
     type Tile = One;
     type Terms<F: Scalar> = [F; BLOCK];
+    type PerLane<T> = [T; BLOCK + 2 * MARGIN];
 }
 
 impl<const N: usize> Directions for Many<N> {
     const COUNT: usize = N;
+    const IS_SCALAR: bool = false;
     type Of<F: Scalar> = [F; N];
     type Tile = Many<8>;
     type Terms<F: Scalar> = [F; N];
+    type PerLane<T> = ();
 }
 
 /// One float for each direction.

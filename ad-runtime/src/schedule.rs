@@ -27,7 +27,7 @@ use std::sync::Mutex;
 /// Powers of two divide evenly among the usual thread counts. Chunks lengthen as they multiply,
 /// because each has accumulators to clear and to merge.
 const CHUNKS_BY_NANOS: [(f32, usize); 8] =
-    [(4e3, 2), (12e3, 4), (32e3, 8), (80e3, 16), (200e3, 32), (480e3, 64), (8e6, 128), (32e6, 256)];
+    [(4e3, 2), (12e3, 4), (32e3, 8), (80e3, 16), (200e3, 32), (480e3, 64), (64e6, 128), (512e6, 256)];
 
 /// The least number of iterations of unknown cost that earns each number of chunks.
 const CHUNKS_BY_ITERATIONS: [(usize, usize); 3] = [(0, 64), (1 << 18, 128), (1 << 21, 256)];

@@ -43,7 +43,7 @@ fn counts_follow_the_cost() {
         (20_000, Cost::Nanos(0.1), 1),
         (5_000, Cost::Nanos(1.0), 2),
         (1_000_000, Cost::Nanos(1.0), 64),
-        (100_000_000, Cost::Nanos(1.0), 256),
+        (1_000_000_000, Cost::Nanos(1.0), 256),
         (3, Cost::Nanos(1e6), 3),
         (8, Cost::Unknown, 8),
         (10_000, Cost::Unknown, 64),

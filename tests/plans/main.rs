@@ -9,5 +9,6 @@ mod support;
 
 mod arrays;
 mod forks;
+mod lanes;
 mod report;
 mod threads;

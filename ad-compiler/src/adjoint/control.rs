@@ -66,20 +66,19 @@ impl Transposer<'_> {
         };
         let params = stmt.regions[0].params.clone();
         let index = params.first().copied().unwrap_or_else(|| self.vars.index("k"));
-        let column = (kind == LoopKind::Elementwise && !is_open).then(|| self.vars.helper("column"));
+        let has_column = !is_open && (kind == LoopKind::Elementwise || self.is_lean && end.is_some());
+        let column = has_column.then(|| self.vars.helper("column"));
+        let has_frame = self.is_lean && !stmt.regions[0].any(&|stmt| matches!(stmt.op, Op::Call(_)));
         self.level += 1;
         self.note_given(index);
-        let storage = column.map_or(Storage::Tape, |column| Storage::Column { column, index });
+        let storage = column.map_or(Storage::Tape, |column| Storage::Column { column, index, has_frame });
         let Swept { forward: mut body, reverse } = self.region(std::mem::take(&mut stmt.regions[0]), storage, &[]);
         self.level -= 1;
         let mut forward = Vec::new();
-        if let Some(column) = column.filter(|column| reverse.iter().any(|stmt| stmt.args.contains(column))) {
-            forward.push(Stmt::plain(
-                span,
-                [column],
-                Effect::Writes,
-                code!(span=> __ad::Column::new(__cx, #start, #end)),
-            ));
+        if let Some((column, end)) =
+            column.filter(|column| reverse.iter().any(|stmt| stmt.args.contains(column))).zip(end)
+        {
+            forward.push(Stmt::new(span, [column], Op::Column, [start, end]));
         }
         let end = match end {
             _ if reverse.is_empty() => None,

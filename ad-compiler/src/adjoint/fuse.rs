@@ -1,4 +1,4 @@
-//! Fusing the sweeps. If the adjoint of all that a parallel loop produces is known before the loop
+//! Fusing the sweeps. If the adjoint of all that an independent loop produces is known before the loop
 //! runs, each iteration is reversed as soon as it has run, and nothing is saved.
 //!
 //! ```text
@@ -11,14 +11,17 @@ use std::collections::HashSet;
 
 use super::saves::Storage;
 use super::{Swept, Transposer};
-use crate::ir::{Effect, LoopKind, Op, OperationKind, Phase, Region, Stmt, Var, terms};
+use crate::ir::{Effect, LoopKind, Op, OperationKind, Phase, Region, Shape, Stmt, Var, code, terms};
 
 impl Transposer<'_> {
     /// Both sweeps of `stmts`, one after the other or, if `may_fuse`, interleaved.
     pub(super) fn frame(&mut self, mut stmts: Vec<Stmt>, seeds: &[(Var, Var)], may_fuse: bool) -> Vec<Stmt> {
         self.frames.push(Vec::new());
         let is_candidate = |stmt: &Stmt| {
-            matches!(stmt.op, Op::Parallel { .. } | Op::Loop { kind: LoopKind::Elementwise, .. }) && !stmt.is_open()
+            matches!(
+                stmt.op,
+                Op::Parallel { .. } | Op::Loop { kind: LoopKind::Elementwise | LoopKind::Independent, .. }
+            ) && !stmt.is_open()
         };
         let position = stmts.iter().rposition(is_candidate).filter(|_| may_fuse);
         let all = match position.and_then(|position| self.clear_the_way(&mut stmts, position)) {
@@ -87,6 +90,17 @@ impl Transposer<'_> {
         self.note_given(body.params[0]);
         body.stmts = self.frame(std::mem::take(&mut body.stmts), &inner_seeds, true);
         self.level -= 1;
+        if !is_parallel && body.any(&|stmt| matches!(stmt.op, Op::Column | Op::Call(_))) {
+            let (span, mark) = (looping.span, self.vars.helper("mark"));
+            body.stmts.insert(
+                0,
+                Stmt::plain(span, [mark], Effect::Writes, code!(span=> __ad::mark_columns(__cx))).shaped(Shape::Mark),
+            );
+            body.stmts.push(
+                Stmt::plain(span, [], Effect::Writes, code!(span=> __ad::release_columns(__cx, #mark)))
+                    .shaped(Shape::Mark),
+            );
+        }
         let mut adjoint_sums = Vec::new();
         if is_parallel {
             looping.op = Op::Parallel { phase: Phase::Whole, sections: 1 };

@@ -23,7 +23,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use proc_macro2::Span;
 
-use crate::ir::{Effect, Op, Program, Region, Role, Stmt, Var, Vars, code};
+use crate::ir::{Effect, Op, Program, Region, Role, Shape, Stmt, Var, Vars, code};
 use crate::options::Options;
 use crate::ty::Ty;
 
@@ -79,7 +79,8 @@ struct Swept {
 
 pub(crate) fn adjoint(mut program: Program, sweeps: Sweeps, options: &Options) -> Adjoint {
     sides::plan(&mut program);
-    hoist_slots(&mut program.body);
+    let is_brief = crate::schedule::is_brief(&program.body);
+    hoist_slots(&mut program.vars, &mut program.body);
     sharing::plan(&mut program, options);
 
     if !options.plain && options.split.is_none() {
@@ -118,6 +119,11 @@ pub(crate) fn adjoint(mut program: Program, sweeps: Sweeps, options: &Options) -
         _ => &mut stmts,
     };
     let unit = transposer.unit();
+    let brief = transposer.vars.helper("brief");
+    let is_brief = is_brief && sweeps == Sweeps::Split;
+    reverse.extend(
+        is_brief.then(|| Stmt::plain(span, [], Effect::Pure, code!(span=> #brief.mention())).shaped(Shape::Brief)),
+    );
     let mut adjoints = Vec::new();
     for parameter in &program.parameters {
         let adjoint = parameter.twin.and_then(|twin| transposer.adjoint(twin));
@@ -133,6 +139,7 @@ pub(crate) fn adjoint(mut program: Program, sweeps: Sweeps, options: &Options) -
         }
         _ => results = [&results[..1], &adjoints].concat(),
     }
+    stmts.splice(..0, is_brief.then(|| Stmt::plain(span, [brief], Effect::Pure, code!(span=> __ad::Brief))));
     let mut body = Region { results, ..Region::of(stmts) };
     transposer.tie_witnesses(&mut body, &twins);
     program.body = body;
@@ -141,17 +148,21 @@ pub(crate) fn adjoint(mut program: Program, sweeps: Sweeps, options: &Options) -
 }
 
 /// One cell serves a variable in every pass of a loop: the reverse of its first write leaves it zero.
-fn hoist_slots(frame: &mut Region) {
-    fn extract(region: &mut Region, slots: &mut Vec<Stmt>) {
+fn hoist_slots(vars: &mut Vars, frame: &mut Region) {
+    fn extract(vars: &mut Vars, region: &mut Region, slots: &mut Vec<Stmt>) {
         slots.extend(region.stmts.extract_if(.., |stmt| matches!(stmt.op, Op::Slot)));
         for stmt in &mut region.stmts {
-            let is_task = matches!(stmt.op, Op::Parallel { .. } | Op::Fork { .. });
-            stmt.regions.iter_mut().for_each(|inner| if is_task { hoist_slots(inner) } else { extract(inner, slots) });
+            let (is_task, outer) = (matches!(stmt.op, Op::Parallel { .. } | Op::Fork { .. }), slots.len());
+            stmt.regions
+                .iter_mut()
+                .for_each(|inner| if is_task { hoist_slots(vars, inner) } else { extract(vars, inner, slots) });
+            if matches!(stmt.op, Op::Loop { .. } | Op::Forever) {
+                slots[outer..].iter().for_each(|slot| vars[slot.outs[0]].is_slot = true);
+            }
         }
     }
-
     let mut slots = Vec::new();
-    extract(frame, &mut slots);
+    extract(vars, frame, &mut slots);
     frame.stmts.splice(..0, slots);
 }
 

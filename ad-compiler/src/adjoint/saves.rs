@@ -10,7 +10,7 @@ use std::collections::{BTreeSet, HashSet};
 use proc_macro2::Span;
 
 use super::{Sweeps, Swept, Transposer};
-use crate::ir::{Effect, Label, Op, Region, Role, Stmt, Var, code, free_variables};
+use crate::ir::{Effect, Label, Op, Region, Role, Shape, Stmt, Var, code, free_variables};
 use crate::ty::Ty;
 
 /// The most statements that are run again to spare one saved value.
@@ -28,13 +28,19 @@ pub(super) enum Storage {
     Column {
         column: Var,
         index: Var,
+        /// Whether what its branches save goes there too, whichever is taken.
+        has_frame: bool,
     },
 }
 
 impl Storage {
     /// The storage for a branch of a region that has this one.
     pub(super) fn of_branch(self) -> Self {
-        if matches!(self, Self::InScope | Self::Frame) { Self::Frame } else { Self::Tape }
+        if matches!(self, Self::InScope | Self::Frame | Self::Column { has_frame: true, .. }) {
+            Self::Frame
+        } else {
+            Self::Tape
+        }
     }
 }
 
@@ -45,8 +51,24 @@ pub(super) struct Availability {
     level: usize,
     /// Its statement, and how many run again with it.
     recomputed: Option<(Stmt, usize)>,
+    /// Its statement, if that is worth running again only when its arguments are at hand anyway.
+    fallback: Option<Stmt>,
     /// Whether the reverse has it without saving anything in this loop.
     is_free: bool,
+}
+
+/// How the reverse of a segment gets the values that it needs.
+#[derive(Default)]
+struct Provision {
+    saved: Vec<Var>,
+    recomputed: Vec<Stmt>,
+    seen: HashSet<Var>,
+}
+
+/// Whether it is a quotient or a partial of one, which takes longer than reading it back.
+fn is_division(stmt: &Stmt) -> bool {
+    matches!(stmt.op, Op::Plain(_, Effect::Derived, _))
+        || matches!(stmt.expression(), Some(syn::Expr::Binary(syn::ExprBinary { op: syn::BinOp::Div(_), .. })))
 }
 
 impl Transposer<'_> {
@@ -63,17 +85,34 @@ impl Transposer<'_> {
 
     /// A variable that the reverse has for itself, such as a loop's index.
     pub(super) fn note_given(&mut self, var: Var) {
-        self.availability.insert(var, Availability { level: self.level, recomputed: None, is_free: true });
+        self.availability
+            .insert(var, Availability { level: self.level, recomputed: None, fallback: None, is_free: true });
     }
 
     pub(super) fn note_saved(&mut self, var: Var) {
         if self.vars.can_be_saved(var) {
-            self.availability.insert(var, Availability { level: self.level, recomputed: None, is_free: false });
+            self.availability
+                .insert(var, Availability { level: self.level, recomputed: None, fallback: None, is_free: false });
         }
     }
 
     pub(super) fn note_definition(&mut self, stmt: &Stmt) {
         stmt.outs.iter().for_each(|&out| self.note_saved(out));
+        let is_invariant = |arg: &Var| {
+            self.vars.is_literal(*arg)
+                || !self.vars[*arg].mutable && self.availability.get(arg).is_some_and(|known| known.level < self.level)
+        };
+        if matches!(stmt.op, Op::Math("sqrt" | "powi" | "recip" | "abs"))
+            && self.is_lean
+            && self.level > 0
+            && stmt.args.iter().all(is_invariant)
+            && !self.vars[stmt.outs[0]].mutable
+        {
+            // LLVM takes these out of the reverse loop.
+            let known =
+                Availability { level: self.level, recomputed: Some((stmt.clone(), 1)), fallback: None, is_free: true };
+            self.availability.extend(stmt.outs.iter().map(|&out| (out, known.clone())));
+        }
         let &[out] = &stmt.outs[..] else { return };
         let is_address = matches!(stmt.op, Op::Address(step) if !step.follows_links()) || matches!(stmt.op, Op::Copy);
         let is_pure = matches!(stmt.op, Op::Plain(_, Effect::Derived | Effect::Pure, _));
@@ -94,8 +133,12 @@ impl Transposer<'_> {
         }
         // An index takes less room than the address that it leads to.
         if cost <= MOST_RECOMPUTED && (is_free || is_address || self.level == 0) {
-            self.availability
-                .insert(out, Availability { level: self.level, recomputed: Some((stmt.clone(), cost)), is_free });
+            self.availability.insert(
+                out,
+                Availability { level: self.level, recomputed: Some((stmt.clone(), cost)), fallback: None, is_free },
+            );
+        } else if let Some(known) = self.availability.get_mut(&out) {
+            known.fallback = Some(stmt.clone()).filter(|stmt| !is_division(stmt));
         }
     }
 
@@ -104,6 +147,8 @@ impl Transposer<'_> {
         let mut own: BTreeSet<_> =
             region.params.iter().copied().filter(|param| !self.availability.contains_key(param)).collect();
         own.iter().for_each(|&param| self.note_saved(param));
+        let has_frame = matches!(storage, Storage::Column { has_frame: true, .. });
+        self.frames.extend(has_frame.then(Vec::new));
         let mut segments = vec![(Swept::default(), false)];
         for stmt in region.stmts {
             let (is_open, swept) = (stmt.is_open(), self.statement(stmt, storage));
@@ -115,6 +160,10 @@ impl Transposer<'_> {
             if is_open {
                 segments.push(Default::default());
             }
+        }
+        if let Some(frame) = self.frames.pop_if(|_| has_frame) {
+            own.extend(frame.iter().flat_map(|stmt| &stmt.outs));
+            segments[0].0.forward.splice(..0, frame);
         }
         let last_in_reverse = segments.iter().rposition(|(segment, _)| !segment.reverse.is_empty()).unwrap_or(0);
         let progress = (last_in_reverse > 0).then(|| (self.site(storage), self.vars.index("progress")));
@@ -157,32 +206,36 @@ impl Transposer<'_> {
 
     /// Starts `reverse` with what it needs of `own`. Returns the statement that saves that.
     fn provide(&mut self, reverse: &mut Vec<Stmt>, own: &BTreeSet<Var>, storage: Storage) -> Option<Stmt> {
-        let (mut saved, mut recomputed, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-        for var in free_variables(reverse, &[]) {
-            self.plan(var, own, storage, (&mut saved, &mut recomputed), &mut seen);
-        }
+        let needed = free_variables(reverse, &[]);
+        let plan = |at_hand: &HashSet<Var>| {
+            let mut provision = Provision::default();
+            needed.iter().for_each(|&var| self.plan(var, own, storage, at_hand, &mut provision));
+            provision
+        };
+        let Provision { saved, recomputed, .. } = plan(&plan(&HashSet::new()).seen);
         let site = (!saved.is_empty()).then(|| self.site(storage));
         reverse.splice(..0, site.map(|site| self.recall(site, storage, &saved)).into_iter().chain(recomputed));
         site.map(|site| self.save(site, storage, &saved))
     }
 
-    fn plan(
-        &self,
-        var: Var,
-        own: &BTreeSet<Var>,
-        storage: Storage,
-        (saved, recomputed): (&mut Vec<Var>, &mut Vec<Stmt>),
-        seen: &mut HashSet<Var>,
-    ) {
-        if !own.contains(&var) || !seen.insert(var) || storage == Storage::InScope && self.vars.can_be_saved(var) {
+    fn plan(&self, var: Var, own: &BTreeSet<Var>, storage: Storage, at_hand: &HashSet<Var>, provision: &mut Provision) {
+        if !own.contains(&var)
+            || !provision.seen.insert(var)
+            || storage == Storage::InScope && self.vars.can_be_saved(var)
+        {
             return;
         }
-        match self.availability.get(&var).and_then(|known| known.recomputed.as_ref()) {
-            Some((stmt, _)) => {
-                stmt.args.iter().for_each(|&arg| self.plan(arg, own, storage, (saved, recomputed), seen));
-                recomputed.push(stmt.clone());
+        let known = self.availability.get(&var);
+        let is_ready = |stmt: &&Stmt| {
+            at_hand.contains(&var) && stmt.args.iter().all(|arg| at_hand.contains(arg) || self.vars.is_literal(*arg))
+        };
+        let fallback = known.and_then(|known| known.fallback.as_ref()).filter(is_ready);
+        match known.and_then(|known| known.recomputed.as_ref()).map(|(stmt, _)| stmt).or(fallback) {
+            Some(stmt) => {
+                stmt.args.iter().for_each(|&arg| self.plan(arg, own, storage, at_hand, provision));
+                provision.recomputed.push(stmt.clone());
             }
-            None => saved.push(var),
+            None => provision.saved.push(var),
         }
     }
 
@@ -196,7 +249,7 @@ impl Transposer<'_> {
                 span,
                 [self.vars.mutable(site)],
                 Effect::Writes,
-                code!(span=> ::core::option::Option::None),
+                code!(span=> __ad::Kept::unset()),
             )),
             _ => self.tape_sites.push(site),
         }
@@ -205,27 +258,23 @@ impl Transposer<'_> {
 
     fn save(&mut self, site: Var, storage: Storage, values: &[Var]) -> Stmt {
         let span = Span::call_site();
-        let values = if let [value] = values { code!(span=> #value) } else { code!(span=> (#(#values),*)) };
-        Stmt::plain(
-            span,
-            [],
-            Effect::Writes,
-            match storage {
-                Storage::Column { index, .. } => code!(span=> #site.set(#index, #values)),
-                Storage::Frame => code!(span=> #site = ::core::option::Option::Some(#values)),
-                _ => code!(span=> __ad::save(__cx, #site, #values)),
-            },
-        )
+        match storage {
+            Storage::Column { index, .. } => Stmt::new(span, [], Op::Put, [&[site, index], values].concat()),
+            Storage::Frame => {
+                Stmt::plain(span, [], Effect::Writes, code!(span=> #site = __ad::Kept::of((#(#values),*))))
+                    .shaped(Shape::Write)
+            }
+            _ => Stmt::new(span, [], Op::Save, [&[site], values].concat()),
+        }
     }
 
     fn recall(&mut self, site: Var, storage: Storage, values: &[Var]) -> Stmt {
         let span = Span::call_site();
-        let (effect, tokens) = match storage {
-            Storage::Column { index, .. } => (Effect::Reads, code!(span=> #site.get(#index))),
-            Storage::Frame => (Effect::Reads, code!(span=> #site.unwrap())),
-            _ => (Effect::Writes, code!(span=> __ad::recall(__cx, #site))),
-        };
-        Stmt::plain(span, values, effect, tokens)
+        match storage {
+            Storage::Column { index, .. } => Stmt::new(span, values, Op::Get, [site, index]),
+            Storage::Frame => Stmt::plain(span, values, Effect::Reads, code!(span=> __ad::Kept::get(#site))),
+            _ => Stmt::new(span, values, Op::Recall, [site]),
+        }
     }
 }
 

@@ -7,7 +7,8 @@ use quote::{ToTokens, format_ident, quote};
 
 use super::names::Names;
 use crate::ir::{
-    Aggregate, Label, Op, Phase, Program, Region, Role, Step, Stmt, Template, Term, Var, code, generated, terms,
+    Aggregate, Label, LoopKind, MOST_ISOLATED, Op, Phase, Program, Region, Role, Shape, Step, Stmt, Template, Term,
+    Var, code, generated, terms,
 };
 
 pub(super) struct Writer<'p> {
@@ -21,10 +22,14 @@ pub(super) struct Writer<'p> {
     spellings: HashMap<Var, String>,
     uses: HashMap<Var, usize>,
     changed: HashSet<Var>,
+    /// Variables that are defined more than once.
+    repeated: HashSet<Var>,
     /// Expressions that are written where they are used, and not in a `let`.
     inlined: HashMap<Var, TokenStream>,
     /// The tile, inside a direction loop.
     tile: Option<Var>,
+    /// Whether the innermost loop is one that LLVM will not vectorise.
+    is_off_lanes: bool,
 }
 
 /// A balanced tree of pairs, which the runtime can sum however many leaves it has.
@@ -65,7 +70,9 @@ impl<'p> Writer<'p> {
         let (mut uses, mut changed) = (HashMap::new(), HashSet::new());
         program.body.stmts.iter().for_each(|stmt| stmt.each_use(&mut |var| *uses.entry(var).or_default() += 1));
         program.body.results.iter().for_each(|&var| *uses.entry(var).or_default() += 1);
+        let (mut defined, mut repeated) = (HashSet::new(), HashSet::new());
         program.body.walk(&mut |stmt| {
+            repeated.extend(stmt.outs.iter().copied().filter(|&out| !defined.insert(out)));
             changed.extend(stmt.target().filter(|&target| !matches!(program.vars[target].role, Role::Value)))
         });
         Self {
@@ -77,8 +84,10 @@ impl<'p> Writer<'p> {
             spellings: HashMap::new(),
             uses,
             changed,
+            repeated,
             inlined: HashMap::new(),
             tile: None,
+            is_off_lanes: false,
         }
     }
 
@@ -127,8 +136,8 @@ impl<'p> Writer<'p> {
                 .filter(|next| matches!(next.op, Op::Accumulate | Op::Copy | Op::AddTo | Op::Store | Op::Assign));
             if let (Op::Combine(_) | Op::Take | Op::Peek | Op::ZeroAdjoint, &[out], Some(next)) =
                 (&stmt.op, &stmt.outs[..], next)
-                && self.uses.get(&out) == Some(&1)
                 && next.args.last() == Some(&out)
+                && self.is_used_once(out, &region.stmts[position + 1..], &region.results)
             {
                 let value = self.value(stmt);
                 self.inlined.insert(out, value);
@@ -139,14 +148,29 @@ impl<'p> Writer<'p> {
         tokens
     }
 
+    /// A variable may be defined again in another version of its loop, whose uses do not count.
+    fn is_used_once(&self, var: Var, rest: &[Stmt], results: &[Var]) -> bool {
+        self.uses.get(&var) == Some(&1)
+            || self.repeated.contains(&var) && !results.contains(&var) && {
+                let mut uses = 0;
+                rest.iter().for_each(|stmt| stmt.each_use(&mut |used| uses += usize::from(used == var)));
+                uses == 1
+            }
+    }
+
     fn block(&mut self, region: &Region, span: Span) -> TokenStream {
         let (stmts, results) = (self.statements(region), self.spell_all(&region.results, span));
         let results = (!results.is_empty()).then(|| pairs(&results));
         code!(span=> { #stmts #results })
     }
 
-    fn loop_body(&mut self, region: &Region, span: Span) -> TokenStream {
+    fn loop_body(&mut self, looping: &Stmt) -> TokenStream {
+        let (span, region) = (looping.span, &looping.regions[0]);
+        let is_on_lanes = matches!(looping.op, Op::Loop { kind: LoopKind::Lanes, .. })
+            && !region.any(&|stmt| matches!(stmt.op, Op::Scatter));
+        let outer = std::mem::replace(&mut self.is_off_lanes, !is_on_lanes);
         let body = self.block(region, span);
+        self.is_off_lanes = outer;
         // rustc refuses a bare `break` or `continue` here, which a macro might hide from the reverse sweep.
         if self.program.has_unknown_macros { code!(span=> { 'pass: #body }) } else { body }
     }
@@ -169,7 +193,9 @@ impl<'p> Writer<'p> {
         let outs = self.binders(&stmt.outs, span);
         let pattern = match (&stmt.op, &outs[..]) {
             (Op::Math(_), [value, partials @ ..]) => quote!((#value, [#(#partials),*])),
-            (Op::Call(_), [value, twin, _]) if self.is_tangent => quote!((#value, #twin, ())),
+            (Op::Call(_), [value, twin, _]) if self.is_tangent && !self.uses.contains_key(&stmt.outs[2]) => {
+                quote!((#value, #twin, ()))
+            }
             (Op::Operation { .. }, [twin, _]) if !self.uses.contains_key(&stmt.outs[1]) => quote!((#twin, _)),
             (Op::Unpack(Aggregate::Array), _) => quote!([#(#outs),*]),
             (Op::Parallel { .. } | Op::Dispatch | Op::Closure | Op::Install { .. }, _) => pairs(&outs),
@@ -226,6 +252,15 @@ impl<'p> Writer<'p> {
             (Op::Take, _) => code!(span=> #access take(#(#args),*)),
             (Op::Share, _) => code!(span=> __ad::share(__cx, #(#args),*)),
             (Op::Scatter, [elements, home, index]) => code!(span=> __ad::scatter(__cx, #elements, #home, &#index)),
+            (Op::Window, [elements, first, len]) => code!(span=> __ad::window(__cx, #elements, #first, #len)),
+            (Op::Window, [elements, first, len, home]) => {
+                code!(span=> __ad::window_near_home(__cx, #elements, #home, #first, #len))
+            }
+            (Op::Save, [site, values @ ..]) => code!(span=> __ad::save(__cx, #site, (#(#values),*))),
+            (Op::Recall, [site]) => code!(span=> __ad::recall(__cx, #site)),
+            (Op::Column, _) => code!(span=> __ad::Column::new(__cx, #(#args),*)),
+            (Op::Put, [column, index, values @ ..]) => code!(span=> #column.set(#index, (#(#values),*))),
+            (Op::Get, [column, index]) => code!(span=> #column.get(#index)),
             (Op::Combine(all), _) => self.combination(all, stmt),
             (Op::Zero, [like]) if tile.is_some() => code!(span=> #access zero(&#like)),
             (Op::Zero, [like]) => code!(span=> __ad::zero(__cx, &#like)),
@@ -269,6 +304,9 @@ impl<'p> Writer<'p> {
                 (Term::Scaled, [derivative, factor]) if is_safe => {
                     code!(span=> #plus __ad::times(#derivative, #factor))
                 }
+                (Term::Scaled, [derivative, factor]) if self.is_off_lanes => {
+                    code!(span=> #plus __ad::chain(#derivative, #factor))
+                }
                 (Term::Scaled, [derivative, factor]) => code!(span=> #plus #derivative * #factor),
                 (Term::Minus, _) => code!(span=> - #(#own)*),
                 _ => code!(span=> #plus #(#own)*),
@@ -304,18 +342,18 @@ impl<'p> Writer<'p> {
             }
             (&Op::Loop { descending, .. }, [start, end]) => {
                 let (body, range) = (
-                    self.loop_body(region, span),
+                    self.loop_body(stmt),
                     if descending { code!(span=> (#start..#end).rev()) } else { code!(span=> #start..#end) },
                 );
                 code!(span=> for #(#params)* in #range #body)
             }
             (Op::Forever, _) => {
-                let body = self.loop_body(region, span);
+                let body = self.loop_body(stmt);
                 code!(span=> loop #body)
             }
-            (Op::Blocks, _) => {
-                let body = self.block(region, span);
-                code!(span=> for (#(#params),*) in __ad::blocks(#(#args),*) #body)
+            (&Op::Blocks { descending }, _) => {
+                let (body, order) = (self.block(region, span), descending.then(|| code!(span=> .rev())));
+                code!(span=> for (#(#params),*) in __ad::blocks_of(#(#args),*) #order #body)
             }
             (&Op::Parallel { phase, sections }, _) => {
                 let run = format_ident!(
@@ -341,6 +379,27 @@ impl<'p> Writer<'p> {
                     _ => code!(span=> __ad::run_sides(__cx, #keeps, #(#sides),*)),
                 }
             }
+            (&Op::Isolate { written }, _) => {
+                let (mut given, mut taken) = (Vec::new(), Vec::new());
+                for (keyword, arrays) in [(code!(span=> mut), 0..written), (TokenStream::new(), written..args.len())] {
+                    for position in arrays.start..arrays.start + MOST_ISOLATED {
+                        let Some(array) = args[..arrays.end].get(position) else {
+                            given.push(code!(span=> &#keyword ()));
+                            taken.push(code!(span=> _));
+                            continue;
+                        };
+                        let is_window = matches!(self.program.vars[stmt.args[position]].ty, crate::ty::Ty::Ref { .. });
+                        given.push(if is_window {
+                            code!(span=> &#keyword *#array)
+                        } else {
+                            code!(span=> &#keyword #array)
+                        });
+                        taken.push(array.clone());
+                    }
+                }
+                let body = self.block(region, span);
+                code!(span=> __ad::isolate(#(#given,)* #[inline(always)] |#(#taken),*| #body))
+            }
             (Op::Dispatch | Op::Closure, _) => {
                 let run = if matches!(stmt.op, Op::Dispatch) { code!(span=> dispatch) } else { code!(span=> call) };
                 let body = self.block(region, span);
@@ -357,7 +416,13 @@ impl<'p> Writer<'p> {
                 let (seed, body) = (self.seed_type.clone(), widened(region, quote!(#stmts (#(#results,)*))));
                 let closure =
                     code!(span=> move |__cx: &mut __ad::Context<__ad::Adjoint<__D>>, #(#params)*: #seed| { #body });
-                if self.erases { code!(span=> __ad::erase(__cx, #closure)) } else { closure }
+                if self.erases {
+                    code!(span=> __ad::erase(__cx, #closure))
+                } else if region.any(&|stmt| matches!(stmt.op, Op::Plain(_, _, Shape::Brief))) {
+                    code!(span=> __ad::once(#[inline(always)] #closure))
+                } else {
+                    closure
+                }
             }
             (&Op::Block(Some(name)), _) => {
                 let (name, body) = (label(name), self.block(region, span));

@@ -3,6 +3,7 @@
 //! The front end writes the user's own operations as [`Op::Plain`], each beside the *linear*
 //! statements that mirror it on twins. That is already the tangent. The adjoint is its transpose.
 
+mod access;
 mod addresses;
 mod callee;
 mod template;
@@ -13,11 +14,15 @@ use std::collections::{BTreeSet, HashMap};
 
 use proc_macro2::{Span, TokenStream};
 
+pub(crate) use access::{AccessKind, variable};
 pub(crate) use addresses::Addresses;
 pub(crate) use callee::*;
 pub(crate) use template::{Template, code, generated, respan};
 pub(crate) use vars::{Role, Var, Vars};
 pub(crate) use verify::verify;
+
+/// How many arrays of each kind the runtime's `isolate` takes.
+pub(crate) const MOST_ISOLATED: usize = 8;
 
 /// A value and, if it may carry a derivative, its twin.
 #[derive(Clone, Copy, Debug)]
@@ -126,6 +131,18 @@ pub(crate) enum Op {
     Call(Callee),
     /// A reverse sweep that runs later: `-> pullback`. The region takes the seed and gives the adjoints.
     Reverse,
+    /// Puts values on the tape: `witness, values`.
+    Save,
+    /// Takes them off again: `witness -> values`.
+    Recall,
+    /// Room for what each iteration of a loop saves: `start, end -> column`.
+    Column,
+    /// `column, index, values`.
+    Put,
+    /// `column, index -> values`.
+    Get,
+    /// Cells that may be used without further tests: `elements, first, length, perhaps home -> elements`.
+    Window,
     /// `pullback, seed -> adjoints`.
     Pull,
 
@@ -162,12 +179,18 @@ pub(crate) enum Op {
         /// Whether the reverse sweep can see the items that `pool` names.
         is_in_scope: bool,
     },
-    /// `start, end`, and a region that takes the first index and the length of a block.
-    Blocks,
+    /// `start, end, width`, and a region that takes the first index and the length of a block.
+    Blocks {
+        descending: bool,
+    },
     /// `schedule, addresses added to`. In the region, linear statements act on a tile of directions.
     Directions,
     /// Runs the region with the best SIMD instructions that the machine has: `-> its results`.
     Dispatch,
+    /// The same for a region that takes its arguments anew, which do not overlap. It writes the first few.
+    Isolate {
+        written: usize,
+    },
     /// Runs the region in a closure: `-> its results`.
     Closure,
 }
@@ -201,6 +224,12 @@ pub(crate) enum Shape {
     AddAssign,
     /// Any other assignment, as opposed to code that may take any time.
     Write,
+    /// It marks the pullback of a function that takes a short time.
+    Brief,
+    /// It reads one lane of a block's buffer.
+    Lane,
+    /// The first or the last statement of an iteration that frees the columns it has made.
+    Mark,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -256,6 +285,10 @@ pub(crate) enum OperationKind {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum LoopKind {
     Sequential,
+    /// A sequential loop whose iterations could run in any order, except for sums and for the effects of calls.
+    Independent,
+    /// The iterations of a block, which LLVM is meant to vectorise.
+    Lanes,
     /// A task's share of a parallel loop, with state that passes from one iteration to the next.
     Chunk,
     /// The same with no such state, except for sums.

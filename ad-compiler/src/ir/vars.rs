@@ -61,6 +61,10 @@ pub(crate) struct VarInfo {
     pub(crate) annotation: Option<TokenStream>,
     /// Whether it is a task's twin of an array that other tasks may add to anywhere.
     pub(crate) is_scattered: bool,
+    /// Whether it is the address of the cell of a variable that is declared inside a loop.
+    pub(crate) is_slot: bool,
+    /// Whether it is a buffer, or a window of values, with an element for each lane of a block.
+    pub(crate) is_lane_array: bool,
 }
 
 #[derive(Clone, Default)]
@@ -85,6 +89,8 @@ impl Vars {
             temporary: false,
             annotation: None,
             is_scattered: false,
+            is_slot: false,
+            is_lane_array: false,
         });
         Var(self.infos.len() - 1)
     }
@@ -117,6 +123,12 @@ impl Vars {
     pub(crate) fn temporary(&mut self, name: &str, ty: Ty) -> Var {
         let var = self.named(name, Role::Value, ty);
         self[var].temporary = true;
+        var
+    }
+
+    pub(crate) fn lane_array(&mut self, name: &str, ty: Ty) -> Var {
+        let var = self.named(name, Role::Value, ty);
+        self[var].is_lane_array = true;
         var
     }
 

@@ -1,6 +1,7 @@
 //! Parallel loops. Each becomes tasks over fixed chunks of its indices, and a task runs its chunk
 //! as a sequential loop.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use proc_macro2::Span;
@@ -38,17 +39,39 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// Divides `len` iterations among the tasks.
-    fn divide(&mut self, tasks: &Stmt, len: Var) {
+    fn divide(&mut self, tasks: &mut Stmt, len: Var) {
         let span = tasks.span;
-        let cost = match estimate(&tasks.regions[0]) {
-            Some((value, each_direction)) => code!(span=> __ad::cost(__cx, #value, #each_direction)),
-            None => code!(span=> __ad::Cost::Unknown),
-        };
+        // What a callee costs shows in the type of its pullback.
+        let mut witnesses = HashMap::new();
+        tasks.walk(&mut |stmt| {
+            if let Op::Call(_) = stmt.op {
+                witnesses.insert(stmt.outs[2], self.vars().helper("callee"));
+            }
+        });
+        let cost = estimate(&self.program.vars, tasks, len, &witnesses);
+        if cost.is_some() {
+            self.tie_pullbacks(tasks, &witnesses);
+        }
+        let cost = cost.unwrap_or_else(|| code!(span=> __ad::Cost::Unknown));
         self.emit(Stmt::plain(span, [tasks.args[0]], Effect::Reads, code!(span=> __ad::Chunks::new(#len, #cost))));
     }
 
-    pub(super) fn run_tasks(&mut self, tasks: Stmt, len: Var) {
-        self.divide(&tasks, len);
+    fn tie_pullbacks(&mut self, tasks: &mut Stmt, witnesses: &HashMap<Var, Var>) {
+        let span = tasks.span;
+        tasks.regions[0].each_region(&mut |region| {
+            for stmt in std::mem::take(&mut region.stmts) {
+                let tied = stmt.outs.last().and_then(|&pullback| Some((pullback, *witnesses.get(&pullback)?)));
+                region.stmts.push(stmt);
+                if let Some((pullback, witness)) = tied {
+                    self.emit(Stmt::plain(span, [witness], Effect::Pure, code!(span=> __ad::Witness::new())));
+                    region.stmts.push(Stmt::plain(span, [], Effect::Pure, code!(span=> #witness.tie(&#pullback))));
+                }
+            }
+        });
+    }
+
+    pub(super) fn run_tasks(&mut self, mut tasks: Stmt, len: Var) {
+        self.divide(&mut tasks, len);
         self.emit(tasks);
     }
 
@@ -76,13 +99,13 @@ impl<'a> Lowerer<'a, '_> {
     /// A `Vec` of what `each` makes of each chunk.
     pub(super) fn each_chunk(&mut self, stream: &Rc<Stream<'a>>, each: &Value<'a>, span: Span) -> Value<'a> {
         let (chunks, len, mut results) = (self.vars().helper("chunks"), self.shared_len(stream), self.collection());
-        let tasks = self.tasks(chunks, LoopKind::Chunk, span, |this, number, share| {
+        let mut tasks = self.tasks(chunks, LoopKind::Chunk, span, |this, number, share| {
             let chunk = Value::Stream(Rc::new(Stream::new(Kind::Chunk(stream.clone(), share), None, span)));
             let result = this.apply(each.clone(), vec![chunk], span);
             this.put(&mut results, number, result, span);
             Vec::new()
         });
-        self.divide(&tasks, len);
+        self.divide(&mut tasks, len);
         let count = self.count(span, "len", code!(span=> #chunks.count()));
         self.finish_collection(results, count, vec![tasks], span)
     }

@@ -53,6 +53,12 @@ impl Merger<'_> {
                 self.links.drain(..).for_each(|key| _ = self.known.remove(&key));
             }
             stmt.regions.iter_mut().for_each(|inner| self.region(inner));
+            // The slope of `exp` is its value, so the adjoint need save only one of them.
+            if let (Op::Math("exp"), &[value, slope]) = (&stmt.op, &stmt.outs[..])
+                && !self.vars[value].mutable
+            {
+                self.replaced.insert(slope, value);
+            }
             let Some(key) = self.key(stmt) else { return true };
             if let Some(&earlier) = self.known.get(&key) {
                 self.replaced.insert(stmt.outs[0], earlier);

@@ -36,6 +36,34 @@ pub(crate) fn remove_dead_code(program: &mut Program, keeps_arithmetic: bool) {
     program.slots.retain(|_, slot| liveness.live.contains(slot));
 }
 
+/// Whether a statement may go if nothing uses what it defines.
+fn only_defines(op: &Op) -> bool {
+    match op {
+        Op::Operation { kind, .. } => *kind != OperationKind::Mutating,
+        Op::Plain(_, Effect::Derived, _) | Op::Declare | Op::Slot | Op::Copy | Op::Combine(_) | Op::Convert => true,
+        Op::Address(_) | Op::Share | Op::Scatter | Op::Window | Op::Load | Op::Peek => true,
+        Op::Zero | Op::ZeroAdjoint | Op::Pack(_) | Op::Unpack(_) => true,
+        _ => false,
+    }
+}
+
+/// Scheduling defines a variable in several places, and one may be unused though another is not.
+/// Returns the variables that the region still uses from outside.
+pub(crate) fn remove_unused_copies(region: &mut Region) -> HashSet<Var> {
+    let mut live: HashSet<_> = region.results.iter().copied().collect();
+    for mut stmt in std::mem::take(&mut region.stmts).into_iter().rev() {
+        let is_used = stmt.outs.iter().fold(false, |is_used, out| live.remove(out) | is_used);
+        if is_used || !only_defines(&stmt.op) {
+            stmt.regions.iter_mut().for_each(|inner| live.extend(remove_unused_copies(inner)));
+            live.extend(&stmt.args);
+            region.stmts.push(stmt);
+        }
+    }
+    region.stmts.reverse();
+    region.params.iter().for_each(|param| _ = live.remove(param));
+    live
+}
+
 impl Liveness<'_> {
     fn mark(&mut self, var: Var) {
         if self.live.insert(var)
@@ -50,22 +78,10 @@ impl Liveness<'_> {
     }
 
     fn is_needed(&self, stmt: &Stmt) -> bool {
-        let is_used = || stmt.outs.iter().any(|out| self.live.contains(out));
         match &stmt.op {
             Op::Assign | Op::Accumulate => self.is_wanted(stmt.args[0]),
-            Op::Combine(_) => self.keeps_arithmetic || is_used(),
-            Op::Operation { kind, .. } => *kind == OperationKind::Mutating || is_used(),
-            Op::Plain(_, Effect::Derived, _)
-            | Op::Declare
-            | Op::Address(_)
-            | Op::Slot
-            | Op::Load
-            | Op::Peek
-            | Op::Copy
-            | Op::Share
-            | Op::Scatter => is_used(),
-            Op::Zero | Op::ZeroAdjoint | Op::Convert | Op::Pack(_) | Op::Unpack(_) => is_used(),
-            _ => true,
+            Op::Combine(_) if self.keeps_arithmetic => true,
+            op => !only_defines(op) || stmt.outs.iter().any(|out| self.live.contains(out)),
         }
     }
 

@@ -3,11 +3,12 @@
 mod common;
 mod dead_code;
 mod hoist;
+mod independence;
 mod outline;
 mod spill;
 mod tie;
 
-pub(crate) use dead_code::remove_dead_code;
+pub(crate) use dead_code::{remove_dead_code, remove_unused_copies};
 pub(crate) use hoist::hoist_task_invariants;
 pub(crate) use outline::outline_long_regions;
 pub(crate) use tie::tie_recomputed_types;
@@ -22,6 +23,7 @@ pub(crate) fn prepare(program: &mut Program, options: &Options) {
     if !options.plain {
         hoist::hoist_links(program);
         common::merge_common(program);
+        independence::mark_independent_loops(program);
     }
 }
 

@@ -17,6 +17,7 @@ fn loosely_typed(vars: &Vars, stmt: &Stmt) -> Option<Var> {
     };
     let info = &vars[out];
     let is_anchored = info.annotation.is_some()
+        || info.ty == Ty::Float && stmt.args.iter().any(|&arg| !vars.is_literal(arg) && vars[arg].ty.has_floats())
         || matches!(stmt.op, Op::Plain(_, _, Shape::Sum | Shape::Difference))
             && stmt.args.iter().any(|&arg| !vars.is_literal(arg));
     (!is_anchored

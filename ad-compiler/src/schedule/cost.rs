@@ -1,35 +1,217 @@
 //! A static estimate of an iteration's time, from which the chunks of a parallel loop follow.
+//!
+//! An inner loop counts as often as it runs in the middle iteration, if that can be worked out
+//! beforehand. The estimate is arithmetic on floats, so that it cannot panic where the loop would not.
+
+use std::collections::{BTreeSet, HashMap};
+
+use proc_macro2::{Span, TokenStream};
+use syn::{BinOp, Expr};
 
 use super::stages::KERNELS;
-use crate::ir::{Effect, LoopKind, Op, Region, Shape, Stmt};
+use crate::ir::{Effect, Op, Region, Role, Shape, Stmt, Var, Vars, code, variable};
+use crate::ty::Ty;
 
-/// Nanoseconds for the value and for each direction, unless the loop holds work of unknown length.
-pub(crate) fn estimate(task: &Region) -> Option<(f32, f32)> {
-    let looping = task
-        .stmts
-        .iter()
-        .find(|stmt| matches!(stmt.op, Op::Loop { kind: LoopKind::Elementwise | LoopKind::Chunk, .. }))?;
-    let mut total = Some((0.0, 0.0));
-    looping.regions[0].walk(&mut |stmt| total = total.zip(of(stmt)).map(|((a, b), (c, d))| (a + c, b + d)));
-    total
+/// The most definitions that are followed to find one length.
+const MOST_STEPS: usize = 64;
+
+/// Code for the nanoseconds of the value and of each direction.
+type Nanos = [TokenStream; 2];
+
+struct Estimator<'t> {
+    vars: &'t Vars,
+    span: Span,
+    inside: BTreeSet<Var>,
+    definitions: HashMap<Var, &'t Stmt>,
+    /// The middle of each loop's range.
+    indices: HashMap<Var, TokenStream>,
+    /// A witness of each call's pullback.
+    witnesses: &'t HashMap<Var, Var>,
+    steps: usize,
 }
 
-fn of(stmt: &Stmt) -> Option<(f32, f32)> {
+/// Code for the `Cost` of one of the `len` iterations of a parallel loop, unless it holds work of
+/// unknown length.
+pub(crate) fn estimate(vars: &Vars, tasks: &Stmt, len: Var, witnesses: &HashMap<Var, Var>) -> Option<TokenStream> {
+    let (span, task, mut definitions) = (tasks.span, &tasks.regions[0], HashMap::new());
+    let looping = task.stmts.iter().find(|stmt| matches!(stmt.op, Op::Loop { kind, .. } if kind.is_parallel()))?;
+    task.walk(&mut |stmt| definitions.extend(stmt.outs.iter().map(|&out| (out, stmt))));
+    let indices = HashMap::from([(looping.regions[0].params[0], code!(span=> __ad::amount(#len / 2)))]);
+    let mut estimator = Estimator { vars, span, inside: task.defined(), definitions, indices, witnesses, steps: 0 };
+    let [value, each_direction] = estimator.region(&looping.regions[0])?;
+    Some(code!(span=> __ad::cost(__cx, #value, #each_direction)))
+}
+
+/// Whether the region takes a short time, whatever its inputs.
+pub(crate) fn is_brief(region: &Region) -> bool {
+    !region.any(&|stmt| of(stmt).is_none())
+}
+
+/// Nanoseconds for a statement, without those inside it.
+fn of(stmt: &Stmt) -> Option<[f64; 2]> {
     const CHEAP_RULES: [&str; 8] = ["abs", "clamp", "max", "min", "mul_add", "powi", "recip", "sqrt"];
     Some(match stmt.op {
-        Op::Plain(_, Effect::Writes, Shape::Other)
-        | Op::Verbatim(_)
-        | Op::Call(_)
-        | Op::Loop { .. }
-        | Op::Forever
-        | Op::Parallel { .. }
-        | Op::Fork { .. }
-        | Op::Install { .. } => return None,
-        Op::Math(rule) if KERNELS.contains(&rule) || CHEAP_RULES.contains(&rule) => (0.5, 0.0),
-        Op::Math(_) => (10.0, 0.0),
-        Op::Load | Op::Store | Op::AddTo => (0.0, 0.1),
-        Op::Combine(_) | Op::Operation { .. } => (0.0, 0.03),
-        Op::If | Op::Match(_) => (0.5, 0.0),
-        _ => (0.03, 0.0),
+        Op::Plain(_, Effect::Writes, Shape::Other) if stmt.expression().is_some_and(|expr| is_quick(&expr)) => [0.0; 2],
+        // A `let` with a pattern.
+        Op::Verbatim(_) if !stmt.outs.is_empty() => [0.1, 0.0],
+        Op::Plain(_, Effect::Writes, Shape::Other) | Op::Verbatim(_) | Op::Call(_) => return None,
+        Op::Loop { .. } | Op::Forever | Op::Parallel { .. } | Op::Fork { .. } | Op::Install { .. } => return None,
+        Op::Math(rule) if KERNELS.contains(&rule) || CHEAP_RULES.contains(&rule) => [0.5, 0.0],
+        Op::Math(_) => [10.0, 0.0],
+        Op::Load | Op::Store | Op::AddTo => [0.0, 0.1],
+        Op::Combine(_) | Op::Operation { .. } => [0.0, 0.03],
+        Op::If | Op::Match(_) => [0.5, 0.0],
+        Op::Address(_) | Op::Copy | Op::Plain(_, _, Shape::Sum | Shape::Difference | Shape::Nth) => [0.0; 2],
+        _ => [0.03, 0.0],
     })
+}
+
+/// Whether it only names a value, or the elements of one.
+fn is_quick(expr: &Expr) -> bool {
+    match expr {
+        Expr::Lit(_) | Expr::Path(_) => true,
+        Expr::Unary(unary) => is_quick(&unary.expr),
+        Expr::Call(call) => runtime_function(call).is_some_and(|name| name == "items_mut"),
+        _ => false,
+    }
+}
+
+fn runtime_function(call: &syn::ExprCall) -> Option<String> {
+    let Expr::Path(syn::ExprPath { path, .. }) = &*call.func else { return None };
+    (path.segments.first()?.ident == "__ad").then_some(path.segments.last()?.ident.to_string())
+}
+
+impl Estimator<'_> {
+    fn region(&mut self, region: &Region) -> Option<Nanos> {
+        let (span, mut fixed, mut more) = (self.span, [0.0; 2], [TokenStream::new(), TokenStream::new()]);
+        for stmt in &region.stmts {
+            let parts = match (&stmt.op, &stmt.args[..]) {
+                (Op::Loop { .. }, &[start, end]) => {
+                    self.steps = 0;
+                    let (start, end) = (self.of_variable(start)?, self.of_variable(end)?);
+                    self.indices.insert(stmt.regions[0].params[0], code!(span=> ((#start + #end) * 0.5)));
+                    vec![self.region(&stmt.regions[0])?.map(|each| code!(span=> f64::max(#end - #start, 0.0) * #each))]
+                }
+                (Op::Call(_), _) => {
+                    let witness = self.witnesses.get(&stmt.outs[2])?;
+                    vec![[(); 2].map(|()| code!(span=> __ad::callee_cost(#witness)))]
+                }
+                _ => {
+                    fixed.iter_mut().zip(of(stmt)?).for_each(|(sum, nanos)| *sum += nanos);
+                    stmt.regions.iter().map(|inner| self.region(inner)).collect::<Option<_>>()?
+                }
+            };
+            parts
+                .iter()
+                .for_each(|part| more.iter_mut().zip(part).for_each(|(sum, term)| sum.extend(code!(span=> + #term))));
+        }
+        Some([0, 1].map(|which| {
+            let (fixed, more) = ((fixed[which] * 100.0).round() / 100.0, &more[which]);
+            code!(span=> (#fixed #more))
+        }))
+    }
+
+    /// An integer's value, or the length of a range or a slice.
+    fn of_variable(&mut self, var: Var) -> Option<TokenStream> {
+        let (span, info) = (self.span, &self.vars[var]);
+        self.steps += 1;
+        match self.definitions.get(&var) {
+            _ if self.steps > MOST_STEPS => None,
+            _ if let Some(middle) = self.indices.get(&var) => Some(middle.clone()),
+            Some(stmt) if !info.mutable && matches!(stmt.op, Op::Plain(..)) => self.of_expression(&stmt.expression()?),
+            _ if self.inside.contains(&var) => None,
+            _ if let Role::Literal(tokens) = &info.role => {
+                let value = syn::parse2::<syn::LitInt>(tokens.clone()).ok()?.base10_parse::<f64>().ok()?;
+                Some(code!(span=> #value))
+            }
+            _ if info.ty.element().is_some() => Some(code!(span=> __ad::amount(#var.len()))),
+            _ if matches!(info.ty.peeled(), Ty::Int | Ty::Unknown) => Some(code!(span=> __ad::amount(&#var))),
+            _ => None,
+        }
+    }
+
+    /// The length of something with elements. Nothing else may be asked for one.
+    fn length(&mut self, expr: &Expr) -> Option<TokenStream> {
+        match expr {
+            Expr::Reference(syn::ExprReference { expr, .. }) | Expr::Paren(syn::ExprParen { expr, .. }) => {
+                self.length(expr)
+            }
+            Expr::Index(index) if let Expr::Range(range) = &*index.index => {
+                let (span, end) =
+                    (self.span, range.end.as_deref().map_or_else(|| None, |end| Some(self.of_expression(end))));
+                let end = end.unwrap_or_else(|| self.length(&index.expr))?;
+                let start =
+                    range.start.as_deref().map_or(Some(code!(span=> 0.0)), |start| self.of_expression(start))?;
+                Some(code!(span=> (#end - #start)))
+            }
+            _ => self.of_variable(variable(expr).filter(|&var| self.vars[var].ty.element().is_some())?),
+        }
+    }
+
+    fn of_expression(&mut self, expr: &Expr) -> Option<TokenStream> {
+        let span = self.span;
+        match expr {
+            _ if let Some(var) = variable(expr) => self.of_variable(var),
+            Expr::Paren(paren) => self.of_expression(&paren.expr),
+            Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(literal), .. }) => {
+                let value = literal.base10_parse::<f64>().ok()?;
+                Some(code!(span=> #value))
+            }
+            Expr::Path(_) | Expr::Field(_) if self.is_outside(expr) => Some(code!(span=> __ad::amount(&#expr))),
+            Expr::Reference(_) => self.length(expr),
+            Expr::Binary(binary)
+                if matches!(binary.op, BinOp::Add(_) | BinOp::Sub(_) | BinOp::Mul(_) | BinOp::Div(_)) =>
+            {
+                let (left, op, right) =
+                    (self.of_expression(&binary.left)?, binary.op, self.of_expression(&binary.right)?);
+                Some(code!(span=> (#left #op #right)))
+            }
+            Expr::Call(call) => match (runtime_function(call)?.as_str(), call.args.first()?) {
+                ("positive", size) => self.of_expression(size),
+                ("items" | "items_mut", slice) => self.length(slice),
+                ("exclusive" | "inclusive", Expr::Range(range)) => {
+                    let (start, end) =
+                        (self.of_expression(range.start.as_ref()?)?, self.of_expression(range.end.as_ref()?)?);
+                    Some(code!(span=> (#end - #start)))
+                }
+                _ => None,
+            },
+            Expr::MethodCall(call) => self.of_method(call),
+            _ => None,
+        }
+    }
+
+    fn of_method(&mut self, call: &syn::ExprMethodCall) -> Option<TokenStream> {
+        let (span, receiver) = (self.span, variable(&call.receiver));
+        let is_range = receiver.is_some_and(|var| matches!(self.vars[var].role, Role::Helper));
+        match (call.method.to_string().as_str(), &Vec::from_iter(&call.args)[..]) {
+            ("len", []) => self.length(&call.receiver),
+            ("count", []) => self.of_variable(receiver.filter(|var| self.inside.contains(var))?),
+            // Where a range starts matters little to the lengths that follow from its integers.
+            ("get", [index]) if is_range => self.of_expression(index),
+            ("get_many" | "get_many_mut", [start, end]) => {
+                let (start, end) = (self.of_expression(start)?, self.of_expression(end)?);
+                Some(code!(span=> (#end - #start)))
+            }
+            (name @ ("min" | "max" | "saturating_sub" | "div_ceil"), [other]) => {
+                let (own, other, method) =
+                    (self.of_expression(&call.receiver)?, self.of_expression(other)?, &call.method);
+                Some(match name {
+                    "saturating_sub" => code!(span=> (#own - #other)),
+                    "div_ceil" => code!(span=> (#own / #other)),
+                    _ => code!(span=> f64::#method(#own, #other)),
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether it is a constant, or a field of a variable from outside the task.
+    fn is_outside(&self, place: &Expr) -> bool {
+        match place {
+            Expr::Field(field) => self.is_outside(&field.base),
+            Expr::Path(_) => variable(place).is_none_or(|var| !self.inside.contains(&var)),
+            _ => false,
+        }
+    }
 }

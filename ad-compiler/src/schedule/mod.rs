@@ -11,6 +11,7 @@
 
 mod cost;
 mod directions;
+mod lanes;
 mod scatter;
 mod sections;
 mod sequential;
@@ -19,13 +20,15 @@ mod stages;
 mod strides;
 mod windows;
 
+use std::collections::{HashMap, HashSet};
+
 use proc_macro2::Span;
 use syn::Error;
 
-pub(crate) use cost::estimate;
+pub(crate) use cost::{estimate, is_brief};
 pub(crate) use strides::Strides;
 
-use crate::ir::{Effect, LoopKind, Op, Program, Region, Role, Shape, Stmt, Var, Vars, code};
+use crate::ir::{Effect, LoopKind, Op, OperationKind, Program, Region, Role, Shape, Stmt, Var, Vars, code};
 use crate::options::Options;
 use crate::ty::Ty;
 
@@ -81,14 +84,16 @@ struct Scheduler<'p> {
     options: &'p Options,
     /// Whether the derivatives are tangents, or adjoints.
     is_tangent: bool,
+    /// The pullbacks that are known not to use the tape.
+    tapeless: HashSet<Var>,
     outcome: Outcome,
 }
 
 /// A loop on its way to becoming a loop over blocks.
 struct Blocked {
     span: Span,
-    /// Whether it is a parallel loop, which cannot change what it captures.
-    is_parallel: bool,
+    /// Whether no iteration changes what another reads.
+    is_independent: bool,
     /// The loop's index, which is `first + lane`.
     index: Var,
     first: Var,
@@ -103,20 +108,23 @@ struct Blocked {
 }
 
 pub(crate) fn schedule(program: &mut Program, options: &Options, is_tangent: bool) -> Outcome {
-    let mut scheduler = Scheduler { vars: &mut program.vars, options, is_tangent, outcome: Outcome::default() };
+    let mut tapeless = HashSet::new();
+    program.body.walk(&mut |stmt| {
+        if let Op::Operation { kind: OperationKind::Pure, .. } = stmt.op {
+            tapeless.insert(stmt.outs[1]);
+        }
+    });
+    let mut scheduler =
+        Scheduler { vars: &mut program.vars, options, is_tangent, tapeless, outcome: Outcome::default() };
     if !options.plain {
-        program.body.each_region(&mut |region| {
-            for mut stmt in std::mem::take(&mut region.stmts) {
-                if let Op::Parallel { .. } = stmt.op {
-                    scheduler.parallel(&mut stmt);
-                }
-                region.stmts.extend(scheduler.sequential(stmt));
-            }
-        });
+        scheduler.region(&mut program.body, false);
     }
     let outcome = scheduler.outcome;
     program.body.each_region(&mut |region| scatter::scatter(&mut program.vars, region));
     crate::passes::remove_dead_code(program, options.plain);
+    if !options.plain {
+        crate::passes::remove_unused_copies(&mut program.body);
+    }
     crate::passes::tie_recomputed_types(program);
     crate::passes::outline_long_regions(program);
     outcome
@@ -132,20 +140,37 @@ fn is_straight(stmt: &Stmt) -> bool {
     })
 }
 
+/// Whether windows and stages alone make the best of a parallel loop: it is straight, and reads or
+/// writes each array at one index.
+fn is_elementary(body: &Region) -> bool {
+    let (mut keys, mut is_elementary) = (HashMap::new(), body.stmts.iter().all(is_straight));
+    body.walk(&mut |stmt| {
+        if let (Op::Address(_), &[array, key, ..]) = (&stmt.op, &stmt.args[..]) {
+            is_elementary &= *keys.entry(array).or_insert(key) == key;
+        }
+    });
+    is_elementary
+}
+
 impl Blocked {
-    fn new(vars: &mut Vars, looping: &Stmt, is_parallel: bool) -> Self {
+    fn new(vars: &mut Vars, looping: &Stmt, is_independent: bool) -> Self {
         let [first, lane, len] = ["first", "lane", "len"].map(|name| vars.index(name));
         let (index, body) = (looping.regions[0].params[0], looping.regions[0].stmts.clone());
         let [before, each_block, after] = Default::default();
-        Self { span: looping.span, is_parallel, index, first, lane, len, before, each_block, body, after }
+        Self { span: looping.span, is_independent, index, first, lane, len, before, each_block, body, after }
+    }
+
+    /// The same loop with no statements.
+    fn empty(&self) -> Self {
+        Self { before: Vec::new(), each_block: Vec::new(), body: Vec::new(), after: Vec::new(), ..*self }
     }
 
     /// A loop over the iterations of a block.
     fn each_lane(&self, vars: &mut Vars, mut stmts: Vec<Stmt>, descending: bool) -> Stmt {
         let Self { span, index, first, lane, len, .. } = *self;
         stmts.insert(0, Stmt::plain(span, [index], Effect::Derived, code!(span=> #first + #lane)).shaped(Shape::Sum));
-        Stmt::new(span, [], Op::Loop { descending, kind: LoopKind::Sequential }, [vars.count(0), len])
-            .with(Region::of(stmts).taking([lane]))
+        let kind = if self.is_independent { LoopKind::Lanes } else { LoopKind::Sequential };
+        Stmt::new(span, [], Op::Loop { descending, kind }, [vars.count(0), len]).with(Region::of(stmts).taking([lane]))
     }
 
     fn one_block(&mut self, vars: &mut Vars, descending: bool) -> Vec<Stmt> {
@@ -154,26 +179,62 @@ impl Blocked {
         [std::mem::take(&mut self.each_block), vec![iterations]].concat()
     }
 
-    fn all_blocks(mut self, vars: &mut Vars, bounds: [Var; 2]) -> Vec<Stmt> {
+    fn all_blocks(mut self, vars: &mut Vars, [start, end]: [Var; 2]) -> Vec<Stmt> {
+        let bounds = [start, end, vars.literal(code!(self.span=> __ad::BLOCK), Ty::Int)];
         let block = Region::of(self.one_block(vars, false)).taking([self.first, self.len]);
-        [self.before, vec![Stmt::new(self.span, [], Op::Blocks, bounds).with(block)], self.after].concat()
+        [self.before, vec![Stmt::new(self.span, [], Op::Blocks { descending: false }, bounds).with(block)], self.after]
+            .concat()
     }
 }
 
 impl Scheduler<'_> {
+    /// `is_dispatched` says that the region is already compiled for each level of SIMD.
+    fn region(&mut self, region: &mut Region, is_dispatched: bool) {
+        for stmt in std::mem::take(&mut region.stmts) {
+            self.statement(stmt, is_dispatched, &mut region.stmts);
+        }
+    }
+
+    fn statement(&mut self, mut stmt: Stmt, is_dispatched: bool, into: &mut Vec<Stmt>) {
+        let lanes = match stmt.op {
+            Op::Parallel { .. } => {
+                self.parallel(&mut stmt);
+                return into.push(stmt);
+            }
+            Op::Loop { kind: LoopKind::Independent, .. } => self.in_lockstep(&stmt),
+            _ => None,
+        };
+        let is_inlined = !matches!(stmt.op, Op::Reverse | Op::Fork { .. } | Op::Install { .. });
+        stmt.regions.iter_mut().for_each(|inner| self.region(inner, is_dispatched && is_inlined));
+        let Some(lanes) = lanes else { return into.extend(self.sequential(stmt)) };
+        let (head, mut lanes) = (Stmt::new(stmt.span, [], stmt.op.clone(), stmt.args.clone()), Region::of(lanes));
+        if !is_dispatched {
+            self.dispatch(&mut lanes, stmt.span);
+        }
+        let otherwise = self.sequential(stmt);
+        into.extend(self.scalar_or(&head, lanes.stmts, otherwise));
+    }
+
     fn parallel(&mut self, parallel: &mut Stmt) {
         let (chunks, task) = (parallel.args[0], &mut parallel.regions[0]);
-        let Some(position) =
-            task.stmts.iter().position(|stmt| matches!(stmt.op, Op::Loop { kind: LoopKind::Elementwise, .. }))
-        else {
-            return;
+        let is_own = |stmt: &Stmt| matches!(stmt.op, Op::Loop { kind: LoopKind::Elementwise, .. });
+        let may_join_lanes = |stmt: &Stmt| self.options.split.is_none() && !is_elementary(&stmt.regions[0]);
+        let lanes = task
+            .stmts
+            .iter()
+            .find(|stmt| is_own(stmt) && may_join_lanes(stmt))
+            .and_then(|looping| self.in_lockstep(looping));
+        let pops = |stmt: &Stmt| match stmt.op {
+            Op::Pull => !self.tapeless.contains(&stmt.args[0]),
+            _ => matches!(stmt.op, Op::Recall | Op::Parallel { .. } | Op::Fork { .. }),
         };
+        let uses_tape = task.stmts.iter().any(|stmt| is_own(stmt) && stmt.any(&pops));
+        self.region(task, task.stmts.iter().any(is_own));
+        let Some(position) = task.stmts.iter().position(is_own) else { return };
         let mut looping = task.stmts[position].clone();
         let (span, body) = (looping.span, &looping.regions[0]);
         let has_derivatives = body.any(&|stmt| self.is_linear(stmt));
-        let uses_tape = body.any(&|stmt| {
-            matches!(stmt.op, Op::Plain(_, Effect::Writes, _) | Op::Parallel { .. } | Op::Fork { .. } | Op::Pull)
-        });
+
         let tiled = self.check_tiles(body);
         if has_derivatives {
             self.outcome.nested.note(span, tiled.clone());
@@ -181,14 +242,12 @@ impl Scheduler<'_> {
         let split = (has_derivatives && !self.is_tangent && self.options.split.is_some())
             .then(|| tiled.and_then(|()| self.split(task, body)));
         let split = split.and_then(|attempt| self.outcome.split.note(span, attempt));
-        match &mut looping.op {
-            // The tape gives its values back in one order only.
-            Op::Loop { descending: true, .. } if uses_tape => return self.dispatch(task, span),
-            Op::Loop { descending, .. } => *descending = false,
-            _ => {}
-        }
+        // The tape gives its values back in one order only.
+        let keeps_order = uses_tape && matches!(looping.op, Op::Loop { descending: true, .. });
+        looping.op = Op::Loop { descending: keeps_order, kind: LoopKind::Elementwise };
         let mut stmts = Vec::new();
         match split {
+            _ if keeps_order => stmts.push(looping),
             None => stmts = self.in_blocks(looping, chunks),
             Some(sections) => {
                 if let Op::Parallel { sections: count, .. } = &mut parallel.op {
@@ -206,6 +265,9 @@ impl Scheduler<'_> {
                     );
                 }
             }
+        }
+        if let Some(lanes) = lanes {
+            stmts = self.scalar_or(&task.stmts[position], lanes, stmts);
         }
         task.stmts.splice(position..=position, stmts);
         self.dispatch(task, span);
@@ -288,28 +350,38 @@ impl Scheduler<'_> {
         cells
     }
 
-    /// Compiles the task for each level of SIMD. What it captured is copied in first, since LLVM
-    /// must otherwise assume that a store to a cell could change it.
+    /// Compiles the task for each level of SIMD.
     fn dispatch(&mut self, task: &mut Region, span: Span) {
-        let is_copied = |&var: &Var| {
-            let info = &self.vars[var];
-            match info.role {
-                Role::Literal(_) => false,
-                Role::Helper | Role::Adjoint => true,
-                Role::Twin | Role::Value => {
-                    info.ty.is_number()
-                        || matches!(info.ty, Ty::Ref { mutable, .. } if !mutable || matches!(info.role, Role::Twin))
-                }
-            }
-        };
         let mut inner =
             Region { results: std::mem::take(&mut task.results), ..Region::of(std::mem::take(&mut task.stmts)) };
-        let copies: Vec<_> =
-            inner.free().into_iter().filter(is_copied).map(|var| Stmt::new(span, [var], Op::Copy, [var])).collect();
-        inner.stmts.splice(..0, copies);
+        self.copy_captures(&mut inner, span);
         let results: Vec<_> =
             inner.results.iter().map(|&result| self.vars.like(result, self.vars[result].role.clone())).collect();
         task.stmts = vec![Stmt::new(span, results.clone(), Op::Dispatch, []).with(inner)];
         task.results = results;
+    }
+
+    /// Starts a closure by copying what it captures, since LLVM must otherwise assume that a store to a
+    /// cell could change that.
+    fn copy_captures(&self, closure: &mut Region, span: Span) {
+        let mut changed = HashSet::new();
+        closure.walk(&mut |stmt| {
+            changed.extend(stmt.target());
+            changed.extend(
+                stmt.args.first().filter(|_| matches!(stmt.op, Op::Plain(_, _, Shape::Write | Shape::AddAssign))),
+            );
+        });
+        let is_copied = |&var: &Var| {
+            let info = &self.vars[var];
+            match (&info.role, &info.ty) {
+                (Role::Literal(_), _) => false,
+                (_, Ty::Ref { mutable, .. }) => !mutable || self.vars.is_twin(var),
+                _ if changed.contains(&var) => false,
+                (Role::Helper | Role::Adjoint, _) => true,
+                (_, ty) => ty.is_number() || *ty == Ty::Bool,
+            }
+        };
+        let copies = closure.free().into_iter().filter(is_copied).map(|var| Stmt::new(span, [var], Op::Copy, [var]));
+        closure.stmts.splice(..0, copies);
     }
 }

@@ -19,6 +19,9 @@ pub(super) fn scatter(vars: &mut Vars, task: &mut Region) {
                 {
                     span = Some(stmt.span);
                     (stmt.op, stmt.args) = (Op::Scatter, vec![array, home, key]);
+                } else if matches!(stmt.op, Op::Window) && stmt.args[0] == array && stmt.args.len() == 3 {
+                    span = Some(stmt.span);
+                    stmt.args.push(home);
                 }
             }
         });

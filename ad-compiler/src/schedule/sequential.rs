@@ -10,8 +10,10 @@ const FEWEST_STAGED: usize = 16;
 
 impl Scheduler<'_> {
     pub(super) fn sequential(&mut self, looping: Stmt) -> Vec<Stmt> {
-        let (Op::Loop { descending, kind: LoopKind::Sequential | LoopKind::Chunk }, &[start, end]) =
-            (&looping.op, &looping.args[..])
+        let (
+            Op::Loop { descending, kind: LoopKind::Sequential | LoopKind::Independent | LoopKind::Chunk },
+            &[start, end],
+        ) = (&looping.op, &looping.args[..])
         else {
             return vec![looping];
         };

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::ir::{Effect, Op, Stmt, Var, Vars};
+use crate::ir::{Effect, Op, Shape, Stmt, Var, Vars};
 
 /// The positions of the statements that `wanted` need, in order. It is `None` if one of them
 /// cannot be `used`. What `body` does not define is taken to be at hand.
@@ -22,6 +22,15 @@ pub(super) fn slice(body: &[Stmt], wanted: &[Var], can_use: impl Fn(usize) -> bo
     Some(positions)
 }
 
+/// The slice of an index, if it can be run ahead of a block for the first iteration.
+pub(super) fn arithmetic_of(body: &[Stmt], index: Var) -> Option<Vec<usize>> {
+    slice(
+        body,
+        &[index],
+        |at| matches!(body[at].op, Op::Plain(_, Effect::Derived | Effect::Pure, shape) if shape != Shape::Lane),
+    )
+}
+
 /// For each statement, whether it gives the same result if it runs again, before the iteration does.
 /// `changing` are the variables from outside that an iteration may change: none, for a parallel loop.
 pub(super) fn repeatable(vars: &Vars, body: &[Stmt], changing: &BTreeSet<Var>) -> Vec<bool> {
@@ -34,7 +43,7 @@ pub(super) fn repeatable(vars: &Vars, body: &[Stmt], changing: &BTreeSet<Var>) -
         );
         match stmt.op {
             Op::Plain(_, effect, _) if effect < Effect::Writes => !(touches && has_changed),
-            Op::Math(_) | Op::Address(_) => true,
+            Op::Math(_) | Op::Address(_) | Op::Get => true,
             _ => {
                 has_changed |= touches;
                 false

@@ -39,12 +39,36 @@ pub(super) fn has_kernel(vars: &Vars, stmt: &Stmt) -> bool {
     matches!(stmt.op, Op::Math(rule) if KERNELS.contains(&rule)) && !stmt.args.get(1).is_some_and(is_two)
 }
 
+/// The statement that applies a rule to a block, and the buffers of its arguments and of its results.
+pub(super) fn kernel(
+    vars: &mut Vars,
+    rule: &str,
+    stmt: &Stmt,
+    len: Var,
+    declarations: &mut Vec<Stmt>,
+) -> (Stmt, [Vec<Var>; 2]) {
+    let (span, rule) = (stmt.span, syn::Ident::new(rule, stmt.span));
+    let mut buffer = |of: &Var| {
+        let buffer = vars.lane_array(&format!("{}_block", vars[*of].name), Ty::Unknown);
+        declarations.push(Stmt::plain(
+            span,
+            [vars.mutable(buffer)],
+            Effect::Writes,
+            code!(span=> __ad::Floats::zeros()),
+        ));
+        buffer
+    };
+    let [inputs, outputs] = [&stmt.args, &stmt.outs].map(|floats| Vec::from_iter(floats.iter().map(&mut buffer)));
+    let call = code!(span=> __ad::block::#rule(#(#inputs.first(#len),)* #(#outputs.first(#len)),*));
+    (Stmt::plain(span, [], Effect::Writes, call), [inputs, outputs])
+}
+
 impl Scheduler<'_> {
     /// Returns whether it made any stage.
     pub(super) fn stage_math(&mut self, blocked: &mut Blocked) -> bool {
         let Blocked { lane, len, .. } = *blocked;
         let (mut body, mut stages) = (Vec::new(), 0);
-        let outer = if blocked.is_parallel { BTreeSet::new() } else { free_variables(&blocked.body, &[]) };
+        let outer = if blocked.is_independent { BTreeSet::new() } else { free_variables(&blocked.body, &[]) };
         let can_change = |&var: &Var| {
             matches!(self.vars[var].role, Role::Value) && (self.vars[var].mutable || !self.vars[var].ty.is_frozen())
         };
@@ -62,30 +86,17 @@ impl Scheduler<'_> {
             };
             stages += 1;
             let span = stmt.span;
-            let mut buffer = |of: &Var| {
-                let buffer = self.vars.named(&format!("{}_block", self.vars[*of].name), Role::Value, Ty::Unknown);
-                blocked.before.push(Stmt::plain(
-                    span,
-                    [self.vars.mutable(buffer)],
-                    Effect::Writes,
-                    code!(span=> __ad::lane_buffer()),
-                ));
-                buffer
-            };
-            let (inputs, outputs): (Vec<_>, Vec<_>) =
-                (stmt.args.iter().map(&mut buffer).collect(), stmt.outs.iter().map(&mut buffer).collect());
+            let (call, [inputs, outputs]) = kernel(self.vars, rule, &stmt, len, &mut blocked.before);
             let mut gather: Vec<_> = needed.into_iter().map(|position| body[position].clone()).collect();
             gather.extend(
-                inputs
-                    .iter()
-                    .zip(&stmt.args)
-                    .map(|(input, value)| Stmt::plain(span, [], Effect::Writes, code!(span=> #input[#lane] = #value))),
+                inputs.iter().zip(&stmt.args).map(|(input, value)| {
+                    Stmt::plain(span, [], Effect::Writes, code!(span=> #input.set(#lane, #value)))
+                }),
             );
-            let (gather, rule) = (blocked.each_lane(self.vars, gather, false), syn::Ident::new(rule, span));
-            let kernel = code!(span=> __ad::block::#rule(#(&#inputs[..#len],)* #(&mut #outputs[..#len]),*));
-            blocked.each_block.extend([gather, Stmt::plain(span, [], Effect::Writes, kernel)]);
+            let gather = blocked.each_lane(self.vars, gather, false);
+            blocked.each_block.extend([gather, call]);
             body.extend(stmt.outs.iter().zip(outputs).map(|(&out, output)| {
-                Stmt::plain(span, [out], Effect::Reads, code!(span=> #output[#lane])).shaped(crate::ir::Shape::Element)
+                Stmt::plain(span, [out], Effect::Reads, code!(span=> #output.get(#lane))).shaped(crate::ir::Shape::Lane)
             }));
         }
         blocked.body = body;

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::ir::{Effect, Op, Region, Shape, Var, Vars};
+use crate::ir::{Effect, Op, Region, Shape, Stmt, Var, Vars};
 
 /// By how much each variable grows from one iteration to the next, where that is constant.
+#[derive(Clone)]
 pub(crate) struct Strides {
     known: HashMap<Var, i32>,
     /// What the task defines. Anything else is the same in every iteration of every task.
@@ -14,20 +15,31 @@ pub(crate) struct Strides {
 impl Strides {
     /// `body` is that of the loop in `task`.
     pub(crate) fn new(vars: &Vars, task: &Region, body: &Region) -> Self {
-        let mut strides = Self { known: HashMap::from([(body.params[0], 1)]), varying: task.defined() };
-        task.walk(&mut |stmt| {
-            let (Op::Plain(_, effect, shape), &[out]) = (&stmt.op, &stmt.outs[..]) else { return };
-            let args: Option<Vec<_>> = stmt.args.iter().map(|&arg| strides.of(arg)).collect();
-            let stride = match (shape, args.as_deref()) {
-                (Shape::Sum, Some(&[a, b])) => a.checked_add(b),
-                (Shape::Difference, Some(&[a, b])) => a.checked_sub(b),
-                (Shape::Nth, Some(&[0, k])) => Some(k),
-                (_, Some(args)) if *effect < Effect::Writes && args.iter().all(|&arg| arg == 0) => Some(0),
-                _ => None,
-            };
-            strides.known.extend(stride.filter(|_| !vars[out].mutable).map(|stride| (out, stride)));
-        });
+        let mut strides = Self::of_lanes(body.params[0], task.defined());
+        task.walk(&mut |stmt| strides.note(vars, stmt));
         strides
+    }
+
+    /// Before any statement of a loop that defines `inside` has been noted.
+    pub(super) fn of_lanes(index: Var, inside: BTreeSet<Var>) -> Self {
+        Self { known: HashMap::from([(index, 1)]), varying: inside }
+    }
+
+    pub(super) fn note(&mut self, vars: &Vars, stmt: &Stmt) {
+        let (Op::Plain(_, effect, shape), &[out]) = (&stmt.op, &stmt.outs[..]) else { return };
+        let args: Option<Vec<_>> = stmt.args.iter().map(|&arg| self.of(arg)).collect();
+        let stride = match (shape, args.as_deref()) {
+            (Shape::Sum, Some(&[a, b])) => a.checked_add(b),
+            (Shape::Difference, Some(&[a, b])) => a.checked_sub(b),
+            (Shape::Nth, Some(&[0, k])) => Some(k),
+            (_, Some(args)) if *effect < Effect::Writes && args.iter().all(|&arg| arg == 0) => Some(0),
+            _ => None,
+        };
+        self.known.extend(stride.filter(|_| !vars[out].mutable).map(|stride| (out, stride)));
+    }
+
+    pub(super) fn note_uniform(&mut self, var: Var) {
+        self.known.insert(var, 0);
     }
 
     /// Takes the task's own variables as constants too, which is enough within one block.

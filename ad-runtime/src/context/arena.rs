@@ -1,7 +1,7 @@
 //! Memory that lasts until the call or the task ends.
 //!
 //! Invariant: the first `used` bytes of `current` and all of `full` have been handed out, and stay
-//! where they are until the arena is dropped. Nothing in them is ever dropped.
+//! where they are until the arena is dropped, or released to an earlier mark. Nothing in them is ever dropped.
 #![allow(unsafe_code)]
 
 use std::alloc::Layout;
@@ -10,6 +10,7 @@ use super::block::{ALIGN, Block};
 use crate::twin::Twin;
 
 const FIRST_BLOCK: usize = 2 << 10;
+const LARGEST_REPEATED: usize = 16 << 10;
 const LARGEST_GROWTH: usize = 4 << 20;
 
 #[derive(Default)]
@@ -19,7 +20,32 @@ pub(crate) struct Arena {
     full: Vec<Block>,
 }
 
+/// How much of an arena is in use.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    full: usize,
+    used: usize,
+}
+
 impl Arena {
+    #[inline(always)]
+    pub(super) fn mark(&self) -> Mark {
+        Mark { full: self.full.len(), used: self.used }
+    }
+
+    /// Takes back what has been handed out since `mark`, and forgets any later mark.
+    #[inline(always)]
+    pub(super) fn release(&mut self, mark: Mark) {
+        if self.full.len() == mark.full { self.used = mark.used } else { self.release_blocks(mark) }
+    }
+
+    /// The current block is kept, since it is the largest.
+    #[cold]
+    fn release_blocks(&mut self, mark: Mark) {
+        self.full.truncate(mark.full + usize::from(mark.used > 0));
+        self.used = 0;
+    }
+
     /// Room for `count` values, uninitialised.
     #[inline]
     pub(crate) fn reserve<T>(&mut self, count: usize) -> *mut T {
@@ -58,7 +84,10 @@ impl Arena {
 
     #[cold]
     fn grow(&mut self, bytes: usize) -> *mut u8 {
-        let growth = (2 * self.current.size()).clamp(FIRST_BLOCK, LARGEST_GROWTH);
+        // What is asked for once, such as room for a row, is likely to be asked for again.
+        let growth = (2 * self.current.size())
+            .max(if bytes < LARGEST_REPEATED { 8 * bytes } else { 0 })
+            .clamp(FIRST_BLOCK, LARGEST_GROWTH);
         let previous = std::mem::replace(&mut self.current, Block::new(bytes.max(growth)));
         if previous.size() > 0 {
             self.full.push(previous);

@@ -1,7 +1,9 @@
 //! Adding what the tasks of a loop have deferred to the adjoints themselves.
 //!
-//! The work is divided by *target*: a job takes one page of one array, and goes through the tasks in
+//! The work is divided by *target*: a job takes some pages of one array, and goes through the tasks in
 //! their order. Each float thus gets its terms in a fixed order, however the jobs are dealt out.
+
+use std::ops::Range;
 
 use super::deferred::{Deferred, Shared, add_in_place};
 use super::loose::{PARTS, Sum};
@@ -13,8 +15,8 @@ const NANOS_PER_LOOSE_SUM: f32 = 2.0;
 /// More arrays than this that overlap each other are merged by one job.
 const MOST_ROUNDS: usize = 8;
 
-/// Some mirrors, and the page of theirs to merge. Without one, it is all of them.
-type Job<'m> = (&'m [&'m Mirror], Option<usize>);
+/// Some mirrors, and the pages of theirs to merge, unless it is all of them.
+type Job<'m> = (&'m [&'m Mirror], Option<Range<usize>>);
 
 impl Deferred {
     /// Takes over the additions of the tasks of a loop that has ended.
@@ -86,7 +88,9 @@ fn merge_mirrors(mut mirrors: Vec<&Mirror>) {
             continue;
         }
         for ((jobs, total), array) in rounds.iter_mut().zip(arrays) {
-            jobs.extend((0..array[0].pages()).map(|page| (array, Some(page))));
+            let pages = array[0].pages();
+            let parts = Chunks::new(pages, Cost::Nanos(bytes(array) as f32 * NANOS_PER_BYTE / pages as f32));
+            jobs.extend((0..parts.count()).map(|part| (array, Some(parts.range(part)))));
             *total += bytes(array);
         }
     }
@@ -97,8 +101,8 @@ fn merge_mirrors(mut mirrors: Vec<&Mirror>) {
     }
 }
 
-fn run(&(mirrors, page): &Job) {
-    for mirror in mirrors {
-        page.map_or(0..mirror.pages(), |page| page..page + 1).for_each(|page| (mirror.array.add_page)(mirror, page));
+fn run((mirrors, pages): &Job) {
+    for mirror in *mirrors {
+        (mirror.array.add_pages)(mirror, pages.clone().unwrap_or(0..mirror.pages()));
     }
 }

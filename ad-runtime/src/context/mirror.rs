@@ -16,7 +16,7 @@ use std::ptr;
 use super::{Arena, Deferred};
 use crate::twin::{At, Owner, Span, Twin};
 
-const MOST_PAGES: usize = 128;
+const MOST_PAGES: usize = u128::BITS as usize;
 const SHORTEST_PAGE: usize = 64;
 const SMALLEST_CACHE: usize = 64;
 /// The cache doubles when the log has this many entries for each of its slots.
@@ -30,8 +30,8 @@ pub(super) struct Array {
     pub(super) len: usize,
     pub(super) cell_size: usize,
     pub(super) owner: Owner,
-    /// [`Mirror::add_page`] and [`Mirror::defer`], for the type of the cells.
-    pub(super) add_page: fn(&Mirror, usize),
+    /// [`Mirror::add_pages`] and [`Mirror::defer`], for the type of the cells.
+    pub(super) add_pages: fn(&Mirror, Range<usize>),
     pub(super) defer: fn(&Mirror, &mut Deferred),
 }
 
@@ -48,6 +48,8 @@ pub(super) struct Mirror {
     whole: Option<*mut u8>,
     cache: Vec<(usize, *mut u8)>,
     entries: usize,
+    /// A bit for each page that has stand-ins.
+    touched: u128,
     /// How many cells the stand-ins have.
     pub(super) cells: usize,
 }
@@ -72,7 +74,7 @@ impl Array {
             len: span.len(),
             cell_size: size_of::<G::Cell>(),
             owner: span.start().owner(),
-            add_page: Mirror::add_page::<G>,
+            add_pages: Mirror::add_pages::<G>,
             defer: Mirror::defer::<G>,
         }
     }
@@ -93,15 +95,21 @@ impl Array {
 }
 
 #[inline(always)]
+fn bits(pages: &Range<usize>) -> u128 {
+    u128::MAX >> (MOST_PAGES - pages.len()) << pages.start
+}
+
+#[inline(always)]
 fn entry_bytes(len: usize, cell_size: usize) -> usize {
     size_of::<Entry>() + (len * cell_size).next_multiple_of(align_of::<Entry>())
 }
 
 impl Mirror {
     pub(super) fn new(array: Array, home: Range<usize>) -> Self {
-        let shift = array.len.div_ceil(MOST_PAGES).max(SHORTEST_PAGE).next_power_of_two().ilog2().min(u32::BITS - 1);
+        let shift = array.len.div_ceil(MOST_PAGES).max(SHORTEST_PAGE).next_power_of_two().ilog2();
+        assert!(shift <= u32::BITS, "a shared array is too long");
         let (logs, patches, cache) = Default::default();
-        Self { array, home, shift, logs, patches, whole: None, cache, entries: 0, cells: 0 }
+        Self { array, home, shift, logs, patches, whole: None, cache, entries: 0, touched: 0, cells: 0 }
     }
 
     pub(super) fn pages(&self) -> usize {
@@ -145,7 +153,7 @@ impl Mirror {
     /// A private copy of the whole array, all zero.
     pub(super) fn copy(&mut self, arena: &mut Arena) -> *mut u8 {
         *self.whole.get_or_insert_with(|| {
-            self.cells += self.array.len;
+            (self.cells, self.touched) = (self.cells + self.array.len, u128::MAX);
             arena.zeros(self.array.len * self.array.cell_size)
         })
     }
@@ -160,7 +168,9 @@ impl Mirror {
         }
         (self.entries, self.cells) = (self.entries + 1, self.cells + tile.len());
         let (page, bytes) = (tile.start >> self.shift, entry_bytes(tile.len(), self.array.cell_size));
-        let cells = if page == (tile.end - 1) >> self.shift && bytes <= SEGMENT_BYTES.end {
+        let pages = page..((tile.end - 1) >> self.shift) + 1;
+        self.touched |= bits(&pages);
+        let cells = if pages.len() == 1 && bytes <= SEGMENT_BYTES.end {
             self.append(
                 arena,
                 page,
@@ -218,23 +228,15 @@ impl Mirror {
         *last
     }
 
-    /// Visits the stand-ins for the cells of one page, each with the index of its first cell.
+    /// Visits the stand-ins for the cells of some pages, each with the index of its first cell.
     #[inline(always)]
-    fn each_in_page<G: Twin>(&self, page: usize, mut visit: impl FnMut(usize, Span<G>)) {
-        let within = page << self.shift..self.array.len.min((page + 1) << self.shift);
-        let mut segment = self.logs.get(page).map_or(ptr::null_mut(), |&[first, _]| first);
-        while !segment.is_null() {
-            // SAFETY: by the invariants.
-            let Segment { next, used, .. } = unsafe { segment.read() };
-            let (mut place, end) = (segment.wrapping_add(1).cast::<Entry>(), used as usize + size_of::<Segment>());
-            while place.addr() < segment.addr() + end {
-                // SAFETY: by the invariants.
-                let Entry { first, len } = unsafe { place.read() };
-                visit(within.start + first as usize, Span::exclusive(place.wrapping_add(1).cast(), len as usize));
-                place = place.wrapping_byte_add(entry_bytes(len as usize, size_of::<G::Cell>()));
-            }
-            segment = next;
+    fn each_in_pages<G: Twin>(&self, pages: Range<usize>, mut visit: impl FnMut(usize, Span<G>)) {
+        let mut touched = if self.logs.is_empty() { 0 } else { self.touched & bits(&pages) };
+        while touched != 0 {
+            self.each_in_log(touched.trailing_zeros() as usize, &mut visit);
+            touched &= touched - 1;
         }
+        let within = pages.start << self.shift..self.array.len.min(pages.end << self.shift);
         for (patch, cells) in self.patches.iter().cloned().chain(self.whole.map(|cells| (0..self.array.len, cells))) {
             let (first, end) = (patch.start.max(within.start), patch.end.min(within.end));
             if first < end {
@@ -243,21 +245,50 @@ impl Mirror {
         }
     }
 
-    /// Adds to one page of the array, which nothing else may touch meanwhile.
-    fn add_page<G: Twin>(&self, page: usize) {
-        let (start, unused) = (self.array.start.cast::<G::Cell>(), &mut Deferred::default());
-        self.each_in_page::<G>(page, |first, cells| add_cells(unused, start.wrapping_add(first), cells));
+    #[inline(always)]
+    fn each_in_log<G: Twin>(&self, page: usize, visit: &mut impl FnMut(usize, Span<G>)) {
+        let [mut segment, _] = self.logs[page];
+        while !segment.is_null() {
+            // SAFETY: by the invariants.
+            let Segment { next, used, .. } = unsafe { segment.read() };
+            let (mut place, end) = (segment.wrapping_add(1).cast::<Entry>(), used as usize + size_of::<Segment>());
+            while place.addr() < segment.addr() + end {
+                // SAFETY: by the invariants.
+                let Entry { first, len } = unsafe { place.read() };
+                visit(
+                    (page << self.shift) + first as usize,
+                    Span::exclusive(place.wrapping_add(1).cast(), len as usize),
+                );
+                place = place.wrapping_byte_add(entry_bytes(len as usize, size_of::<G::Cell>()));
+            }
+            segment = next;
+        }
+    }
+
+    /// Adds to some pages of the array, which nothing else may touch meanwhile.
+    fn add_pages<G: Twin>(&self, pages: Range<usize>) {
+        if self.touched & bits(&pages) != 0 {
+            let (start, unused) = (self.array.start.cast::<G::Cell>(), &mut Deferred::default());
+            crate::simd::dispatch(
+                #[inline(always)]
+                || {
+                    self.each_in_pages::<G>(
+                        pages,
+                        #[inline(always)]
+                        |first, cells| add_cells(unused, start.wrapping_add(first), cells),
+                    )
+                },
+            );
+        }
     }
 
     /// Hands everything to the task around this one, for which the array is shared too.
     fn defer<G: Twin>(&self, outer: &mut Deferred) {
         let array = Span::<G>::new(self.array.start.cast(), self.array.len, self.array.owner);
-        for page in 0..self.pages() {
-            self.each_in_page::<G>(page, |first, cells| {
-                let target = outer.stand_in(array, first..first + cells.len());
-                add_cells(outer, target.start().cell(), cells);
-            });
-        }
+        self.each_in_pages::<G>(0..self.pages(), |first, cells| {
+            let target = outer.stand_in(array, first..first + cells.len());
+            add_cells(outer, target.start().cell(), cells);
+        });
     }
 }
 

@@ -14,7 +14,7 @@ use std::marker::PhantomData;
 pub(crate) use arena::Arena;
 pub use deferred::Deferred;
 pub(crate) use deferred::{Request, overlap};
-pub use tape::{Column, Witness, recall, save};
+pub use tape::{Column, Kept, Witness, mark_columns, recall, release_columns, save};
 
 use crate::mode::Mode;
 
@@ -29,6 +29,8 @@ pub struct Context<M> {
 pub struct Store {
     pub(crate) tape: tape::Tape,
     pub(crate) arena: Arena,
+    /// The memory of [`Column`]s.
+    columns: Arena,
     pub(crate) deferred: Deferred,
     /// The tasks of each parallel loop that still has to be reversed, latest last.
     pub(crate) tasks: Vec<Vec<Store>>,
@@ -87,6 +89,12 @@ where
 #[inline(always)]
 pub fn pull<M, Seed, P: Pullback<M, Seed>>(cx: &mut Context<M>, pullback: P, seed: Seed) -> P::Adjoints {
     pullback.pull(cx, seed)
+}
+
+/// A closure that is only `FnOnce` is called without a shim, which LLVM might decline to inline.
+#[inline(always)]
+pub fn once<M, Seed, Adjoints, P: FnOnce(&mut Context<M>, Seed) -> Adjoints>(pullback: P) -> P {
+    pullback
 }
 
 /// A pullback whose saved values are on the tape. Its type has a name, which recursion needs.

@@ -4,23 +4,12 @@
 use std::cell::UnsafeCell;
 use std::sync::OnceLock;
 
+use super::sharing::Home;
 use crate::context::Context;
-use crate::directions::{BLOCK, Directions, Lanes};
+use crate::directions::{Directions, Lanes};
 use crate::mode::{Mode, Tangent};
 use crate::scalar::Scalar;
 use crate::twin::{At, Derivative, Passive, Real, Span, Twin};
-
-/// The first iteration and the length of each block of `start..end`.
-#[inline(always)]
-pub fn blocks(start: usize, end: usize) -> impl Iterator<Item = (usize, usize)> {
-    (start..end).step_by(BLOCK).map(move |first| (first, (end - first).min(BLOCK)))
-}
-
-/// Room for one float from each iteration of a block.
-#[inline(always)]
-pub fn lane_buffer<F: Scalar>() -> [F; BLOCK] {
-    [F::ZERO; BLOCK]
-}
 
 /// The elements that a block reads.
 #[inline(always)]
@@ -32,6 +21,17 @@ pub fn value_window<T>(values: &[T], first: usize, len: usize) -> &[T] {
     }
 }
 
+/// The elements that a block writes.
+#[inline(always)]
+#[track_caller]
+pub fn value_window_mut<T>(values: &mut [T], first: usize, len: usize) -> &mut [T] {
+    let whole = values.len();
+    match values.get_mut(first..).and_then(|rest| rest.get_mut(..len)) {
+        Some(window) => window,
+        None => out_of_bounds(whole, first),
+    }
+}
+
 #[cold]
 #[track_caller]
 fn out_of_bounds(len: usize, first: usize) -> ! {
@@ -40,24 +40,41 @@ fn out_of_bounds(len: usize, first: usize) -> ! {
 
 /// The elements of a differentiated array.
 pub trait Windows<M> {
+    /// See [`same_window`].
+    #[inline(always)]
+    fn same(self) -> Self
+    where
+        Self: Sized,
+    {
+        self
+    }
+
     /// See [`window`].
-    fn window(self, cx: &mut Context<M>, first: usize, len: usize) -> Self;
+    fn window(self, cx: &mut Context<M>, home: Home, first: usize, len: usize) -> Self;
 }
 
 impl<M> Windows<M> for Passive {
     #[inline(always)]
-    fn window(self, _: &mut Context<M>, _: usize, _: usize) -> Self {
+    fn window(self, _: &mut Context<M>, _: Home, _: usize, _: usize) -> Self {
         self
     }
 }
 
 impl<M: Mode, G: Twin> Windows<M> for Span<G> {
     #[inline(always)]
+    fn same(self) -> Self {
+        if G::FLAT && !G::INERT { Span::exclusive(self.start().cell(), self.len()) } else { self }
+    }
+
+    #[inline(always)]
     #[track_caller]
-    fn window(self, cx: &mut Context<M>, first: usize, len: usize) -> Self {
+    fn window(self, cx: &mut Context<M>, home: Home, first: usize, len: usize) -> Self {
         let part = first..first.saturating_add(len);
         if !G::FLAT || G::INERT {
             return self.slice(part);
+        }
+        if home.holds(&part) {
+            return Span::exclusive(self.at(first).cell(), len);
         }
         if part.end > self.len() && !self.start().is_passive() {
             out_of_bounds(self.len(), first);
@@ -93,7 +110,20 @@ fn zeros(bytes: usize) -> *mut u8 {
 #[inline(always)]
 #[track_caller]
 pub fn window<M, W: Windows<M>>(cx: &mut Context<M>, elements: W, first: usize, len: usize) -> W {
-    elements.window(cx, first, len)
+    elements.window(cx, Home::default(), first, len)
+}
+
+/// A window that has been passed to a function, in which LLVM no longer sees that it needs no tests.
+#[inline(always)]
+pub fn same_window<M, W: Windows<M>>(_: &Context<M>, window: W) -> W {
+    window.same()
+}
+
+/// The same as [`window`] for an array whose home the task has at hand.
+#[inline(always)]
+#[track_caller]
+pub fn window_near_home<M, W: Windows<M>>(cx: &mut Context<M>, elements: W, home: Home, first: usize, len: usize) -> W {
+    elements.window(cx, home, first, len)
 }
 
 /// A running sum with its terms spread so that neighbouring iterations do not wait for each other.

@@ -2,18 +2,21 @@
 
 mod blocks;
 mod fork;
+mod lanes;
 mod parallel;
 mod prefetch;
 mod sharing;
 mod source;
 mod tiles;
 
-pub use blocks::{Terms, blocks, lane_buffer, sum_lanes, value_window, window};
+pub use crate::simd::isolate;
+pub use blocks::{Terms, same_window, sum_lanes, value_window, value_window_mut, window, window_near_home};
 pub use fork::{
     Hold, HoldOf, HoldOfAny, HoldOfReference, HoldOfTwinned, capture, install, plan_sides, reverse_sides, run_sides,
 };
-pub use parallel::{Task, cost, forward_tasks, reverse_tasks, run_tasks};
-pub use prefetch::{prefetch_cells, prefetch_values};
+pub use lanes::{CellTerms, Floats, NARROW, PerLane, blocks_of, chain, gather_terms, nothing_like, opaque, row_of};
+pub use parallel::{Brief, Task, amount, callee_cost, cost, forward_tasks, reverse_tasks, run_tasks};
+pub use prefetch::{prefetch_cells, prefetch_row, prefetch_values};
 pub use rayon::iter::IntoParallelIterator;
 pub use sharing::{Homed, Scatter, Sharing, home, scatter, share};
 pub use source::*;

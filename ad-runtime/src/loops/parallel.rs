@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use crate::context::{Context, Store};
+use crate::context::{Context, Store, Witness};
 use crate::directions::Directions;
 use crate::mode::Mode;
 use crate::schedule::{Chunks, Cost};
@@ -35,10 +35,63 @@ impl Task {
     pub(super) const SIDE: Self = Self { chunk: 0, start: 0, end: 0, section: 0, is_alone: false, iterations: 0 };
 }
 
-/// The compiler's estimate of one iteration, in nanoseconds.
+/// What the pullback of a function without loops, calls or effects holds. A pullback's type is all
+/// that a caller can learn of its callee before the call, and this shows in its alignment.
+#[derive(Clone, Copy)]
+#[repr(align(16))]
+pub struct Brief;
+
+impl Brief {
+    /// Makes a closure capture it.
+    #[inline(always)]
+    pub fn mention(&self) {}
+}
+
+/// Nanoseconds for a call whose pullback is a `P`, judged by how much that holds. It is infinite if
+/// the callee may take any time.
 #[inline(always)]
-pub fn cost<M: Mode>(_: &Context<M>, value: f32, each_direction: f32) -> Cost {
-    Cost::Nanos(value + each_direction * M::Directions::COUNT as f32)
+pub fn callee_cost<P>(_: Witness<P>) -> f64 {
+    const NANOS_PER_BYTE: f64 = 0.006;
+    if align_of::<P>() == align_of::<Brief>() { size_of::<P>() as f64 * NANOS_PER_BYTE } else { f64::INFINITY }
+}
+
+/// An integer, for arithmetic on estimates that cannot overflow.
+#[inline(always)]
+pub fn amount(integer: impl Amount) -> f64 {
+    integer.amount()
+}
+
+/// An integer, or a reference to one.
+pub trait Amount {
+    /// See [`amount`].
+    fn amount(&self) -> f64;
+}
+
+macro_rules! amount {
+    ($($T:ty),*) => {$(
+        impl Amount for $T {
+            #[inline(always)]
+            fn amount(&self) -> f64 {
+                *self as f64
+            }
+        }
+    )*};
+}
+
+amount!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
+
+impl<T: Amount> Amount for &T {
+    #[inline(always)]
+    fn amount(&self) -> f64 {
+        T::amount(self)
+    }
+}
+
+/// The compiler's estimate of one iteration, in nanoseconds, unless it has turned out not to be finite.
+#[inline(always)]
+pub fn cost<M: Mode>(_: &Context<M>, value: f64, each_direction: f64) -> Cost {
+    let nanos = (value + each_direction * M::Directions::COUNT as f64) as f32;
+    if nanos.is_finite() { Cost::Nanos(nanos) } else { Cost::Unknown }
 }
 
 /// The body of a parallel loop, which returns its share of the loop's sums.

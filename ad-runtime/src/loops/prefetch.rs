@@ -13,7 +13,13 @@ pub fn prefetch_values<T>(window: &[T]) {
     prefetch(window.as_ptr_range().end.addr(), size_of_val(window));
 }
 
-/// The same for a window of cells.
+/// Prefetches the row that is `rows` after this one, if the rows are as long and follow each other.
+#[inline(always)]
+pub fn prefetch_row<T>(row: &[T], rows: usize) {
+    prefetch(row.as_ptr().addr().wrapping_add(size_of_val(row).wrapping_mul(rows)), size_of_val(row));
+}
+
+/// The same as [`prefetch_values`] for a window of cells.
 #[inline(always)]
 pub fn prefetch_cells(window: impl Homed) {
     let extent = window.extent();
@@ -24,7 +30,7 @@ pub fn prefetch_cells(window: impl Homed) {
 fn prefetch(start: usize, bytes: usize) {
     /// A longer burst stalls the block that asks for it, and by then the processor has seen the stream.
     const MOST: usize = 1 << 10;
-    for line in (start..start + bytes.min(MOST)).step_by(CACHE_LINE) {
+    for line in (start..start.saturating_add(bytes.min(MOST))).step_by(CACHE_LINE) {
         let _line = std::ptr::without_provenance::<i8>(line);
         // SAFETY: see the module's note. SSE is part of every x86-64.
         #[cfg(target_arch = "x86_64")]

@@ -51,6 +51,13 @@ pub struct Home {
     mirror: Option<(usize, usize)>,
 }
 
+impl Home {
+    #[inline(always)]
+    pub(super) fn holds(self, part: &Range<usize>) -> bool {
+        self.len > 0 && self.first <= part.start && part.end <= self.first + self.len
+    }
+}
+
 /// The elements of a differentiated array, or anything else that can be indexed.
 pub trait Homed {
     /// See [`home`].

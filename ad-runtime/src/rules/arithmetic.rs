@@ -57,8 +57,8 @@ pub fn recip<F: Scalar>(x: F) -> (F, [F; 1]) {
 #[inline(always)]
 pub fn sqrt<F: Scalar>(x: F) -> (F, [F; 1]) {
     let value = x.sqrt();
-    // The root of -0 is -0.
-    (value, [F::from_f64(0.5) / value.abs()])
+    // The root of -0 is -0. A quotient by the root has the same reciprocal in its partials.
+    (value, [F::from_f64(0.5) * value.recip().abs()])
 }
 
 /// The cube root. Its slope is `+∞` at zero.

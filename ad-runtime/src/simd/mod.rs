@@ -5,12 +5,15 @@
 
 pub mod block;
 mod format;
+mod isolate;
 mod kernels;
 mod lanes;
 mod level;
 mod math;
 mod slices;
 
+#[doc(hidden)]
+pub use isolate::isolate;
 #[doc(hidden)]
 pub use kernels::Kernels;
 pub use level::{Level, Limit, dispatch, limit};

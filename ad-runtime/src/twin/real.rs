@@ -1,5 +1,6 @@
 //! The twin of a float, and arithmetic on derivatives.
 
+use std::hint::{cold_path, select_unpredictable};
 use std::ops::{Add, AddAssign, Mul, Neg, Sub, SubAssign};
 
 use super::{At, Total, Twin};
@@ -84,6 +85,23 @@ pub fn times<F: Scalar, D: Directions>(derivative: Derivative<F, D>, factor: F) 
     derivative.map(|_, lane| lane * factor)
 }
 
+impl<F: Scalar, D: Directions> Derivative<F, D> {
+    /// The same as `self * partial`, for a loop that does not run on SIMD lanes. There a branch that
+    /// is never taken costs less than a choice that each product must wait for.
+    #[inline(always)]
+    pub fn chain(self, partial: F) -> Self {
+        if D::COUNT > 1 {
+            return self * partial;
+        }
+        let product = times(self, partial);
+        if product.0.lanes()[0].is_nan() {
+            cold_path();
+            return self * partial;
+        }
+        product
+    }
+}
+
 /// One link of the chain rule: a zero on either side gives zero, even against infinity or NaN.
 impl<F: Scalar, D: Directions> Mul<F> for Derivative<F, D> {
     type Output = Self;
@@ -91,8 +109,9 @@ impl<F: Scalar, D: Directions> Mul<F> for Derivative<F, D> {
     #[inline(always)]
     fn mul(self, partial: F) -> Self {
         self.map(|_, lane| {
-            let product = lane * partial;
-            if (lane == F::ZERO) | (partial == F::ZERO) { F::ZERO } else { product }
+            // As two choices, each is one masked instruction.
+            let product = select_unpredictable(lane != F::ZERO, lane * partial, lane);
+            select_unpredictable(partial != F::ZERO, product, F::ZERO)
         })
     }
 }

@@ -1,0 +1,95 @@
+//! The little that passes can learn from a statement's tokens: which place it reads or changes.
+
+use quote::ToTokens;
+use syn::{BinOp, Expr, UnOp};
+
+use super::{Op, Stmt, Var};
+
+/// A statement that reads, borrows or assigns a place that begins with a variable.
+pub(crate) struct Access {
+    pub(crate) root: Var,
+    /// The first index on the way from the root, if that is a variable.
+    pub(crate) key: Option<Var>,
+    /// Whether the place begins `root[key]`, and the statement names neither again.
+    pub(crate) is_element: bool,
+    pub(crate) is_whole: bool,
+    pub(crate) kind: AccessKind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum AccessKind {
+    Read,
+    Borrow {
+        mutable: bool,
+    },
+    /// `+=` or `-=`.
+    Sum,
+    Assign,
+}
+
+impl Access {
+    pub(crate) fn changes(&self) -> bool {
+        !matches!(self.kind, AccessKind::Read | AccessKind::Borrow { mutable: false })
+    }
+}
+
+/// The variable that an expression is the bare name of.
+pub(crate) fn variable(expr: &Expr) -> Option<Var> {
+    match expr {
+        Expr::Path(path) => Var::behind(path.path.get_ident()?),
+        _ => None,
+    }
+}
+
+impl Stmt {
+    /// The expression of an [`Op::Plain`], with a placeholder for each argument.
+    pub(crate) fn expression(&self) -> Option<Expr> {
+        let Op::Plain(template, ..) = &self.op else { return None };
+        syn::parse2(template.fill(&self.args, &mut |var, _| var.to_token_stream())).ok()
+    }
+
+    pub(crate) fn access(&self) -> Option<Access> {
+        let Op::Plain(template, ..) = &self.op else { return None };
+        let (kind, mut place) = match self.expression()? {
+            Expr::Assign(assign) => (AccessKind::Assign, *assign.left),
+            Expr::Binary(sum) if matches!(sum.op, BinOp::AddAssign(_) | BinOp::SubAssign(_)) => {
+                (AccessKind::Sum, *sum.left)
+            }
+            Expr::Binary(update) if self.outs.is_empty() => (AccessKind::Assign, *update.left),
+            Expr::Reference(borrow) => (AccessKind::Borrow { mutable: borrow.mutability.is_some() }, *borrow.expr),
+            // A `Collector`'s element.
+            Expr::MethodCall(call) if call.method == "put" && self.outs.is_empty() => {
+                let (root, key) = (variable(&call.receiver)?, variable(call.args.first()?));
+                return Some(Access { root, key, is_element: false, is_whole: false, kind: AccessKind::Assign });
+            }
+            place => (AccessKind::Read, place),
+        };
+        let (mut key, mut is_element, mut is_whole) = (None, false, true);
+        let root = loop {
+            let step = match place {
+                Expr::Paren(paren) => {
+                    place = *paren.expr;
+                    continue;
+                }
+                Expr::Index(index) => {
+                    key = variable(&index.index);
+                    (*index.expr, true)
+                }
+                Expr::Field(field) => (*field.base, false),
+                Expr::Unary(deref) if matches!(deref.op, UnOp::Deref(_)) => (*deref.expr, false),
+                root => break variable(&root)?,
+            };
+            ((place, is_element), is_whole) = (step, false);
+        };
+        let mut mentions = Vec::new();
+        template.fill(&self.args, &mut |var, _| (mentions.push(var), Default::default()).1);
+        let is_single = |var: Var| mentions.iter().filter(|&&other| other == var).count() == 1;
+        Some(Access {
+            root,
+            key,
+            is_element: is_element && is_single(root) && key.is_some_and(is_single),
+            is_whole,
+            kind,
+        })
+    }
+}

@@ -1,0 +1,402 @@
+//! Cutting a loop's body into what runs once for a block and what runs for each lane.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use super::super::stages::has_kernel;
+use super::super::{Blocked, Strides};
+use crate::ir::{Addresses, Effect, LoopKind, Op, OperationKind, Region, Role, Shape, Stmt, Var, Vars, code};
+use crate::ty::Ty;
+
+/// Each kernel takes a few kilobytes of stack.
+const MOST_KERNELS: usize = 32;
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Cuts {
+    None,
+    Kernels,
+    LoopsAndKernels,
+}
+
+pub(super) enum Piece {
+    Once(Stmt),
+    Lanes(Segment),
+    /// A loop that the lanes run together.
+    Loop(Stmt, Vec<Piece>),
+}
+
+pub(super) struct Segment {
+    pub(super) number: usize,
+    pub(super) stmts: Vec<Stmt>,
+    /// What it defines or may change, as opposed to what it only fetches.
+    pub(super) gives: BTreeSet<Var>,
+    pub(super) is_descending: bool,
+}
+
+pub(super) struct Cut {
+    pub(super) pieces: Vec<Piece>,
+    pub(super) declarations: Vec<Stmt>,
+    pub(super) strides: Strides,
+    pub(super) buffers: BTreeMap<Var, Var>,
+    /// The variables that go in their buffers, each with the segment that puts it there unless all do.
+    pub(super) stores: BTreeSet<(Var, Option<usize>)>,
+    pub(super) is_cut: bool,
+    /// Whether each lane goes through so much memory that a block should be short.
+    pub(super) is_narrow: bool,
+    pub(super) is_descending: bool,
+}
+
+/// What is known at one point of the body.
+#[derive(Clone, Default)]
+pub(super) struct Scope {
+    pub(super) varying: BTreeSet<Var>,
+    /// The statements of earlier segments, by what they define.
+    pub(super) defined: HashMap<Var, Stmt>,
+    /// The segments that those are in.
+    pub(super) givers: HashMap<Var, usize>,
+    /// Values that are the same in every lane, but that a lane might use up.
+    pub(super) repeated: HashMap<Var, Stmt>,
+}
+
+/// The statements of the next segment.
+#[derive(Default)]
+struct Pending {
+    /// Reads that LLVM cannot vectorise, which go in a loop of their own ahead of the rest.
+    gathers: Vec<Stmt>,
+    stmts: Vec<Stmt>,
+}
+
+pub(super) struct Cutter<'c> {
+    pub(super) vars: &'c mut Vars,
+    tapeless: &'c HashSet<Var>,
+    body: &'c Region,
+    pub(super) frame: &'c Blocked,
+    cuts: Cuts,
+    pub(super) scope: Scope,
+    /// Variables that have more than one value in an iteration.
+    pub(super) changed: BTreeSet<Var>,
+    /// Whether the loop adds to a cell that every lane has in common.
+    adds_to_common: bool,
+    /// Columns that have a row of lanes for each iteration.
+    wide: BTreeSet<Var>,
+    /// How many loops in lockstep enclose the current statement.
+    depth: usize,
+    kernels: usize,
+    segments: usize,
+    tape_segments: usize,
+    is_reverse: bool,
+    pub(super) cut: Cut,
+}
+
+impl<'c> Cutter<'c> {
+    /// `tapeless` are the pullbacks that are known not to use the tape.
+    pub(super) fn cut(
+        vars: &'c mut Vars,
+        tapeless: &'c HashSet<Var>,
+        body: &'c Region,
+        frame: &'c Blocked,
+        is_reverse: bool,
+        cuts: Cuts,
+    ) -> Option<Cut> {
+        let (mut changed, mut adds_to_common, mut uses_common) = (BTreeSet::new(), false, false);
+        let (addresses, inside, strides) =
+            (Addresses::of(vars, body), body.defined(), Strides::within_task(vars, body));
+        let mut keys = HashMap::new();
+        body.walk(&mut |stmt| {
+            changed.extend(stmt.target().into_iter().chain(stmt.outs.iter().copied().filter(|&out| vars[out].mutable)));
+            if let Op::Plain(_, Effect::Reads | Effect::Writes, Shape::Write | Shape::AddAssign | Shape::Other) =
+                stmt.op
+            {
+                // What is written through a reference does not change the reference.
+                let root = stmt.access().filter(|access| access.changes()).map(|access| access.root);
+                changed.extend(root.filter(|&root| vars[root].mutable || !matches!(vars[root].ty, Ty::Ref { .. })));
+            }
+            if let Op::Address(_) = stmt.op {
+                keys.insert(stmt.outs[0], stmt.args.get(1).copied());
+            }
+            if let Op::Store | Op::Take | Op::Clear | Op::Peek | Op::AddTo = stmt.op {
+                // Otherwise it is a variable's cell, which serves one iteration after another.
+                let is_own = addresses.chain(stmt.args[0]).filter_map(|link| *keys.get(&link)?).last();
+                let is_own =
+                    is_own.is_some_and(|key| strides.of(key) != Some(0)) && !vars[addresses.root(stmt.args[0])].is_slot;
+                *if matches!(stmt.op, Op::AddTo) { &mut adds_to_common } else { &mut uses_common } |= !is_own;
+            }
+            uses_common |= matches!(stmt.op, Op::Slot);
+        });
+        if uses_common {
+            return None;
+        }
+        let varying: BTreeSet<_> = changed.iter().copied().chain([frame.index]).collect();
+        let cut = Cut {
+            pieces: Vec::new(),
+            declarations: Vec::new(),
+            strides: Strides::of_lanes(frame.index, inside),
+
+            buffers: BTreeMap::new(),
+            stores: BTreeSet::new(),
+            is_cut: false,
+            is_narrow: false,
+            is_descending: false,
+        };
+        let scope = Scope { varying, ..Scope::default() };
+        let (wide, depth, kernels, segments, tape_segments) = Default::default();
+        let mut cutter = Self {
+            vars,
+            tapeless,
+            body,
+            frame,
+            cuts,
+            scope,
+            changed,
+            adds_to_common,
+            wide,
+            depth,
+            kernels,
+            segments,
+            tape_segments,
+            is_reverse,
+            cut,
+        };
+        let pieces = cutter.region(&body.stmts)?;
+        Some(Cut { pieces, ..cutter.cut })
+    }
+
+    fn region(&mut self, stmts: &[Stmt]) -> Option<Vec<Piece>> {
+        let (mut pieces, mut pending) = (Vec::new(), Pending::default());
+        for (position, stmt) in stmts.iter().enumerate() {
+            if !self.is_tame(stmt) {
+                return None;
+            }
+            self.cut.strides.note(self.vars, stmt);
+            let next_loop = || stmts[position..].iter().find(|next| matches!(next.op, Op::Loop { .. }));
+            match stmt.op {
+                Op::Column
+                    if next_loop().is_some_and(|next| self.joins_lanes(next)) && self.can_widen(stmt.outs[0]) =>
+                {
+                    self.wide.insert(stmt.outs[0]);
+                    self.cut.is_narrow = true;
+                    pieces.push(Piece::Once(stmt.clone()));
+                }
+                Op::Put | Op::Get if self.wide.contains(&stmt.args[0]) => {
+                    let (span, row, lane) = (stmt.span, self.vars.helper("row"), self.frame.lane);
+                    let &[column, index, ref values @ ..] = &stmt.args[..] else { return None };
+                    pieces.push(Piece::Once(Stmt::plain(
+                        span,
+                        [row],
+                        Effect::Reads,
+                        code!(span=> __ad::row_of(#column, #index)),
+                    )));
+                    self.postpone(Stmt { args: [&[row, lane], values].concat(), ..stmt.clone() }, &mut pending);
+                }
+                Op::Loop { .. } if self.joins_lanes(stmt) || self.has_wide_column(stmt) => {
+                    self.flush(&mut pending, &mut pieces)?;
+                    let (outer, index) = (self.scope.clone(), stmt.regions[0].params[0]);
+                    self.cut.strides.note_uniform(index);
+                    self.depth += 1;
+                    let mut inner = self.region(&stmt.regions[0].stmts)?;
+                    (self.depth, self.scope, self.cut.is_cut) = (self.depth - 1, outer, true);
+                    let (span, descending) =
+                        (stmt.span, matches!(stmt.op, Op::Loop { descending: true, kind: LoopKind::Sequential }));
+                    inner.splice(
+                        ..0,
+                        descending.then(|| {
+                            Piece::Once(Stmt::plain(span, [index], Effect::Derived, code!(span=> __ad::opaque(#index))))
+                        }),
+                    );
+                    let looping =
+                        Stmt::new(span, [], Op::Loop { descending, kind: LoopKind::Sequential }, stmt.args.clone());
+                    pieces.push(Piece::Loop(looping.with(Region::default().taking([index])), inner));
+                }
+                _ if self.has_wide_column(stmt) => return None,
+                _ if self.is_uniform(stmt) => {
+                    for &out in &stmt.outs {
+                        self.scope.varying.remove(&out);
+                        self.scope.defined.remove(&out);
+                        self.cut.strides.note_uniform(out);
+                        if !self.is_copy(out) {
+                            self.scope.repeated.insert(out, stmt.clone());
+                        }
+                    }
+                    pieces.push(Piece::Once(stmt.clone()));
+                }
+                Op::Math(rule)
+                    if self.cuts >= Cuts::Kernels && self.kernels < MOST_KERNELS && has_kernel(self.vars, stmt) =>
+                {
+                    self.kernel(rule, stmt, &mut pending, &mut pieces)?;
+                }
+                _ => self.postpone(stmt.clone(), &mut pending),
+            }
+        }
+        self.flush(&mut pending, &mut pieces)?;
+        Some(pieces)
+    }
+
+    fn postpone(&mut self, stmt: Stmt, pending: &mut Pending) {
+        let is_gather = self.depth > 0
+            && matches!(stmt.op, Op::Plain(_, Effect::Pure, Shape::Element))
+            && stmt.outs.iter().all(|out| self.vars[*out].ty.is_number() && !self.changed.contains(out))
+            && (self.scope.varying.contains(&stmt.args[0]) || self.cut.strides.of(stmt.args[1]) != Some(1))
+            && !pending.stmts.iter().any(|earlier| earlier.outs.iter().any(|out| stmt.args.contains(out)));
+        self.scope.varying.extend(&stmt.outs);
+        self.cut.is_narrow |= stmt.any(&|stmt| matches!(stmt.op, Op::Loop { .. }));
+        let prefetch = self.prefetch(&stmt);
+        if is_gather { pending.gathers.push(stmt) } else { pending.stmts.extend([stmt].into_iter().chain(prefetch)) }
+    }
+
+    /// A block goes through its rows in several passes, and the memory would be idle in all but the first.
+    fn prefetch(&mut self, stmt: &Stmt) -> Option<Stmt> {
+        let (span, &[row]) = (stmt.span, &stmt.outs[..]) else { return None };
+        let is_row = matches!(&self.vars[row].ty, Ty::Ref { mutable: false, to } if matches!(**to, Ty::Slice(_)))
+            && matches!(stmt.op, Op::Plain(_, Effect::Pure, _))
+            && self.depth == 0
+            && self.segments == 0
+            && stmt.args.first().is_some_and(|whole| !self.scope.varying.contains(whole))
+            && self.body.any(&|stmt| matches!(stmt.op, Op::Loop { .. }));
+        is_row.then(|| Stmt::plain(span, [], Effect::Pure, code!(span=> __ad::prefetch_row(#row, __ad::NARROW))))
+    }
+
+    fn kernel(&mut self, rule: &str, stmt: &Stmt, pending: &mut Pending, pieces: &mut Vec<Piece>) -> Option<()> {
+        let (span, &Blocked { lane, len, .. }) = (stmt.span, self.frame);
+        let (call, [inputs, outputs]) =
+            super::super::stages::kernel(self.vars, rule, stmt, len, &mut self.cut.declarations);
+        let fill = |(input, value)| Stmt::plain(span, [], Effect::Writes, code!(span=> #input.set(#lane, #value)));
+        pending.stmts.extend(inputs.iter().zip(&stmt.args).map(fill));
+        self.flush(pending, pieces)?;
+        pieces.push(Piece::Once(call));
+        for (&out, output) in stmt.outs.iter().zip(outputs) {
+            self.scope.varying.insert(out);
+
+            let fetch = Stmt::plain(span, [out], Effect::Derived, code!(span=> #output.get(#lane))).shaped(Shape::Lane);
+            if self.changed.contains(&out) {
+                pending.stmts.push(fetch)
+            } else {
+                _ = self.scope.defined.insert(out, fetch)
+            }
+        }
+        (self.kernels, self.cut.is_cut) = (self.kernels + 1, true);
+        Some(())
+    }
+
+    /// Ends a segment. It fails if one needs a value that cannot wait for it, or if the tape would
+    /// give values back in the wrong order.
+    fn flush(&mut self, pending: &mut Pending, pieces: &mut Vec<Piece>) -> Option<()> {
+        let Pending { gathers, stmts } = std::mem::take(pending);
+        for stmts in [gathers, stmts].into_iter().filter(|stmts| !stmts.is_empty()) {
+            let any = |test: &dyn Fn(&Stmt) -> bool| stmts.iter().any(|stmt| stmt.any(&test));
+            let mut is_descending = false;
+            if any(&|stmt| self.uses_tape(stmt)) {
+                // A second segment takes back what the first left for each lane. Calls keep their order.
+                let only_pops = any(&|stmt| matches!(stmt.op, Op::Pull | Op::Recall))
+                    && !any(&|stmt| matches!(stmt.op, Op::Call(_)));
+                let is_second = self.tape_segments == 1 && only_pops && !self.is_reverse;
+                if self.depth > 0 || self.tape_segments > 0 && !is_second {
+                    return None;
+                }
+                (is_descending, self.cut.is_descending) = (is_second || self.is_reverse, self.is_reverse);
+                self.tape_segments += 1;
+            }
+            let mut gives: BTreeSet<_> = stmts.iter().flat_map(|stmt| &stmt.outs).copied().collect();
+            stmts.iter().for_each(|stmt| stmt.walk(&mut |stmt| gives.extend(self.may_change(stmt))));
+            let fetches = self.fetch(&stmts)?;
+            self.scope.defined.extend(stmts.iter().flat_map(|stmt| stmt.outs.iter().map(|&out| (out, stmt.clone()))));
+            self.segments += 1;
+            self.scope.givers.extend(gives.iter().map(|&var| (var, self.segments)));
+            pieces.push(Piece::Lanes(Segment {
+                number: self.segments,
+                stmts: [fetches, stmts].concat(),
+                gives,
+                is_descending,
+            }));
+        }
+        Some(())
+    }
+
+    /// The variables of the loop's own that the statement may give a new value.
+    fn may_change(&self, stmt: &Stmt) -> Vec<Var> {
+        let is_own = |var: &Var| self.changed.contains(var) && self.scope.defined.contains_key(var);
+        match stmt.op {
+            Op::Plain(_, Effect::Writes | Effect::Reads, _) | Op::Verbatim(_) | Op::Match(_) if !self.is_read(stmt) => {
+                stmt.args.iter().copied().filter(is_own).collect()
+            }
+            _ => stmt.target().filter(is_own).into_iter().collect(),
+        }
+    }
+
+    fn is_read(&self, stmt: &Stmt) -> bool {
+        matches!(stmt.op, Op::Plain(_, Effect::Reads, _)) && stmt.outs.iter().all(|&out| self.vars[out].ty.is_flat())
+    }
+
+    fn uses_tape(&self, stmt: &Stmt) -> bool {
+        match stmt.op {
+            Op::Pull => !self.tapeless.contains(&stmt.args[0]),
+            Op::Operation { kind, .. } => kind != OperationKind::Pure,
+            _ => matches!(stmt.op, Op::Save | Op::Recall | Op::Call(_) | Op::Parallel { .. } | Op::Fork { .. }),
+        }
+    }
+
+    /// Whether the statements around it may be moved: it brings no item into scope, and makes nothing
+    /// that must last until the iteration ends, such as a lock's guard.
+    fn is_tame(&self, stmt: &Stmt) -> bool {
+        let defines_copies = !stmt.outs.is_empty() && stmt.outs.iter().all(|&out| self.is_copy(out));
+        match stmt.op {
+            Op::Verbatim(_) => defines_copies,
+            Op::Plain(_, Effect::Writes, Shape::Other) => defines_copies,
+            Op::Declare => defines_copies || self.cuts == Cuts::None,
+            _ => true,
+        }
+    }
+
+    pub(super) fn is_copy(&self, var: Var) -> bool {
+        let ty = &self.vars[var].ty;
+        match self.vars[var].role {
+            Role::Helper | Role::Adjoint => true,
+            _ => ty.is_flat() || matches!(ty, Ty::Ref { mutable: false, .. }),
+        }
+    }
+
+    fn is_uniform(&self, stmt: &Stmt) -> bool {
+        let is_pure = match stmt.op {
+            Op::Plain(_, effect, _) => {
+                effect < Effect::Writes && !stmt.outs.iter().any(|&out| self.vars[out].ty.has_mutable_refs())
+            }
+            Op::Math(_) | Op::Address(_) | Op::Combine(_) | Op::Zero | Op::Convert => true,
+            Op::Copy => self.is_copy(stmt.outs[0]),
+            Op::Load => self.vars.is_derivative(stmt.outs[0]) && !self.adds_to_common,
+            _ => false,
+        };
+        is_pure
+            && !stmt.args.iter().any(|arg| self.scope.varying.contains(arg))
+            && !stmt.outs.iter().any(|out| self.changed.contains(out))
+    }
+
+    /// Whether the lanes should run an inner loop together. It then has no lanes of its own, so it must
+    /// be a recurrence, or read memory in an order that suits the outer loop.
+    fn joins_lanes(&self, looping: &Stmt) -> bool {
+        let Op::Loop { kind, .. } = looping.op else { return false };
+        if self.cuts < Cuts::LoopsAndKernels
+            || looping.is_open()
+            || looping.args.iter().any(|bound| self.scope.varying.contains(bound))
+        {
+            return false;
+        }
+        let mut strides = self.cut.strides.clone();
+        looping.walk(&mut |stmt| {
+            strides.note(self.vars, stmt);
+            if matches!(stmt.op, Op::Loop { .. }) && stmt.args.iter().all(|&bound| strides.of(bound) == Some(0)) {
+                strides.note_uniform(stmt.regions[0].params[0]);
+            }
+        });
+        let is_indexed =
+            |stmt: &Stmt| matches!(stmt.op, Op::Address(crate::ir::Step::Index) | Op::Plain(_, _, Shape::Element));
+        kind == LoopKind::Sequential || looping.any(&|stmt| is_indexed(stmt) && strides.of(stmt.args[1]) == Some(1))
+    }
+
+    fn has_wide_column(&self, stmt: &Stmt) -> bool {
+        !self.wide.is_empty() && stmt.any(&|stmt| stmt.args.iter().any(|arg| self.wide.contains(arg)))
+    }
+
+    /// Whether this loop alone writes and reads the column.
+    fn can_widen(&self, column: Var) -> bool {
+        let is_access = |stmt: &Stmt| matches!(stmt.op, Op::Put | Op::Get) && !stmt.args[1..].contains(&column);
+        !self.body.any(&|stmt| stmt.args.contains(&column) && !is_access(stmt))
+    }
+}

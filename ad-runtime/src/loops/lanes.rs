@@ -1,0 +1,375 @@
+//! Memory for iterations that run in lockstep, each on its own *lane*: values that pass from one
+//! loop over the lanes to the next, and the lanes' terms of sums.
+//!
+//! Only the scalar forms run in lockstep, since the directions of the others fill the SIMD lanes.
+//!
+//! Invariants, which the compiler's `schedule::lanes` upholds: a lane is less than the length of its
+//! block, which is at most [`BLOCK`], or [`NARROW`] for a [`Row`]; a lane is set before it is read.
+
+#![allow(unsafe_code)]
+
+use std::hint::black_box;
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+
+use crate::context::{Column, Context};
+use crate::directions::{BLOCK, Directions, MARGIN};
+use crate::scalar::Scalar;
+use crate::twin::{At, Derivative, Passive, Slot, Span, Total, Twin};
+
+/// See [`Derivative::chain`]. Unlike a method call, this compiles before rustc knows the types.
+#[inline(always)]
+pub fn chain<F: Scalar, D: Directions>(derivative: Derivative<F, D>, partial: F) -> Derivative<F, D> {
+    derivative.chain(partial)
+}
+
+/// Hides the index of a descending loop around a block's lanes. LLVM would otherwise test their arrays
+/// once for all of its passes, in a way that always fails.
+#[inline(always)]
+pub fn opaque(index: usize) -> usize {
+    black_box(index)
+}
+
+/// The length of a block whose lanes each need much memory.
+pub const NARROW: usize = 32;
+
+/// How many terms of a sum are added side by side.
+const WAYS: usize = MARGIN;
+
+/// The first iteration and the length of each block of `start..end`.
+#[inline(always)]
+pub fn blocks_of(start: usize, end: usize, width: usize) -> Blocks {
+    Blocks { start, end, width }
+}
+
+/// See [`blocks_of`].
+pub struct Blocks {
+    start: usize,
+    end: usize,
+    width: usize,
+}
+
+impl Iterator for Blocks {
+    type Item = (usize, usize);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<(usize, usize)> {
+        if self.start >= self.end {
+            return None;
+        }
+        let len = (self.end - self.start).min(self.width);
+        self.start += len;
+        Some((self.start - len, len))
+    }
+}
+
+impl DoubleEndedIterator for Blocks {
+    #[inline(always)]
+    fn next_back(&mut self) -> Option<(usize, usize)> {
+        if self.start >= self.end {
+            return None;
+        }
+        let len = (self.end - self.start).min(self.width);
+        self.end -= len;
+        Some((self.end, len))
+    }
+}
+
+/// An argument or a result of a math kernel, for each iteration of a block in any form.
+#[repr(align(64))]
+pub struct Floats<F>([F; BLOCK]);
+
+impl<F: Scalar> Floats<F> {
+    /// All zero.
+    #[inline(always)]
+    pub fn zeros() -> Self {
+        Self([F::ZERO; BLOCK])
+    }
+
+    /// Sets a lane.
+    #[inline(always)]
+    pub fn set(&mut self, lane: usize, value: F) {
+        Row::<F, 1>(self.0.as_mut_ptr()).set(lane, value);
+    }
+
+    /// The value of a lane.
+    #[inline(always)]
+    pub fn get(&self, lane: usize) -> F {
+        Row::<F, 1>(self.0.as_ptr().cast_mut()).get(lane)
+    }
+
+    /// The first `len` lanes.
+    #[inline(always)]
+    pub fn first(&mut self, len: usize) -> &mut [F] {
+        &mut self.0[..len]
+    }
+}
+
+/// A `T` for each lane, and a margin on either side.
+#[repr(align(64))]
+pub struct PerLane<T, D: Directions>(MaybeUninit<D::PerLane<T>>);
+
+impl<T: Copy, D: Directions> PerLane<T, D> {
+    /// With no lane set.
+    #[inline(always)]
+    #[expect(clippy::new_without_default, reason = "only generated code calls this")]
+    pub fn new() -> Self {
+        assert!(D::IS_SCALAR);
+        Self(MaybeUninit::uninit())
+    }
+
+    /// The same, off the stack, for values that may be large.
+    #[inline]
+    pub fn boxed() -> Box<Self> {
+        assert!(D::IS_SCALAR);
+        // SAFETY: it holds nothing that must be initialised.
+        unsafe { Box::new_uninit().assume_init() }
+    }
+
+    #[inline(always)]
+    fn row(&mut self) -> Row<T, 1> {
+        Row(self.0.as_mut_ptr().cast::<T>().wrapping_add(MARGIN))
+    }
+
+    /// Sets a lane.
+    #[inline(always)]
+    pub fn set(&mut self, lane: usize, value: T) {
+        self.row().set(lane, value);
+    }
+
+    /// The value of a lane.
+    #[inline(always)]
+    pub fn get(&self, lane: usize) -> T {
+        self.near(lane, 0)
+    }
+
+    /// The value `back` places before a lane, which may be in a margin that has been set.
+    #[inline(always)]
+    fn near(&self, lane: usize, back: usize) -> T {
+        // SAFETY: by the invariants.
+        unsafe { self.0.as_ptr().cast::<T>().add(MARGIN + lane - back).read() }
+    }
+}
+
+impl<T: Total, D: Directions> PerLane<T, D> {
+    /// The sum of the first `len` lanes, in an order that depends on `len` alone.
+    #[inline(always)]
+    pub fn sum(&mut self, len: usize) -> T {
+        self.row().sum(len)
+    }
+}
+
+/// The sum of nothing, with the type of `like`.
+#[inline(always)]
+pub fn nothing_like<T: Total>(_like: &T) -> T {
+    T::zero()
+}
+
+/// The adjoint of a stencil, as a gather. Lane `k` of each of `terms` belongs to element `k + offset`
+/// of `window`, which then takes all that it is due in one addition.
+#[inline(always)]
+pub fn gather_terms<M, D: Directions, G: Twin, const K: usize>(
+    cx: &mut Context<M>,
+    window: Span<G>,
+    len: usize,
+    mut terms: [(&mut PerLane<G::Bar, D>, usize); K],
+) {
+    let reach = terms[K - 1].1;
+    assert!(reach <= MARGIN);
+    for (terms, offset) in &mut terms {
+        let row = terms.row();
+        (0..*offset).for_each(|k| Row::<_, 1>(row.0.wrapping_sub(*offset)).set(k, Total::zero()));
+        (0..reach - *offset).for_each(|k| row.set(len + k, Total::zero()));
+    }
+    for element in 0..len + reach {
+        let mut sum = G::Bar::zero();
+        for (terms, offset) in &terms {
+            sum.absorb(terms.near(element, *offset));
+        }
+        G::add(&mut cx.store.deferred, window.at(element), sum);
+    }
+}
+
+/// Values that are taken apart into words, so that each word of neighbouring lanes is consecutive
+/// and those of one lane are `STRIDE` apart. A stride of 1 leaves them whole.
+pub struct Row<T, const STRIDE: usize>(*mut T);
+
+impl<T, const STRIDE: usize> Clone for Row<T, STRIDE> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, const STRIDE: usize> Copy for Row<T, STRIDE> {}
+
+impl<T: Copy, const STRIDE: usize> Row<T, STRIDE> {
+    /// Copies a lane to `value`, or with `IS_SET` the other way.
+    #[inline(always)]
+    fn exchange<const IS_SET: bool>(self, lane: usize, value: &mut MaybeUninit<T>) {
+        match align_of::<T>() {
+            8 if STRIDE > 1 => self.exchange_words::<u64, IS_SET>(lane, value),
+            4 if STRIDE > 1 => self.exchange_words::<u32, IS_SET>(lane, value),
+            _ => self.exchange_words::<T, IS_SET>(lane, value),
+        }
+    }
+
+    #[inline(always)]
+    fn exchange_words<Word: Copy, const IS_SET: bool>(self, lane: usize, value: &mut MaybeUninit<T>) {
+        let (row, value) = (self.0.cast::<MaybeUninit<Word>>(), value.as_mut_ptr().cast::<MaybeUninit<Word>>());
+        for word in 0..size_of::<T>().checked_div(size_of::<Word>()).unwrap_or(0) {
+            // SAFETY: a `T` is a whole number of words, and the row has room for `STRIDE` of them.
+            unsafe {
+                let (stored, own) = (row.add(word * STRIDE + lane), value.add(word));
+                if IS_SET { stored.write(own.read()) } else { own.write(stored.read()) }
+            }
+        }
+    }
+
+    /// Sets a lane.
+    #[inline(always)]
+    pub fn set(self, lane: usize, value: T) {
+        self.exchange::<true>(lane, &mut MaybeUninit::new(value));
+    }
+
+    /// The value of a lane.
+    #[inline(always)]
+    pub fn get(self, lane: usize) -> T {
+        let mut value = MaybeUninit::uninit();
+        self.exchange::<false>(lane, &mut value);
+        // SAFETY: by the invariants.
+        unsafe { value.assume_init() }
+    }
+}
+
+impl<T: Total, const STRIDE: usize> Row<T, STRIDE> {
+    /// The row must have room for a margin after the lanes.
+    #[inline(always)]
+    fn sum(self, len: usize) -> T {
+        let plus = |mut a: T, b| (a.absorb(b), a).1;
+        if len < WAYS / 2 {
+            return (0..len).fold(T::zero(), |sum, lane| plus(sum, self.get(lane)));
+        }
+        if !len.is_multiple_of(WAYS) {
+            (0..WAYS).for_each(|way| self.set(len + way, T::zero()));
+        }
+        let mut room = Aligned::<[T; WAYS]>(MaybeUninit::uninit());
+        let sums = Row::<T, WAYS>(room.0.as_mut_ptr().cast());
+        (0..WAYS).for_each(|way| sums.set(way, self.get(way)));
+        for group in 1..len.div_ceil(WAYS) {
+            for way in 0..WAYS {
+                sums.set(way, plus(sums.get(way), self.get(group * WAYS + way)));
+            }
+        }
+        (0..WAYS / 2).for_each(|way| sums.set(way, plus(sums.get(way), sums.get(way + WAYS / 2))));
+        // Seeing the last steps, LLVM would choose narrow vectors for all the earlier ones.
+        black_box(sums.0);
+        let pair =
+            |way: usize| plus(plus(sums.get(way), sums.get(way + 4)), plus(sums.get(way + 2), sums.get(way + 6)));
+        plus(pair(0), pair(1))
+    }
+}
+
+/// A vector that straddled two cache lines could not be read back at once.
+#[repr(align(64))]
+struct Aligned<T>(MaybeUninit<T>);
+
+/// What the lanes of a block save in one pass of a loop that they run together.
+#[inline(always)]
+pub fn row_of<T: Copy>(column: Column<[T; NARROW]>, iteration: usize) -> Row<T, NARROW> {
+    Row(column.place(iteration).cast())
+}
+
+/// The address of something that every lane of a block may add to.
+pub trait Common: Twin + Copy {
+    /// The twin of the one value that it leads to, if it does.
+    type Value: Twin;
+
+    /// That value's address.
+    #[inline(always)]
+    fn value(self) -> At<Self::Value> {
+        At::blank()
+    }
+
+    /// The address of another such value.
+    #[inline(always)]
+    fn or_at(self, _: At<Self::Value>) -> Self {
+        self
+    }
+}
+
+impl Common for Passive {
+    type Value = Passive;
+}
+
+impl<G: Twin> Common for Span<G> {
+    type Value = Passive;
+}
+
+impl<G: Twin> Common for At<G> {
+    type Value = G;
+
+    #[inline(always)]
+    fn value(self) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    fn or_at(self, other: Self) -> Self {
+        other
+    }
+}
+
+const MOST_CELL_WORDS: usize = 8;
+const CELL_STRIDE: usize = BLOCK + MARGIN;
+
+/// Gives each lane a cell of its own in place of a common one, if that is small. The cell lives in
+/// registers, so a callee that adds to it can run on SIMD lanes.
+#[repr(align(64))]
+pub struct CellTerms<A>(MaybeUninit<[[u64; CELL_STRIDE]; MOST_CELL_WORDS]>, PhantomData<A>);
+
+type BarOf<A> = <<A as Common>::Value as Twin>::Bar;
+
+impl<A: Common> CellTerms<A> {
+    const APPLIES: bool =
+        A::Value::FLAT && !A::Value::INERT && size_of::<BarOf<A>>() <= MOST_CELL_WORDS * size_of::<u64>();
+
+    /// With no lane set.
+    #[inline(always)]
+    #[expect(clippy::new_without_default, reason = "only generated code calls this")]
+    pub fn new() -> Self {
+        Self(MaybeUninit::uninit(), PhantomData)
+    }
+
+    #[inline(always)]
+    fn row(&mut self) -> Row<BarOf<A>, CELL_STRIDE> {
+        Row(self.0.as_mut_ptr().cast())
+    }
+
+    /// A blank cell for one lane.
+    #[inline(always)]
+    pub fn cell(&self, _common: A) -> Slot<A::Value> {
+        Slot::default()
+    }
+
+    /// The address that the lane uses.
+    #[inline(always)]
+    pub fn redirect(&self, common: A, cell: &Slot<A::Value>) -> A {
+        if Self::APPLIES { common.or_at(cell.at()) } else { common }
+    }
+
+    /// Keeps what the lane has added.
+    #[inline(always)]
+    pub fn keep(&mut self, lane: usize, cell: &Slot<A::Value>) {
+        if Self::APPLIES {
+            self.row().set(lane, Twin::peek(cell.at()));
+        }
+    }
+
+    /// Adds the terms of the first `len` lanes to the common cell.
+    #[inline(always)]
+    pub fn hand_over<M>(&mut self, cx: &mut Context<M>, common: A, len: usize) {
+        if Self::APPLIES {
+            Twin::add(&mut cx.store.deferred, common.value(), self.row().sum(len));
+        }
+    }
+}
