@@ -79,6 +79,113 @@ fn parallel_gather(x: &[f64]) -> f64 {
     (0..x.len()).into_par_iter().map(|i| x[i] * x[(i + i * i % 300) % x.len()]).sum()
 }
 
+/// The side of a square grid of `len` cells.
+fn side(len: usize) -> usize {
+    len.isqrt()
+}
+
+#[differentiate]
+fn periodic_stencil(x: &[f64]) -> f64 {
+    let n = x.len();
+    let next: Vec<f64> =
+        (0..n).into_par_iter().map(|i| x[i] + 0.1 * x[i] * (x[(i + 1) % n] - x[(i + n - 1) % n])).collect();
+    next.par_iter().map(|v| v * v).sum()
+}
+
+#[differentiate]
+fn cube_stencil(x: &[f64]) -> f64 {
+    let n = (x.len() as f64).cbrt().round() as usize;
+    let plane = |k: usize| {
+        let mut sum = 0.0;
+        for j in 1..n - 1 {
+            for i in 1..n - 1 {
+                let at = (k * n + j) * n + i;
+                let around = x[at - 1] + x[at + 1] + x[at - n] + x[at + n] + x[at - n * n] + x[at + n * n];
+                sum += (around - 6.0 * x[at]).powi(2);
+            }
+        }
+        sum
+    };
+    (1..n - 1).into_par_iter().map(plane).sum()
+}
+
+#[differentiate]
+fn upwind(x: &[f64]) -> f64 {
+    let flux = |i: usize| if x[i] > 0.0 { x[i] * (x[i] - x[i - 1]) } else { x[i] * (x[i + 1] - x[i]) };
+    (1..x.len() - 1).into_par_iter().map(flux).map(|flux| flux * flux).sum()
+}
+
+#[differentiate]
+fn windows_stencil(x: &[f64]) -> f64 {
+    x.par_windows(3).map(|w| (w[0] - 2.0 * w[1] + w[2]).powi(2)).sum()
+}
+
+#[differentiate]
+fn clamped_stencil(x: &[f64]) -> f64 {
+    let n: usize = side(x.len());
+    let row = |r: usize| {
+        let (up, down, mut sum) = (r.saturating_sub(1), (r + 1).min(n - 1), 0.0);
+        for c in 0..n {
+            let (left, right) = (c.saturating_sub(1), (c + 1).min(n - 1));
+            sum += (x[up * n + c] - x[down * n + c]) * (x[r * n + left] - x[r * n + right]);
+        }
+        sum
+    };
+    (0..n).into_par_iter().map(row).sum()
+}
+
+#[differentiate]
+fn neighbour_list(x: &[f64]) -> f64 {
+    let points = x.len() / 4;
+    let energy = |i: usize| {
+        let mut energy = 0.0;
+        for k in 1..13 {
+            let j = (i + k * k) % points;
+            let apart = [x[3 * i] - x[3 * j], x[3 * i + 1] - x[3 * j + 1], x[3 * i + 2] - x[3 * j + 2]];
+            let inverse = 1.0 / (1.0 + apart[0] * apart[0] + apart[1] * apart[1] + apart[2] * apart[2]);
+            energy += inverse.powi(6) - inverse.powi(3);
+        }
+        energy
+    };
+    (0..points).into_par_iter().map(energy).sum()
+}
+
+#[differentiate]
+fn matrix_product(x: &[f64]) -> f64 {
+    let n: usize = side(x.len() / 25);
+    let (a, b) = x.split_at(n * n);
+    let row = |i: usize| (0..n).map(|j| (0..n).map(|k| a[i * n + k] * b[k * n + j]).sum::<f64>().powi(2)).sum::<f64>();
+    (0..n).into_par_iter().map(row).sum()
+}
+
+#[differentiate]
+fn log_sum_exp(x: &[f64]) -> f64 {
+    let peak = x.par_iter().copied().reduce(|| f64::NEG_INFINITY, f64::max);
+    peak + x.par_iter().map(|v| (v - peak).exp()).sum::<f64>().ln()
+}
+
+#[differentiate]
+fn mixture(x: &[f64]) -> f64 {
+    let (centres, points) = x.split_at(20);
+    let density = |point: &f64| centres.iter().map(|centre| (-0.5 * (point - centre).powi(2)).exp()).sum::<f64>().ln();
+    points[..points.len() / 10].par_iter().map(density).sum()
+}
+
+#[differentiate]
+fn branch_around_exp(x: &[f64]) -> f64 {
+    x.par_iter().map(|&v| if v > 0.0 { v + (-v).exp().ln_1p() } else { v.exp().ln_1p() }).sum()
+}
+
+#[differentiate]
+fn softplus(v: f64) -> f64 {
+    v.exp().ln_1p()
+}
+
+#[differentiate]
+fn callee_with_exp(x: &[f64]) -> f64 {
+    x.par_iter().map(|&v| softplus(v) * v).sum()
+}
+
 const DIRECTIONS: usize = 8;
 
 struct Data {
@@ -109,4 +216,6 @@ fn main() {
     }
     rows!(dot_by_index, iterator_chain, recurrence, update_in_place, push_and_filter, small_callee);
     rows!(parallel_sum, parallel_stencil, parallel_rows, parallel_gather);
+    rows!(periodic_stencil, cube_stencil, upwind, windows_stencil, clamped_stencil, neighbour_list);
+    rows!(matrix_product, log_sum_exp, mixture, branch_around_exp, callee_with_exp);
 }

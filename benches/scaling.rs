@@ -10,6 +10,7 @@ use std::process::Command;
 
 use rayon::prelude::*;
 use rayon_ad::differentiate;
+use rayon_ad::scan::inclusive_scan;
 
 #[differentiate(adjoint)]
 fn stencil(x: &[f64], _: &[usize]) -> f64 {
@@ -30,6 +31,11 @@ fn sum(x: &[f64], _: &[usize]) -> f64 {
 #[differentiate(adjoint)]
 fn reduce(x: &[f64], _: &[usize]) -> f64 {
     x.par_iter().map(|&v| (1.0 + 1e-7 * v, v)).reduce(|| (1.0, 0.0), |a, b| (a.0 * b.0, a.1 * b.0 + b.1)).1
+}
+
+#[differentiate(adjoint)]
+fn scan(x: &[f64], _: &[usize]) -> f64 {
+    inclusive_scan(x, |a, b| a + b).par_iter().map(|v| v * v).sum()
 }
 
 struct Kernel {
@@ -56,6 +62,7 @@ const KERNELS: &[Kernel] = &[
     kernel!("gather, random", gather, common::anywhere),
     kernel!("sum", sum),
     kernel!("reduce", reduce),
+    kernel!("scan", scan),
 ];
 
 const SMALLER: usize = 1_000_000;

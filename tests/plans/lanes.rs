@@ -201,6 +201,61 @@ compared! {
         total
     }
 
+    #[lengths(9, 130, 20_000)]
+    fn indices_that_wrap_or_stop(x: &[f64]) -> f64 {
+        let (n, short) = (x.len(), x.len() / 7);
+        let term = |i: usize| {
+            let (left, mirrored) = (i.saturating_sub(3), (i as isize - 5).rem_euclid(n as isize) as usize);
+            x[(i + 1) % n] * x[(i + n - 1) % n] + x[left] * x[(i + 2).min(n / 2)] + x[mirrored] * x[(i + 4) % short + 1].sin()
+        };
+        let terms: Vec<f64> = (0..n).into_par_iter().map(term).collect();
+        (0..n).map(|i| terms[i] * terms[(i + 1) % n]).sum()
+    }
+
+    #[lengths(4, 500)]
+    fn windows_of_a_slice(x: &[f64]) -> f64 {
+        x.par_windows(4).map(|w| w[0] * w[3] - w[1].sin() * w[1..][1]).sum::<f64>() + x[1..].windows(2).map(|w| w[0] * w[1]).sum::<f64>()
+    }
+
+    #[lengths(20, 20_000)]
+    fn shifted_slices_zipped(x: &[f64]) -> f64 {
+        let (n, mut u) = (x.len(), x.to_vec());
+        let (ghosts, inner) = u.split_at_mut(3);
+        let sides = x[..n - 2].par_iter().zip(&x[2..]);
+        inner.par_iter_mut().zip(sides).for_each(|(own, (left, right))| *own *= left * right + ghosts[1]);
+        u.iter().zip(&u[1..]).map(|(a, b)| (a - b).exp() * a).sum()
+    }
+
+    #[lengths(300)]
+    fn kernels_in_branches(x: &[f64]) -> f64 {
+        x.par_iter().map(|&v| if v > 0.0 { v.ln() * v } else if v < -0.5 { (-v).ln().exp() } else { (v * x[0]).cos() }).sum()
+    }
+
+    fn turned(v: [f64; 3], by: f64) -> f64 {
+        let mut out = [0.0; 3];
+        for axis in 0..3 {
+            out[axis] += v[(axis + 1) % 3] * by;
+        }
+        out[0] * out[1] + out[2]
+    }
+
+    #[lengths(40, 400)]
+    fn small_arrays_in_registers(x: &[f64]) -> f64 {
+        let mut out = x.to_vec();
+        for i in 2..x.len() {
+            let apart = [x[i] - x[i - 1], x[i - 2], 0.5];
+            let mut sums = (0.0, [1.0; 2]);
+            for axis in 0..=2 {
+                sums.0 += apart[axis] * apart[axis];
+            }
+            for k in 0..i % 5 {
+                sums.1[k % 2] *= apart[k % 3];
+            }
+            out[i] = (sums.0 * sums.1[0]).sin() + sums.1[1] * apart[0];
+        }
+        out.windows(3).map(|w| turned([w[0], w[1], w[2]], w[0])).sum()
+    }
+
     #[lengths(200)]
     fn sums_in_memory(x: &[f64]) -> f64 {
         let (mut bins, mut lent) = (vec![0.0; 12], 0.0);

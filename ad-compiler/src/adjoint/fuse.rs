@@ -90,6 +90,9 @@ impl Transposer<'_> {
         self.note_given(body.params[0]);
         body.stmts = self.frame(std::mem::take(&mut body.stmts), &inner_seeds, true);
         self.level -= 1;
+        let slots = self.slots_of_loops.remove(&body.params[0]).unwrap_or_default();
+        self.slots_of_loops.values_mut().for_each(|outer| outer.retain(|slot| !slots.contains(slot)));
+        body.stmts.splice(..0, slots.into_iter().map(|slot| Stmt::new(looping.span, [slot], Op::Cell, [])));
         if !is_parallel && body.any(&|stmt| matches!(stmt.op, Op::Column | Op::Call(_))) {
             let (span, mark) = (looping.span, self.vars.helper("mark"));
             body.stmts.insert(

@@ -17,6 +17,7 @@ mod report;
 mod saves;
 mod sharing;
 mod sides;
+mod slots;
 mod statement;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -59,8 +60,10 @@ struct Transposer<'p> {
     slots: HashSet<Var>,
     /// For twins whose adjoints start from zero, the witness of their type.
     witnesses: BTreeMap<Var, Var>,
-    /// The witnesses of what goes on the tape.
-    tape_sites: Vec<Var>,
+    /// The slots that have been hoisted out of each loop, by its index, and are still in the arena.
+    slots_of_loops: HashMap<Var, Vec<Var>>,
+    /// The witnesses of what goes on the tape, and of cells on the stack.
+    sites: Vec<Var>,
     /// For each frame that is open, the variables that keep what its branches save.
     frames: Vec<Vec<Stmt>>,
     availability: HashMap<Var, Availability>,
@@ -80,7 +83,9 @@ struct Swept {
 pub(crate) fn adjoint(mut program: Program, sweeps: Sweeps, options: &Options) -> Adjoint {
     sides::plan(&mut program);
     let is_brief = crate::schedule::is_brief(&program.body);
-    hoist_slots(&mut program.vars, &mut program.body);
+    let cell_types = if options.plain { Vec::new() } else { slots::localise(&mut program.vars, &mut program.body) };
+    let mut slots_of_loops = HashMap::new();
+    slots::hoist(&mut program.vars, &mut program.body, &mut slots_of_loops);
     sharing::plan(&mut program, options);
 
     if !options.plain && options.split.is_none() {
@@ -96,7 +101,8 @@ pub(crate) fn adjoint(mut program: Program, sweeps: Sweeps, options: &Options) -
         constants: HashSet::new(),
         slots: HashSet::new(),
         witnesses: BTreeMap::new(),
-        tape_sites: Vec::new(),
+        sites: cell_types,
+        slots_of_loops,
         frames: Vec::new(),
         availability: HashMap::new(),
         lent: HashSet::new(),
@@ -145,25 +151,6 @@ pub(crate) fn adjoint(mut program: Program, sweeps: Sweeps, options: &Options) -
     program.body = body;
     crate::passes::remove_dead_code(&mut program, options.plain);
     Adjoint { program, seed }
-}
-
-/// One cell serves a variable in every pass of a loop: the reverse of its first write leaves it zero.
-fn hoist_slots(vars: &mut Vars, frame: &mut Region) {
-    fn extract(vars: &mut Vars, region: &mut Region, slots: &mut Vec<Stmt>) {
-        slots.extend(region.stmts.extract_if(.., |stmt| matches!(stmt.op, Op::Slot)));
-        for stmt in &mut region.stmts {
-            let (is_task, outer) = (matches!(stmt.op, Op::Parallel { .. } | Op::Fork { .. }), slots.len());
-            stmt.regions
-                .iter_mut()
-                .for_each(|inner| if is_task { hoist_slots(vars, inner) } else { extract(vars, inner, slots) });
-            if matches!(stmt.op, Op::Loop { .. } | Op::Forever) {
-                slots[outer..].iter().for_each(|slot| vars[slot.outs[0]].is_slot = true);
-            }
-        }
-    }
-    let mut slots = Vec::new();
-    extract(vars, frame, &mut slots);
-    frame.stmts.splice(..0, slots);
 }
 
 impl Transposer<'_> {
@@ -231,7 +218,7 @@ impl Transposer<'_> {
     /// Declares the witnesses, and ties each to its twin where that first has a value.
     fn tie_witnesses(&mut self, body: &mut Region, parameters: &[Var]) {
         let span = Span::call_site();
-        let all = self.witnesses.values().chain(&self.tape_sites);
+        let all = self.witnesses.values().chain(&self.sites);
         let mut entry: Vec<_> = all
             .map(|&witness| Stmt::plain(span, [witness], Effect::Derived, code!(span=> __ad::Witness::new())))
             .collect();

@@ -114,6 +114,14 @@ impl Transposer<'_> {
             self.availability.extend(stmt.outs.iter().map(|&out| (out, known.clone())));
         }
         let &[out] = &stmt.outs[..] else { return };
+        if self.vars[out].is_local {
+            let is_free = stmt.args.iter().all(|arg| self.availability.get(arg).is_none_or(|known| known.is_free));
+            self.availability.insert(
+                out,
+                Availability { level: self.level, recomputed: Some((stmt.clone(), 1)), fallback: None, is_free },
+            );
+            return;
+        }
         let is_address = matches!(stmt.op, Op::Address(step) if !step.follows_links()) || matches!(stmt.op, Op::Copy);
         let is_pure = matches!(stmt.op, Op::Plain(_, Effect::Derived | Effect::Pure, _));
         // Outside any loop, keeping a value costs nothing.
@@ -221,7 +229,7 @@ impl Transposer<'_> {
     fn plan(&self, var: Var, own: &BTreeSet<Var>, storage: Storage, at_hand: &HashSet<Var>, provision: &mut Provision) {
         if !own.contains(&var)
             || !provision.seen.insert(var)
-            || storage == Storage::InScope && self.vars.can_be_saved(var)
+            || storage == Storage::InScope && self.vars.can_be_saved(var) && !self.vars[var].is_local
         {
             return;
         }
@@ -251,7 +259,7 @@ impl Transposer<'_> {
                 Effect::Writes,
                 code!(span=> __ad::Kept::unset()),
             )),
-            _ => self.tape_sites.push(site),
+            _ => self.sites.push(site),
         }
         site
     }

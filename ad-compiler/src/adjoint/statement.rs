@@ -18,7 +18,7 @@ impl Transposer<'_> {
             Op::Combine(_) => Some(Stmt::new(stmt.span, stmt.outs, Op::Copy, [stmt.args[0]])),
             Op::AddTo | Op::Accumulate => None,
             Op::Store if self.vars.is_derivative(stmt.args[1]) && !self.slots.contains(&stmt.args[0]) => None,
-            Op::Slot => {
+            Op::Slot | Op::Cell => {
                 self.slots.insert(stmt.outs[0]);
                 Some(stmt)
             }

@@ -179,10 +179,14 @@ impl<'p> Writer<'p> {
         let span = stmt.span;
         match &stmt.op {
             Op::Verbatim(template) => return self.fill(template, stmt),
-            Op::Slot if self.is_tangent => {
+            Op::Slot | Op::Cell if self.is_tangent || matches!(stmt.op, Op::Cell) => {
                 let (owner, address) =
                     (super::names::ident(&self.names.fresh("cell", ""), span), self.spell(stmt.outs[0], span));
-                return code!(span=> let #owner = __ad::Slot::default(); let #address = #owner.at(););
+                let new = match self.spell_all(&stmt.args, span).pop() {
+                    Some(witness) => code!(span=> of(#witness)),
+                    None => code!(span=> default()),
+                };
+                return code!(span=> let #owner = __ad::Slot::#new; let #address = #owner.at(););
             }
             _ => {}
         }
@@ -353,7 +357,11 @@ impl<'p> Writer<'p> {
             }
             (&Op::Blocks { descending }, _) => {
                 let (body, order) = (self.block(region, span), descending.then(|| code!(span=> .rev())));
-                code!(span=> for (#(#params),*) in __ad::blocks_of(#(#args),*) #order #body)
+                let runs = stmt.regions.get(1).map(|indices| {
+                    let (index, indices) = (self.spell(indices.params[0], span), self.block(indices, span));
+                    code!(span=> .in_runs(#[inline(always)] |#index: usize| #indices))
+                });
+                code!(span=> for (#(#params),*) in __ad::blocks_of(#(#args),*) #runs #order #body)
             }
             (&Op::Parallel { phase, sections }, _) => {
                 let run = format_ident!(

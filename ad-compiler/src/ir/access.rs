@@ -48,6 +48,20 @@ impl Stmt {
         syn::parse2(template.fill(&self.args, &mut |var, _| var.to_token_stream())).ok()
     }
 
+    /// Whether it only puts variables and literals together, as the start of a sum does.
+    pub(crate) fn is_constant(&self) -> bool {
+        fn is_constant(expr: &Expr) -> bool {
+            match expr {
+                Expr::Lit(_) | Expr::Path(_) => true,
+                Expr::Unary(unary) => is_constant(&unary.expr),
+                Expr::Repeat(repeat) => is_constant(&repeat.expr),
+                Expr::Array(array) => array.elems.iter().all(is_constant),
+                _ => false,
+            }
+        }
+        self.expression().is_some_and(|expr| is_constant(&expr))
+    }
+
     pub(crate) fn access(&self) -> Option<Access> {
         let Op::Plain(template, ..) = &self.op else { return None };
         let (kind, mut place) = match self.expression()? {

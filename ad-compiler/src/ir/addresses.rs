@@ -20,7 +20,7 @@ impl Addresses {
                 (Op::Store, _, &[cell, twin]) if slot == Some(cell) => _ = sources.insert(cell, (twin, None)),
                 _ => {}
             }
-            slot = matches!(stmt.op, Op::Slot).then(|| stmt.outs[0]);
+            slot = matches!(stmt.op, Op::Slot | Op::Cell).then(|| stmt.outs[0]);
         });
         Self(sources)
     }

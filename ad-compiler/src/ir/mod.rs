@@ -89,6 +89,8 @@ pub(crate) enum Op {
     Address(Step),
     /// `-> address` of a cell for a local variable.
     Slot,
+    /// The same on the stack: `perhaps a witness -> address`.
+    Cell,
     /// `address -> twin`.
     Load,
     /// `address, twin`.
@@ -180,6 +182,7 @@ pub(crate) enum Op {
         is_in_scope: bool,
     },
     /// `start, end, width`, and a region that takes the first index and the length of a block.
+    /// A second region may give, for an iteration, indices that must move by one within each block.
     Blocks {
         descending: bool,
     },
@@ -226,6 +229,8 @@ pub(crate) enum Shape {
     Write,
     /// It marks the pullback of a function that takes a short time.
     Brief,
+    /// It tells a loop's estimate the type of a pullback: `witness, pullback`.
+    Callee,
     /// It reads one lane of a block's buffer.
     Lane,
     /// The first or the last statement of an iteration that frees the columns it has made.

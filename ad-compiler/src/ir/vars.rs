@@ -63,6 +63,8 @@ pub(crate) struct VarInfo {
     pub(crate) is_scattered: bool,
     /// Whether it is the address of the cell of a variable that is declared inside a loop.
     pub(crate) is_slot: bool,
+    /// Whether it is an address in a cell that each sweep has a copy of.
+    pub(crate) is_local: bool,
     /// Whether it is a buffer, or a window of values, with an element for each lane of a block.
     pub(crate) is_lane_array: bool,
 }
@@ -90,6 +92,7 @@ impl Vars {
             annotation: None,
             is_scattered: false,
             is_slot: false,
+            is_local: false,
             is_lane_array: false,
         });
         Var(self.infos.len() - 1)
@@ -147,6 +150,18 @@ impl Vars {
         var
     }
 
+    /// Another variable that is the same in every way.
+    pub(crate) fn duplicate(&mut self, other: Var) -> Var {
+        self.infos.push(self[other].clone());
+        Var(self.infos.len() - 1)
+    }
+
+    /// Its value, if it is an integer literal of moderate size.
+    pub(crate) fn integer(&self, var: Var) -> Option<i64> {
+        let Role::Literal(tokens) = &self[var].role else { return None };
+        syn::parse2::<syn::LitInt>(tokens.clone()).ok()?.base10_parse::<i32>().ok().map(i64::from)
+    }
+
     pub(crate) fn mutable(&mut self, var: Var) -> Var {
         self[var].mutable = true;
         var
@@ -186,6 +201,15 @@ impl Vars {
     /// Whether it is the twin or the adjoint of a float.
     pub(crate) fn is_derivative(&self, var: Var) -> bool {
         matches!(self[var].role, Role::Twin | Role::Adjoint) && self[var].ty == Ty::Float
+    }
+
+    /// Whether code that is handed it cannot change it, nor anything differentiated through it.
+    pub(crate) fn is_read_only(&self, var: Var) -> bool {
+        let info = &self[var];
+        !info.mutable
+            && (!matches!(info.role, Role::Value)
+                || info.ty.is_flat()
+                || matches!(info.ty, Ty::Ref { mutable: false, .. }))
     }
 
     /// Whether a copy of it can outlive the user's borrows.

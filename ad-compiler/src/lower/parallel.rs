@@ -8,7 +8,7 @@ use proc_macro2::Span;
 
 use super::stream::{Kind, Share, Stream};
 use super::{Lowerer, Value};
-use crate::ir::{Effect, LoopKind, Op, Phase, Region, Stmt, Var, code};
+use crate::ir::{Effect, LoopKind, Op, Phase, Region, Shape, Stmt, Var, code};
 use crate::schedule::estimate;
 
 impl<'a> Lowerer<'a, '_> {
@@ -64,7 +64,10 @@ impl<'a> Lowerer<'a, '_> {
                 region.stmts.push(stmt);
                 if let Some((pullback, witness)) = tied {
                     self.emit(Stmt::plain(span, [witness], Effect::Pure, code!(span=> __ad::Witness::new())));
-                    region.stmts.push(Stmt::plain(span, [], Effect::Pure, code!(span=> #witness.tie(&#pullback))));
+                    region.stmts.push(
+                        Stmt::plain(span, [], Effect::Pure, code!(span=> #witness.tie(&#pullback)))
+                            .shaped(Shape::Callee),
+                    );
                 }
             }
         });

@@ -40,7 +40,13 @@ pub(crate) fn remove_dead_code(program: &mut Program, keeps_arithmetic: bool) {
 fn only_defines(op: &Op) -> bool {
     match op {
         Op::Operation { kind, .. } => *kind != OperationKind::Mutating,
-        Op::Plain(_, Effect::Derived, _) | Op::Declare | Op::Slot | Op::Copy | Op::Combine(_) | Op::Convert => true,
+        Op::Plain(_, Effect::Derived, _)
+        | Op::Declare
+        | Op::Slot
+        | Op::Cell
+        | Op::Copy
+        | Op::Combine(_)
+        | Op::Convert => true,
         Op::Address(_) | Op::Share | Op::Scatter | Op::Window | Op::Load | Op::Peek => true,
         Op::Zero | Op::ZeroAdjoint | Op::Pack(_) | Op::Unpack(_) => true,
         _ => false,

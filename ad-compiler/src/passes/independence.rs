@@ -6,8 +6,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use syn::Expr;
-
 use crate::ir::{AccessKind, Effect, LoopKind, Op, OperationKind, Program, Region, Shape, Stmt, Var, Vars};
 use crate::schedule::Strides;
 use crate::ty::Ty;
@@ -38,7 +36,7 @@ fn is_independent(vars: &Vars, body: &Region) -> bool {
         Op::Accumulate if !inside.contains(&stmt.args[0]) => _ = twin_sums.insert(stmt.args[0]),
         Op::Call(_) => {
             let is_read_only = |&arg: &Var| {
-                if inside.contains(&arg) { !vars[arg].ty.has_mutable_refs() } else { is_shared(&vars[arg].ty) }
+                if inside.contains(&arg) { !vars[arg].ty.has_mutable_refs() } else { vars.is_read_only(arg) }
             };
             is_independent &= stmt.args[..stmt.args.len() / 2].iter().all(is_read_only);
         }
@@ -90,23 +88,10 @@ fn is_shared(ty: &Ty) -> bool {
 fn is_plain_enough(vars: &Vars, stmt: &Stmt) -> bool {
     let defines_shared = || !stmt.outs.is_empty() && stmt.outs.iter().all(|&out| is_shared(&vars[out].ty));
     match &stmt.op {
-        Op::Plain(_, Effect::Writes, Shape::Other) => {
-            defines_shared() && stmt.expression().is_some_and(|expr| is_constant(&expr))
-        }
+        Op::Plain(_, Effect::Writes, Shape::Other) => defines_shared() && stmt.is_constant(),
         Op::Verbatim(_) => defines_shared(),
         Op::Operation { kind, .. } => *kind == OperationKind::Pure,
         Op::Match(_) | Op::Forever | Op::Parallel { .. } | Op::Fork { .. } | Op::Install { .. } => false,
         _ => true,
-    }
-}
-
-/// Whether it only puts variables and literals together, as the start of a sum does.
-fn is_constant(expr: &Expr) -> bool {
-    match expr {
-        Expr::Lit(_) | Expr::Path(_) => true,
-        Expr::Unary(unary) => is_constant(&unary.expr),
-        Expr::Repeat(repeat) => is_constant(&repeat.expr),
-        Expr::Array(array) => array.elems.iter().all(is_constant),
-        _ => false,
     }
 }

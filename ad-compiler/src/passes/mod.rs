@@ -5,8 +5,12 @@ mod dead_code;
 mod hoist;
 mod independence;
 mod outline;
+mod purity;
+mod speculate;
 mod spill;
+mod subslices;
 mod tie;
+mod unroll;
 
 pub(crate) use dead_code::{remove_dead_code, remove_unused_copies};
 pub(crate) use hoist::hoist_task_invariants;
@@ -21,9 +25,16 @@ pub(crate) fn prepare(program: &mut Program, options: &Options) {
     remove_dead_code(program, options.plain);
     spill::spill(program);
     if !options.plain {
+        purity::find_pure_arithmetic(program);
+        unroll::unroll_tiny_loops(program);
+        if options.split.is_none() {
+            subslices::index_through_subslices(program);
+        }
         hoist::hoist_links(program);
         common::merge_common(program);
+        remove_dead_code(program, false);
         independence::mark_independent_loops(program);
+        speculate::speculate_kernels(program);
     }
 }
 

@@ -51,7 +51,7 @@ fn can_outline(vars: &Vars, stmt: &Stmt) -> bool {
         }
         _ => false,
     };
-    !matches!(stmt.op, Op::Slot | Op::Verbatim(_) | Op::Reverse)
+    !matches!(stmt.op, Op::Slot | Op::Cell | Op::Verbatim(_) | Op::Reverse)
         && stmt.outs.iter().all(is_plain)
         && !stmt.is_open()
         && !stmt.any(&may_refill)

@@ -51,7 +51,7 @@ pub(crate) fn is_brief(region: &Region) -> bool {
 fn of(stmt: &Stmt) -> Option<[f64; 2]> {
     const CHEAP_RULES: [&str; 8] = ["abs", "clamp", "max", "min", "mul_add", "powi", "recip", "sqrt"];
     Some(match stmt.op {
-        Op::Plain(_, Effect::Writes, Shape::Other) if stmt.expression().is_some_and(|expr| is_quick(&expr)) => [0.0; 2],
+        Op::Plain(_, Effect::Writes, Shape::Other) if is_quick(stmt) => [0.0; 2],
         // A `let` with a pattern.
         Op::Verbatim(_) if !stmt.outs.is_empty() => [0.1, 0.0],
         Op::Plain(_, Effect::Writes, Shape::Other) | Op::Verbatim(_) | Op::Call(_) => return None,
@@ -66,14 +66,10 @@ fn of(stmt: &Stmt) -> Option<[f64; 2]> {
     })
 }
 
-/// Whether it only names a value, or the elements of one.
-fn is_quick(expr: &Expr) -> bool {
-    match expr {
-        Expr::Lit(_) | Expr::Path(_) => true,
-        Expr::Unary(unary) => is_quick(&unary.expr),
-        Expr::Call(call) => runtime_function(call).is_some_and(|name| name == "items_mut"),
-        _ => false,
-    }
+/// Whether it only names values, or the elements of one.
+fn is_quick(stmt: &Stmt) -> bool {
+    stmt.is_constant()
+        || matches!(stmt.expression(), Some(Expr::Call(call)) if runtime_function(&call).is_some_and(|name| name == "items_mut"))
 }
 
 fn runtime_function(call: &syn::ExprCall) -> Option<String> {
@@ -120,9 +116,8 @@ impl Estimator<'_> {
             _ if let Some(middle) = self.indices.get(&var) => Some(middle.clone()),
             Some(stmt) if !info.mutable && matches!(stmt.op, Op::Plain(..)) => self.of_expression(&stmt.expression()?),
             _ if self.inside.contains(&var) => None,
-            _ if let Role::Literal(tokens) = &info.role => {
-                let value = syn::parse2::<syn::LitInt>(tokens.clone()).ok()?.base10_parse::<f64>().ok()?;
-                Some(code!(span=> #value))
+            _ if self.vars.is_literal(var) => {
+                self.vars.integer(var).map(|value| value as f64).map(|value| code!(span=> #value))
             }
             _ if info.ty.element().is_some() => Some(code!(span=> __ad::amount(#var.len()))),
             _ if matches!(info.ty.peeled(), Ty::Int | Ty::Unknown) => Some(code!(span=> __ad::amount(&#var))),

@@ -42,8 +42,9 @@ impl Scheduler<'_> {
                     | Op::Zero
                     | Op::Convert
             );
-            let moves_cells =
-                |stmt: &Stmt| matches!(stmt.op, Op::Slot | Op::Operation { .. } | Op::Store) && !self.is_linear(stmt);
+            let moves_cells = |stmt: &Stmt| {
+                matches!(stmt.op, Op::Slot | Op::Cell | Op::Operation { .. } | Op::Store) && !self.is_linear(stmt)
+            };
             let reason = match &stmt.op {
                 _ if is_float_op && only_floats && self.is_linear(stmt) => continue,
                 _ if !stmt.any(&|stmt| self.is_linear(stmt) || matches!(stmt.op, Op::Call(_)) || moves_cells(stmt)) => {

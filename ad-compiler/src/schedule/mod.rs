@@ -26,9 +26,12 @@ use proc_macro2::Span;
 use syn::Error;
 
 pub(crate) use cost::{estimate, is_brief};
+pub(crate) use stages::has_kernel;
 pub(crate) use strides::Strides;
 
-use crate::ir::{Effect, LoopKind, Op, OperationKind, Program, Region, Role, Shape, Stmt, Var, Vars, code};
+use crate::ir::{
+    Argument, Effect, LoopKind, Op, OperationKind, Program, Region, Role, Shape, Step, Stmt, Target, Var, Vars, code,
+};
 use crate::options::Options;
 use crate::ty::Ty;
 
@@ -86,6 +89,8 @@ struct Scheduler<'p> {
     is_tangent: bool,
     /// The pullbacks that are known not to use the tape.
     tapeless: HashSet<Var>,
+    /// The addresses of elements.
+    elements: HashSet<Var>,
     outcome: Outcome,
 }
 
@@ -108,18 +113,25 @@ struct Blocked {
 }
 
 pub(crate) fn schedule(program: &mut Program, options: &Options, is_tangent: bool) -> Outcome {
-    let mut tapeless = HashSet::new();
+    let (mut tapeless, mut elements) = (HashSet::new(), HashSet::new());
     program.body.walk(&mut |stmt| {
         if let Op::Operation { kind: OperationKind::Pure, .. } = stmt.op {
             tapeless.insert(stmt.outs[1]);
+        } else if let Op::Address(Step::Index) = stmt.op {
+            elements.insert(stmt.outs[0]);
         }
     });
     let mut scheduler =
-        Scheduler { vars: &mut program.vars, options, is_tangent, tapeless, outcome: Outcome::default() };
+        Scheduler { vars: &mut program.vars, options, is_tangent, tapeless, elements, outcome: Outcome::default() };
     if !options.plain {
         scheduler.region(&mut program.body, false);
     }
     let outcome = scheduler.outcome;
+    let mut tied = HashSet::new();
+    program.body.each_region(&mut |region| {
+        // Two copies of a call may have pullbacks of different types.
+        region.stmts.retain(|stmt| !matches!(stmt.op, Op::Plain(_, _, Shape::Callee)) || tied.insert(stmt.args[0]));
+    });
     program.body.each_region(&mut |region| scatter::scatter(&mut program.vars, region));
     crate::passes::remove_dead_code(program, options.plain);
     if !options.plain {
@@ -138,6 +150,15 @@ fn is_straight(stmt: &Stmt) -> bool {
             Op::Loop { .. } | Op::Forever | Op::Parallel { .. } | Op::Fork { .. } | Op::Call(_) | Op::Pull
         )
     })
+}
+
+/// Whether a loop can have several versions. Each copy of a call may have a pullback of its own type,
+/// so none of those may wait outside the loop.
+fn can_have_versions(body: &Region) -> bool {
+    let inside = body.defined();
+    let has_own_type = |stmt: &Stmt| matches!(&stmt.op, Op::Call(callee) if !matches!(callee.target, Target::Free(_)) || callee.arguments.iter().any(|argument| matches!(argument, Argument::Closure(_))));
+    let saves_outside = |stmt: &Stmt| matches!(stmt.op, Op::Save | Op::Put) && !inside.contains(&stmt.args[0]);
+    !body.any(&has_own_type) || !body.any(&saves_outside)
 }
 
 /// Whether windows and stages alone make the best of a parallel loop: it is straight, and reads or

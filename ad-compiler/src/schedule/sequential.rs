@@ -26,10 +26,13 @@ impl Scheduler<'_> {
         let mut whole = Blocked::new(self.vars, &looping, false);
         let has_windows = self.open_windows(&mut whole, &strides);
         let mut staged = Blocked::new(self.vars, &looping, false);
-        let has_stages = !descending && body.stmts.iter().any(|stmt| stages::has_kernel(self.vars, stmt)) && {
-            self.open_windows(&mut staged, &strides);
-            self.stage_math(&mut staged)
-        };
+        let has_stages = !descending
+            && super::can_have_versions(body)
+            && body.stmts.iter().any(|stmt| stages::has_kernel(self.vars, stmt))
+            && {
+                self.open_windows(&mut staged, &strides);
+                self.stage_math(&mut staged)
+            };
         let mut test = |tokens| {
             let holds = self.vars.named("is_long_enough", Role::Value, Ty::Bool);
             (holds, Stmt::plain(span, [holds], Effect::Pure, tokens))

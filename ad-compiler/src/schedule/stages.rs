@@ -33,7 +33,7 @@ const MOST_STAGES: usize = 32;
 /// A stage's statements run twice.
 const LONGEST_SLICE: usize = 64;
 
-pub(super) fn has_kernel(vars: &Vars, stmt: &Stmt) -> bool {
+pub(crate) fn has_kernel(vars: &Vars, stmt: &Stmt) -> bool {
     let is_two = |&var: &Var| matches!(&vars[var].role, Role::Literal(tokens) if tokens.to_string().parse() == Ok(2.0));
     // LLVM turns a square into a product.
     matches!(stmt.op, Op::Math(rule) if KERNELS.contains(&rule)) && !stmt.args.get(1).is_some_and(is_two)
@@ -54,7 +54,7 @@ pub(super) fn kernel(
             span,
             [vars.mutable(buffer)],
             Effect::Writes,
-            code!(span=> __ad::Floats::zeros()),
+            code!(span=> __ad::Floats::ones()),
         ));
         buffer
     };

@@ -38,6 +38,10 @@ impl Strides {
         self.known.extend(stride.filter(|_| !vars[out].mutable).map(|stride| (out, stride)));
     }
 
+    pub(super) fn note_steady(&mut self, var: Var) {
+        self.known.insert(var, 1);
+    }
+
     pub(super) fn note_uniform(&mut self, var: Var) {
         self.known.insert(var, 0);
     }

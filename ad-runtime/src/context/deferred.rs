@@ -186,9 +186,17 @@ impl Deferred {
         self.mirrors[mirror].home.clone()
     }
 
-    /// Where to add to one cell of a mirror's array.
+    /// Where to add to one cell of a mirror's array, outside its home.
+    #[inline(always)]
+    pub(crate) fn locate_one<Cell>(&mut self, mirror: usize, index: usize) -> *mut Cell {
+        match self.mirrors[mirror].find_one(index) {
+            Some(cell) => cell,
+            None => self.locate_in_log(mirror, index).cast(),
+        }
+    }
+
     #[inline(never)]
-    pub(crate) fn locate_one(&mut self, mirror: usize, index: usize) -> *mut u8 {
+    fn locate_in_log(&mut self, mirror: usize, index: usize) -> *mut u8 {
         self.mirrors[mirror].locate(&mut self.arena, index, 1)
     }
 

@@ -18,6 +18,9 @@ use crate::twin::{At, Owner, Span, Twin};
 
 const MOST_PAGES: usize = u128::BITS as usize;
 const SHORTEST_PAGE: usize = 64;
+/// Single cells in so long a stretch share a tile, once it has been touched [`BUSY`] times.
+const NEIGHBOURHOOD: usize = SHORTEST_PAGE;
+const BUSY: usize = 4;
 const SMALLEST_CACHE: usize = 64;
 /// The cache doubles when the log has this many entries for each of its slots.
 const ENTRIES_PER_SLOT: usize = 4;
@@ -46,12 +49,20 @@ pub(super) struct Mirror {
     /// Stand-ins that cross from one page to another.
     patches: Vec<(Range<usize>, *mut u8)>,
     whole: Option<*mut u8>,
-    cache: Vec<(usize, *mut u8)>,
+    cache: Vec<Known>,
     entries: usize,
     /// A bit for each page that has stand-ins.
     touched: u128,
     /// How many cells the stand-ins have.
     pub(super) cells: usize,
+}
+
+/// What the cache knows of a tile. It has cells once it is [`BUSY`].
+#[derive(Clone, Copy)]
+struct Known {
+    key: usize,
+    cells: *mut u8,
+    touches: usize,
 }
 
 struct Segment {
@@ -94,6 +105,12 @@ impl Array {
     }
 }
 
+/// The keys of windows are even.
+#[inline(always)]
+fn neighbourhood_key(index: usize) -> usize {
+    2 * (index / NEIGHBOURHOOD) + 1
+}
+
 #[inline(always)]
 fn bits(pages: &Range<usize>) -> u128 {
     u128::MAX >> (MOST_PAGES - pages.len()) << pages.start
@@ -133,15 +150,48 @@ impl Mirror {
         if let Some(cells) = self.whole {
             return cells.wrapping_add(first * self.array.cell_size);
         }
+        if len == 1 {
+            return self.locate_one(arena, first);
+        }
         // A tile is long enough for every window of about this length that starts in its first half.
         let step = len.next_power_of_two();
         let start = first & !(step - 1);
         let key = 2 * start + step;
         let cells = match self.cache.get(self.slot(key)) {
-            Some(&(known, cells)) if known == key => cells,
+            Some(known) if known.key == key => known.cells,
             _ => self.add_tile(arena, key, start..self.array.len.min(start + 2 * step - 1)),
         };
         cells.wrapping_add((first - start) * self.array.cell_size)
+    }
+
+    /// The stand-in for one cell, if it is in a copy or in a busy neighbourhood.
+    #[inline(always)]
+    pub(super) fn find_one<Cell>(&self, index: usize) -> Option<*mut Cell> {
+        if let Some(cells) = self.whole {
+            return Some(cells.cast::<Cell>().wrapping_add(index));
+        }
+        let key = neighbourhood_key(index);
+        let known = self.cache.get(self.slot(key)).filter(|known| known.key == key && known.touches == BUSY)?;
+        Some(known.cells.cast::<Cell>().wrapping_add(index % NEIGHBOURHOOD))
+    }
+
+    /// The first few cells of a neighbourhood get an entry each, and then all of it gets one.
+    #[inline(always)]
+    fn locate_one(&mut self, arena: &mut Arena, index: usize) -> *mut u8 {
+        let (key, start) = (neighbourhood_key(index), index - index % NEIGHBOURHOOD);
+        let cells = match self.cache.get(self.slot(key)).filter(|known| known.key == key) {
+            Some(known) if known.touches == BUSY => known.cells,
+            Some(known) if known.touches == BUSY - 1 => {
+                self.add_tile(arena, key, start..self.array.len.min(start + NEIGHBOURHOOD))
+            }
+            known => {
+                let touches = known.map_or(1, |known| known.touches + 1);
+                let cell = self.add_entry(arena, index..index + 1);
+                self.remember(Known { key, cells: ptr::null_mut(), touches });
+                return cell;
+            }
+        };
+        cells.wrapping_add((index - start) * self.array.cell_size)
     }
 
     #[inline(always)]
@@ -160,6 +210,21 @@ impl Mirror {
 
     #[inline(always)]
     fn add_tile(&mut self, arena: &mut Arena, key: usize, tile: Range<usize>) -> *mut u8 {
+        let cells = self.add_entry(arena, tile);
+        self.remember(Known { key, cells, touches: BUSY });
+        cells
+    }
+
+    #[inline(always)]
+    fn remember(&mut self, known: Known) {
+        let slot = self.slot(known.key);
+        if let Some(place) = self.cache.get_mut(slot) {
+            *place = known;
+        }
+    }
+
+    #[inline(always)]
+    fn add_entry(&mut self, arena: &mut Arena, tile: Range<usize>) -> *mut u8 {
         if 2 * (self.cells + tile.len()) > self.array.len {
             return self.copy(arena).wrapping_add(tile.start * self.array.cell_size);
         }
@@ -170,7 +235,7 @@ impl Mirror {
         let (page, bytes) = (tile.start >> self.shift, entry_bytes(tile.len(), self.array.cell_size));
         let pages = page..((tile.end - 1) >> self.shift) + 1;
         self.touched |= bits(&pages);
-        let cells = if pages.len() == 1 && bytes <= SEGMENT_BYTES.end {
+        if pages.len() == 1 && bytes <= SEGMENT_BYTES.end {
             self.append(
                 arena,
                 page,
@@ -180,19 +245,17 @@ impl Mirror {
             let cells = arena.zeros(tile.len() * self.array.cell_size);
             self.patches.push((tile, cells));
             cells
-        };
-        let slot = self.slot(key);
-        self.cache[slot] = (key, cells);
-        cells
+        }
     }
 
     #[cold]
     fn grow_cache(&mut self) {
-        let larger = vec![(0, ptr::null_mut()); (2 * self.cache.len()).max(SMALLEST_CACHE)];
-        for known in std::mem::replace(&mut self.cache, larger).into_iter().filter(|&(key, _)| key != 0) {
-            let slot = self.slot(known.0);
-            self.cache[slot] = known;
-        }
+        let larger =
+            vec![Known { key: 0, cells: ptr::null_mut(), touches: 0 }; (2 * self.cache.len()).max(SMALLEST_CACHE)];
+        std::mem::replace(&mut self.cache, larger)
+            .into_iter()
+            .filter(|known| known.key != 0)
+            .for_each(|known| self.remember(known));
     }
 
     #[inline(always)]

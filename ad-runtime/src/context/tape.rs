@@ -49,7 +49,7 @@ impl Tape {
     #[inline(always)]
     pub(crate) fn push<T: Copy>(&mut self, value: T) {
         if size_of::<T>() > self.block.size() - self.len {
-            *self = self.with_room(size_of::<T>().max(self.len).max(256));
+            *self = self.with_room(size_of::<T>().max(3 * self.len).max(256));
         }
         // SAFETY: there is room, as just checked.
         unsafe { self.block.start().add(self.len).cast::<T>().write_unaligned(value) };

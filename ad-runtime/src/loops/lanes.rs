@@ -33,57 +33,21 @@ pub fn opaque(index: usize) -> usize {
 /// The length of a block whose lanes each need much memory.
 pub const NARROW: usize = 32;
 
+/// What a kernel takes at once at the highest level of SIMD.
+const KERNEL_GROUP_BYTES: usize = 256;
+
 /// How many terms of a sum are added side by side.
 const WAYS: usize = MARGIN;
-
-/// The first iteration and the length of each block of `start..end`.
-#[inline(always)]
-pub fn blocks_of(start: usize, end: usize, width: usize) -> Blocks {
-    Blocks { start, end, width }
-}
-
-/// See [`blocks_of`].
-pub struct Blocks {
-    start: usize,
-    end: usize,
-    width: usize,
-}
-
-impl Iterator for Blocks {
-    type Item = (usize, usize);
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<(usize, usize)> {
-        if self.start >= self.end {
-            return None;
-        }
-        let len = (self.end - self.start).min(self.width);
-        self.start += len;
-        Some((self.start - len, len))
-    }
-}
-
-impl DoubleEndedIterator for Blocks {
-    #[inline(always)]
-    fn next_back(&mut self) -> Option<(usize, usize)> {
-        if self.start >= self.end {
-            return None;
-        }
-        let len = (self.end - self.start).min(self.width);
-        self.end -= len;
-        Some((self.end, len))
-    }
-}
 
 /// An argument or a result of a math kernel, for each iteration of a block in any form.
 #[repr(align(64))]
 pub struct Floats<F>([F; BLOCK]);
 
 impl<F: Scalar> Floats<F> {
-    /// All zero.
+    /// All one, which is an ordinary argument of every kernel.
     #[inline(always)]
-    pub fn zeros() -> Self {
-        Self([F::ZERO; BLOCK])
+    pub fn ones() -> Self {
+        Self([F::one(); BLOCK])
     }
 
     /// Sets a lane.
@@ -98,10 +62,10 @@ impl<F: Scalar> Floats<F> {
         Row::<F, 1>(self.0.as_ptr().cast_mut()).get(lane)
     }
 
-    /// The first `len` lanes.
+    /// The first `len` lanes, and as many more as spare a kernel the copying of a partial group.
     #[inline(always)]
     pub fn first(&mut self, len: usize) -> &mut [F] {
-        &mut self.0[..len]
+        &mut self.0[..len.next_multiple_of(KERNEL_GROUP_BYTES / size_of::<F>())]
     }
 }
 

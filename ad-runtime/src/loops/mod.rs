@@ -5,6 +5,7 @@ mod fork;
 mod lanes;
 mod parallel;
 mod prefetch;
+mod runs;
 mod sharing;
 mod source;
 mod tiles;
@@ -14,10 +15,11 @@ pub use blocks::{Terms, same_window, sum_lanes, value_window, value_window_mut, 
 pub use fork::{
     Hold, HoldOf, HoldOfAny, HoldOfReference, HoldOfTwinned, capture, install, plan_sides, reverse_sides, run_sides,
 };
-pub use lanes::{CellTerms, Floats, NARROW, PerLane, blocks_of, chain, gather_terms, nothing_like, opaque, row_of};
+pub use lanes::{CellTerms, Floats, NARROW, PerLane, chain, gather_terms, nothing_like, opaque, row_of};
 pub use parallel::{Brief, Task, amount, callee_cost, cost, forward_tasks, reverse_tasks, run_tasks};
 pub use prefetch::{prefetch_cells, prefetch_row, prefetch_values};
 pub use rayon::iter::IntoParallelIterator;
+pub use runs::blocks_of;
 pub use sharing::{Homed, Scatter, Sharing, home, scatter, share};
 pub use source::*;
 pub use tiles::{DirectionLoop, Tile, direction_loop, dispatch_directions, is_direct};

@@ -127,9 +127,7 @@ impl<G: Twin> Scatter<Span<G>> for usize {
         }
         At::exclusive(match home.mirror {
             _ if index.wrapping_sub(home.first) < home.len => elements.at(index).cell(),
-            Some((mirror, offset)) if index < elements.len() => {
-                cx.store.deferred.locate_one(mirror, offset + index).cast()
-            }
+            Some((mirror, offset)) if index < elements.len() => cx.store.deferred.locate_one(mirror, offset + index),
             // The data is passive, or the user's own access is about to panic.
             _ => cx.store.deferred.stand_in(Span::<G>::blank(), 0..1).start().cell(),
         })

@@ -3,7 +3,7 @@
 //! Generated code mirrors each step of a function that rustc has already borrow-checked, and so
 //! upholds these invariants:
 //! - An address is used only where the user's reference is, or in the reverse of that place. Cells
-//!   live as long as their values in a tangent form, and until the call ends in an adjoint form.
+//!   live as long as their values in a tangent form, and until their last reverse in an adjoint form.
 //! - A float cell is touched only after the user's own access to it has passed its bounds check.
 //!   Addresses in memory are read before that, so [`Span::at`] checks those itself.
 //! - A task writes only to cells whose [`Owner`] is private to it. Every address that enters a
@@ -15,7 +15,7 @@ use std::ops::Range;
 use std::ptr;
 
 use super::{Inert, Real, Twin};
-use crate::context::Deferred;
+use crate::context::{Deferred, Witness};
 use crate::directions::Directions;
 use crate::mode::Mode;
 use crate::scalar::Scalar;
@@ -238,7 +238,7 @@ address_twin!(At, At { cell: ptr::null_mut(), owner: Owner::NOBODY }, |at, defer
 });
 address_twin!(Span, Span { start: At::blank(), len: 0 }, |span, deferred, small| deferred.capture_array(span, small));
 
-/// The cell of a local variable in a tangent form. It is declared beside the variable, so it
+/// The cell of a local variable that no later sweep needs. It is declared beside the variable, so it
 /// lasts as long, and is never moved.
 pub struct Slot<G: Twin>(UnsafeCell<G::Cell>);
 
@@ -250,6 +250,12 @@ impl<G: Twin> Default for Slot<G> {
 }
 
 impl<G: Twin> Slot<G> {
+    /// A blank cell of the type that the witness stands for.
+    #[inline(always)]
+    pub fn of(_: Witness<G>) -> Self {
+        Self::default()
+    }
+
     /// Its address.
     #[inline(always)]
     pub fn at(&self) -> At<G> {

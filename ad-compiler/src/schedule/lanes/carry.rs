@@ -72,7 +72,8 @@ impl Cutter<'_> {
         let info = &self.vars[var];
         let is_outer = |arg: &Var| !self.scope.defined.contains_key(arg) && !self.scope.repeated.contains_key(arg);
         match (&info.role, &info.ty) {
-            // A variable that is declared without a value gets one from the very next branch.
+            _ if info.is_local => false,
+            // The user's `let x;` may get its value on some paths only.
             _ if matches!(definition.op, Op::Declare) && info.mutable => false,
             (Role::Value, Ty::Ref { mutable: false, .. }) => {
                 let borrows_lane =

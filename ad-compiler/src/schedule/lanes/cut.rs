@@ -88,11 +88,12 @@ pub(super) struct Cutter<'c> {
 }
 
 impl<'c> Cutter<'c> {
-    /// `tapeless` are the pullbacks that are known not to use the tape.
+    /// `tapeless` are the pullbacks that are known not to use the tape, and `bent` the indices that move
+    /// by one within a block.
     pub(super) fn cut(
         vars: &'c mut Vars,
         tapeless: &'c HashSet<Var>,
-        body: &'c Region,
+        (body, bent): (&'c Region, &[Var]),
         frame: &'c Blocked,
         is_reverse: bool,
         cuts: Cuts,
@@ -100,7 +101,7 @@ impl<'c> Cutter<'c> {
         let (mut changed, mut adds_to_common, mut uses_common) = (BTreeSet::new(), false, false);
         let (addresses, inside, strides) =
             (Addresses::of(vars, body), body.defined(), Strides::within_task(vars, body));
-        let mut keys = HashMap::new();
+        let (mut keys, mut cells) = (HashMap::new(), HashSet::new());
         body.walk(&mut |stmt| {
             changed.extend(stmt.target().into_iter().chain(stmt.outs.iter().copied().filter(|&out| vars[out].mutable)));
             if let Op::Plain(_, Effect::Reads | Effect::Writes, Shape::Write | Shape::AddAssign | Shape::Other) =
@@ -116,20 +117,29 @@ impl<'c> Cutter<'c> {
             if let Op::Store | Op::Take | Op::Clear | Op::Peek | Op::AddTo = stmt.op {
                 // Otherwise it is a variable's cell, which serves one iteration after another.
                 let is_own = addresses.chain(stmt.args[0]).filter_map(|link| *keys.get(&link)?).last();
+                let (is_keyed, any_link) =
+                    (is_own.is_some_and(|key| strides.of(key) != Some(0)), |test: &dyn Fn(Var) -> bool| {
+                        addresses.chain(stmt.args[0]).any(test)
+                    });
                 let is_own =
-                    is_own.is_some_and(|key| strides.of(key) != Some(0)) && !vars[addresses.root(stmt.args[0])].is_slot;
+                    is_keyed && !any_link(&|link| vars[link].is_slot) || any_link(&|link| cells.contains(&link));
                 *if matches!(stmt.op, Op::AddTo) { &mut adds_to_common } else { &mut uses_common } |= !is_own;
             }
-            uses_common |= matches!(stmt.op, Op::Slot);
+            if let Op::Slot | Op::Cell = stmt.op {
+                uses_common |= !vars[stmt.outs[0]].is_local;
+                cells.insert(stmt.outs[0]);
+            }
         });
         if uses_common {
             return None;
         }
         let varying: BTreeSet<_> = changed.iter().copied().chain([frame.index]).collect();
+        let mut strides = Strides::of_lanes(frame.index, inside);
+        bent.iter().for_each(|&index| strides.note_steady(index));
         let cut = Cut {
             pieces: Vec::new(),
             declarations: Vec::new(),
-            strides: Strides::of_lanes(frame.index, inside),
+            strides,
 
             buffers: BTreeMap::new(),
             stores: BTreeSet::new(),
@@ -161,14 +171,22 @@ impl<'c> Cutter<'c> {
     }
 
     fn region(&mut self, stmts: &[Stmt]) -> Option<Vec<Piece>> {
-        let (mut pieces, mut pending) = (Vec::new(), Pending::default());
+        let (mut pieces, mut pending, mut declared) = (Vec::new(), Pending::default(), Vec::new());
         for (position, stmt) in stmts.iter().enumerate() {
             if !self.is_tame(stmt) {
                 return None;
             }
             self.cut.strides.note(self.vars, stmt);
+            // A variable that is declared without a value cannot pass from one segment to the next.
+            let due: Vec<_> = declared
+                .extract_if(.., |declaration: &mut Stmt| stmt.any(&|stmt| stmt.args.contains(&declaration.outs[0])))
+                .collect();
+            let sets_variable = !due.is_empty();
+            due.into_iter().for_each(|declaration| self.postpone(declaration, &mut pending));
             let next_loop = || stmts[position..].iter().find(|next| matches!(next.op, Op::Loop { .. }));
             match stmt.op {
+                Op::Declare => declared.push(stmt.clone()),
+                _ if sets_variable && !self.has_wide_column(stmt) => self.postpone(stmt.clone(), &mut pending),
                 Op::Column
                     if next_loop().is_some_and(|next| self.joins_lanes(next)) && self.can_widen(stmt.outs[0]) =>
                 {
@@ -314,7 +332,9 @@ impl<'c> Cutter<'c> {
     fn may_change(&self, stmt: &Stmt) -> Vec<Var> {
         let is_own = |var: &Var| self.changed.contains(var) && self.scope.defined.contains_key(var);
         match stmt.op {
-            Op::Plain(_, Effect::Writes | Effect::Reads, _) | Op::Verbatim(_) | Op::Match(_) if !self.is_read(stmt) => {
+            Op::Plain(_, Effect::Writes | Effect::Reads, _) | Op::Verbatim(_) | Op::Match(_) | Op::Call(_)
+                if !self.is_read(stmt) =>
+            {
                 stmt.args.iter().copied().filter(is_own).collect()
             }
             _ => stmt.target().filter(is_own).into_iter().collect(),

@@ -23,12 +23,13 @@
 mod carry;
 mod cut;
 mod isolate;
+mod runs;
 mod sums;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Blocked, Scheduler, Strides};
-use crate::ir::{Effect, LoopKind, Op, Region, Role, Shape, Stmt, Var, code};
+use crate::ir::{Effect, LoopKind, Op, Region, Role, Shape, Step, Stmt, Var, code};
 use crate::ty::Ty;
 use cut::{Cuts, Cutter, Piece, Segment};
 
@@ -58,7 +59,7 @@ impl Scheduler<'_> {
             self.is_linear(stmt)
                 || matches!(stmt.op, Op::Math(_) | Op::Put | Op::Plain(_, _, Shape::Write | Shape::AddAssign))
         };
-        if looping.is_open() || !body.any(&is_float_work) {
+        if looping.is_open() || !body.any(&is_float_work) || !super::can_have_versions(&body) {
             return None;
         }
         let is_mark = |stmt: &mut Stmt| matches!(stmt.op, Op::Plain(_, _, Shape::Mark));
@@ -67,13 +68,19 @@ impl Scheduler<'_> {
         frame.body.clear();
         // Stages can run a kernel on SIMD lanes even where the body cannot be cut.
         let has_kernel = body.stmts.iter().any(|stmt| super::stages::has_kernel(self.vars, stmt));
-        let attempt = |cuts| Cutter::cut(self.vars, &self.tapeless, &body, &frame, descending, cuts);
+        let bent = runs::bent_indices(self.vars, &body);
+        let attempt = |cuts| Cutter::cut(self.vars, &self.tapeless, (&body, &bent), &frame, descending, cuts);
         let cut = [Cuts::LoopsAndKernels, if has_kernel { Cuts::Kernels } else { Cuts::None }]
             .into_iter()
             .find_map(attempt)?;
         let has_inner_loops =
             body.any(&|stmt| matches!(stmt.op, Op::Loop { .. } | Op::Forever | Op::Parallel { .. } | Op::Fork { .. }));
-        if has_inner_loops && !cut.is_cut {
+        let is_scatter = |stmt: &Stmt| {
+            matches!(stmt.op, Op::Address(Step::Index))
+                && !self.vars[stmt.outs[0]].is_local
+                && cut.strides.of(stmt.args[1]).is_none()
+        };
+        if !cut.is_cut && (has_inner_loops || body.stmts.iter().any(is_scatter)) {
             return None;
         }
         let (first, len) = (frame.first, frame.len);
@@ -85,8 +92,10 @@ impl Scheduler<'_> {
         let width = self
             .vars
             .literal(if cut.is_narrow { code!(span=> __ad::NARROW) } else { code!(span=> __ad::BLOCK) }, Ty::Int);
-        let blocks = Stmt::new(span, [], Op::Blocks { descending: cut.is_descending }, [start, end, width]);
-        Some([lockstep.frame.before, vec![blocks.with(Region::of(stmts).taking([first, len]))]].concat())
+        let mut blocks = Stmt::new(span, [], Op::Blocks { descending: cut.is_descending }, [start, end, width])
+            .with(Region::of(stmts).taking([first, len]));
+        blocks.regions.extend((!bent.is_empty()).then(|| runs::indices_at(self.vars, &body, &bent, span)));
+        Some([lockstep.frame.before, vec![blocks]].concat())
     }
 
     fn assemble(&mut self, lockstep: &mut Lockstep, pieces: Vec<Piece>) -> Vec<Stmt> {

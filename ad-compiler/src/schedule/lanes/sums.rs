@@ -172,14 +172,9 @@ impl Scheduler<'_> {
             else {
                 continue;
             };
-            let form = |var: Var| match &self.vars[var].role {
-                Role::Literal(tokens)
-                    if let Ok(value) = syn::parse2::<syn::LitInt>(tokens.clone())
-                        .and_then(|literal| literal.base10_parse::<i32>()) =>
-                {
-                    (BTreeMap::new(), value.into())
-                }
-                _ => forms.get(&var).cloned().unwrap_or_else(|| (BTreeMap::from([(var, 1)]), 0)),
+            let form = |var: Var| match self.vars.integer(var) {
+                Some(value) => (BTreeMap::new(), value),
+                None => forms.get(&var).cloned().unwrap_or_else(|| (BTreeMap::from([(var, 1)]), 0)),
             };
             let (sign, (mut variables, constant), (others, other)) =
                 (if shape == Shape::Sum { 1 } else { -1 }, form(a), form(b));
@@ -197,7 +192,10 @@ impl Scheduler<'_> {
         let (own, mut handed) = (body.defined(), BTreeSet::new());
         body.walk(&mut |stmt| {
             let is_address = |&&arg: &&Var| {
-                self.vars.is_twin(arg) && matches!(self.vars[arg].ty, Ty::Ref { .. }) && !own.contains(&arg)
+                !own.contains(&arg)
+                    && (self.elements.contains(&arg)
+                        || self.vars.is_twin(arg)
+                            && matches!(&self.vars[arg].ty, Ty::Ref { to, .. } if to.has_floats() && to.is_flat()))
             };
             handed.extend(
                 stmt.args.iter().filter(is_address).filter(|_| matches!(stmt.op, Op::Operation { .. } | Op::Call(_))),
@@ -240,9 +238,7 @@ impl Scheduler<'_> {
             if stmt.args.iter().any(|arg| holders.contains(arg)) {
                 stays &= match stmt.op {
                     Op::Operation { kind, .. } => kind == OperationKind::Pure,
-                    Op::Call(_) => stmt.args[..stmt.args.len() / 2]
-                        .iter()
-                        .all(|&arg| !self.vars[arg].ty.has_mutable_refs() && self.vars[arg].ty != Ty::Unknown),
+                    Op::Call(_) => stmt.args[..stmt.args.len() / 2].iter().all(|&arg| self.vars.is_read_only(arg)),
                     Op::Plain(_, effect, _) => effect < Effect::Writes,
                     _ => matches!(stmt.op, Op::Address(_) | Op::Load | Op::Copy | Op::AddTo | Op::Pull),
                 };

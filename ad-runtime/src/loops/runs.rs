@@ -1,0 +1,71 @@
+//! Dividing a loop into blocks.
+
+/// The first iteration and the length of each block of `start..end`.
+#[inline(always)]
+pub fn blocks_of(start: usize, end: usize, width: usize) -> Blocks<impl Fn(usize) -> [usize; 0]> {
+    Blocks { start, end, width, indices: |_| [] }
+}
+
+/// See [`blocks_of`].
+pub struct Blocks<Indices> {
+    start: usize,
+    end: usize,
+    width: usize,
+    indices: Indices,
+}
+
+impl<Indices: Fn(usize) -> [usize; K], const K: usize> Blocks<Indices> {
+    /// Also ends a block where any of an iteration's `indices` does not move by one. None may ever grow
+    /// by more than that.
+    #[inline(always)]
+    pub fn in_runs<Other>(self, indices: Other) -> Blocks<Other> {
+        Blocks { start: self.start, end: self.end, width: self.width, indices }
+    }
+
+    /// The length of the next block, given its first and its last iteration for each length.
+    #[inline(always)]
+    fn longest(&self, ends: impl Fn(usize) -> [usize; 2]) -> usize {
+        let (mut good, mut bad) = (1, (self.end - self.start).min(self.width) + 1);
+        let mut len = bad - 1;
+        if K == 0 {
+            return len;
+        }
+        while good + 1 < bad {
+            let [first, last] = ends(len);
+            let (first, last) = ((self.indices)(first), (self.indices)(last));
+            if (0..K).all(|k| last[k].wrapping_sub(first[k]) == len - 1) {
+                good = len
+            } else {
+                bad = len
+            }
+            len = good.midpoint(bad);
+        }
+        good
+    }
+}
+
+impl<Indices: Fn(usize) -> [usize; K], const K: usize> Iterator for Blocks<Indices> {
+    type Item = (usize, usize);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<(usize, usize)> {
+        if self.start >= self.end {
+            return None;
+        }
+        let len = self.longest(|len| [self.start, self.start + len - 1]);
+        self.start += len;
+        Some((self.start - len, len))
+    }
+}
+
+impl<Indices: Fn(usize) -> [usize; K], const K: usize> DoubleEndedIterator for Blocks<Indices> {
+    #[inline(always)]
+    fn next_back(&mut self) -> Option<(usize, usize)> {
+        if self.start >= self.end {
+            return None;
+        }
+        let len = self.longest(|len| [self.end - len, self.end - 1]);
+        self.end -= len;
+        Some((self.end, len))
+    }
+}
