@@ -1,6 +1,6 @@
 //! Bundle adjustment: the errors of points as seen by cameras, and their sparse Jacobian.
 
-use super::vector::Vector;
+use super::vector::{Vector, rotate};
 use crate::request::{Outcome, Request, require};
 use rayon::prelude::*;
 use rayon_ad::differentiate;
@@ -19,7 +19,7 @@ const ROW: usize = CAMERA + 3 + 1;
 fn reprojection_error(camera: &Camera, point: &[f64; 3], weight: f64, feature: [f64; 2]) -> [f64; 2] {
     let [rx, ry, rz, cx, cy, cz, focal_length, u0, v0, k1, k2] = *camera;
     let offset = Vector { x: point[0] - cx, y: point[1] - cy, z: point[2] - cz };
-    let seen = offset.rotated(Vector { x: rx, y: ry, z: rz });
+    let seen = rotate(offset, Vector { x: rx, y: ry, z: rz });
     let (u, v) = (seen.x / seen.z, seen.y / seen.z);
     let r2 = u * u + v * v;
     let scale = focal_length * (1.0 + r2 * (k1 + r2 * k2));

@@ -1,8 +1,9 @@
 //! The log posterior of a Gaussian mixture, with a Wishart prior on each component's precision matrix.
 
+use super::lse::log_sum_exp;
 use crate::request::{Outcome, Request, require, require_length, require_shape};
 use rayon::prelude::*;
-use rayon_ad::{Differentiable, differentiate};
+use rayon_ad::{Differentiable, detach, differentiate};
 use serde::Deserialize;
 use serde_json::json;
 use std::f64::consts::{PI, SQRT_2, TAU};
@@ -27,34 +28,40 @@ struct Prior {
     gamma: f64,
 }
 
+/// `coordinates` has a row for each axis, so that the innermost loops run over all the points.
 #[differentiate(wrt(mixture))]
-fn log_posterior(mixture: &Mixture, points: &[Vec<f64>], prior: Prior) -> f64 {
-    let (k, d) = (mixture.alpha.len(), mixture.mu[0].len());
-    let factors: Vec<Vec<f64>> = (0..k).map(|c| factor(&mixture.q[c], &mixture.l[c])).collect();
-    let log_determinants: Vec<f64> = mixture.q.iter().map(|q| q.iter().sum::<f64>()).collect();
+fn log_posterior(mixture: &Mixture, coordinates: &[Vec<f64>], prior: Prior) -> f64 {
+    let (k, d, n) = (mixture.alpha.len(), coordinates.len(), coordinates[0].len());
 
-    let fit = points.par_iter().map(|x| {
-        let mut offset = vec![0.0; d];
-        let mut scores = vec![0.0; k];
-        for c in 0..k {
-            for j in 0..d {
-                offset[j] = x[j] - mixture.mu[c][j];
+    let mut scores = vec![0.0; k * n];
+    let log_priors = scores.par_chunks_mut(n).enumerate().map(|(c, scores)| {
+        let factor = factor(&mixture.q[c], &mixture.l[c]);
+        let log_determinant: f64 = mixture.q[c].iter().sum();
+        scores.fill(mixture.alpha[c] + log_determinant);
+        let mut whitened = vec![0.0; n];
+        for (i, row) in factor.chunks_exact(d).enumerate() {
+            // Element `i` of `Q x - Q mu`, for each point `x`.
+            let row = &row[..=i];
+            whitened.fill(-row.iter().zip(&mixture.mu[c]).map(|(q, mu)| q * mu).sum::<f64>());
+            for (&q, axis) in row.iter().zip(coordinates) {
+                for (whitened, x) in whitened.iter_mut().zip(axis) {
+                    *whitened += q * x;
+                }
             }
-            let mut distance = 0.0;
-            for (i, row) in factors[c].chunks_exact(d).enumerate() {
-                distance += row[..=i].iter().zip(&offset).map(|(q, offset)| q * offset).sum::<f64>().powi(2);
+            for (score, whitened) in scores.iter_mut().zip(&whitened) {
+                *score -= 0.5 * whitened.powi(2);
             }
-            scores[c] = mixture.alpha[c] + log_determinants[c] - 0.5 * distance;
         }
-        log_sum_exp(&scores)
+        f64::from(prior.m) * log_determinant - 0.5 * prior.gamma.powi(2) * factor.iter().map(|q| q * q).sum::<f64>()
+    });
+    let log_prior = log_priors.sum::<f64>() + k as f64 * prior.log_normaliser(d);
+
+    let fits = (0..n).into_par_iter().map(|point| {
+        let largest = (0..k).map(|c| detach(scores[c * n + point])).fold(f64::NEG_INFINITY, f64::max);
+        largest + (0..k).map(|c| (scores[c * n + point] - largest).exp()).sum::<f64>().ln()
     });
     let log_scale = 0.5 * d as f64 * TAU.ln() + log_sum_exp(&mixture.alpha);
-    let log_likelihood = fit.sum::<f64>() - points.len() as f64 * log_scale;
-
-    let squares: f64 = factors.iter().map(|factor| factor.iter().map(|q| q * q).sum::<f64>()).sum();
-    let log_prior = k as f64 * prior.log_normaliser(d) + f64::from(prior.m) * log_determinants.iter().sum::<f64>()
-        - 0.5 * prior.gamma.powi(2) * squares;
-    log_likelihood + log_prior
+    fits.sum::<f64>() - n as f64 * log_scale + log_prior
 }
 
 /// The matrix `Q`, by rows.
@@ -71,12 +78,6 @@ fn factor(log_diagonal: &[f64], below: &[f64]) -> Vec<f64> {
         }
     }
     matrix
-}
-
-#[differentiate]
-fn log_sum_exp(x: &[f64]) -> f64 {
-    let largest = x.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    largest + x.iter().map(|x| (x - largest).exp()).sum::<f64>().ln()
 }
 
 impl Prior {
@@ -104,17 +105,18 @@ struct Observations {
 pub fn evaluate(request: &Request) -> Outcome {
     let Observations { d, k, n, x } = request.read()?;
     let (mixture, prior): (Mixture, Prior) = (request.read()?, request.read()?);
-    require(d >= 1 && k >= 1, "`d` and `k` must be at least 1")?;
+    require(d >= 1 && k >= 1 && n >= 1, "`d`, `k` and `n` must be at least 1")?;
     require(prior.gamma > 0.0, "`gamma` must be positive")?;
     require_shape("x", &x, n, d)?;
     require_length("alpha", &mixture.alpha, k)?;
     require_shape("mu", &mixture.mu, k, d)?;
     require_shape("q", &mixture.q, k, d)?;
     require_shape("l", &mixture.l, k, d * (d - 1) / 2)?;
+    let coordinates = || -> Vec<Vec<f64>> { (0..d).map(|axis| x.iter().map(|point| point[axis]).collect()).collect() };
     match request.function.as_str() {
-        "objective" => request.time(|| log_posterior(&mixture, &x, prior)),
+        "objective" => request.time(|| log_posterior(&mixture, &coordinates(), prior)),
         "jacobian" => request.time_and_encode(
-            || log_posterior::gradient(&mixture, &x, prior).1,
+            || log_posterior::gradient(&mixture, &coordinates(), prior).1,
             |by| json!({ "alpha": by.alpha, "mu": by.mu, "q": by.q, "l": by.l }),
         ),
         _ => request.unknown_function(["objective", "jacobian"]),
@@ -126,5 +128,5 @@ fn derivatives_match_finite_differences() {
     use super::{sample_rows, samples};
     let mixture =
         Mixture { alpha: samples(0, 2), mu: sample_rows(1, 2, 4), q: sample_rows(2, 2, 4), l: sample_rows(3, 2, 6) };
-    log_posterior::check(&mixture, &sample_rows(4, 11, 4), Prior { m: 1, gamma: 0.7 });
+    log_posterior::check(&mixture, &sample_rows(4, 4, 11), Prior { m: 1, gamma: 0.7 });
 }

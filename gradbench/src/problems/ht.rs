@@ -1,6 +1,6 @@
 //! Hand tracking: how far measured points lie from the skin of a posed hand, and the Jacobian of that.
 
-use super::vector::Vector;
+use super::vector::{Vector, rotate};
 use crate::request::{Outcome, Request, require, require_length, require_shape};
 use rayon::prelude::*;
 use rayon_ad::differentiate;
@@ -59,9 +59,9 @@ fn skin(pose: &[f64; POSE], hand: &Hand) -> Vec<Vector> {
     let rotation = Vector { x: pose[0], y: pose[1], z: pose[2] };
     let translation = Vector { x: pose[3], y: pose[4], z: pose[5] };
     let handedness = if hand.is_mirrored { -1.0 } else { 1.0 };
-    let x_axis = Vector::from([handedness, 0.0, 0.0]).rotated(rotation);
-    let y_axis = Vector::from([0.0, 1.0, 0.0]).rotated(rotation);
-    let z_axis = Vector::from([0.0, 0.0, 1.0]).rotated(rotation);
+    let x_axis = rotate(Vector::from([handedness, 0.0, 0.0]), rotation);
+    let y_axis = rotate(Vector::from([0.0, 1.0, 0.0]), rotation);
+    let z_axis = rotate(Vector::from([0.0, 0.0, 1.0]), rotation);
     let vertices = hand.base_positions.par_iter().zip(&hand.weights).map(|(rest, weights)| {
         let mut blend = [0.0; 3];
         for (bone, &weight) in bones.iter().zip(weights) {

@@ -9,13 +9,8 @@ use serde::Deserialize;
 fn misfit(coefficients: &[f64], points: usize) -> f64 {
     let squares = (0..points).into_par_iter().map(|i| {
         let t = 2.0 * i as f64 / (points - 1) as f64 - 1.0;
-        let mut residual = sign(t);
-        let mut power = 1.0;
-        for coefficient in coefficients {
-            residual -= coefficient * power;
-            power *= t;
-        }
-        residual * residual
+        let polynomial = coefficients.iter().rev().fold(0.0, |higher, coefficient| higher * t + coefficient);
+        (sign(t) - polynomial).powi(2)
     });
     0.5 * squares.sum::<f64>()
 }

@@ -2,12 +2,13 @@
 
 use crate::request::{Outcome, Request, require};
 use rayon::prelude::*;
-use rayon_ad::differentiate;
+use rayon_ad::{detach, differentiate};
 use serde::Deserialize;
 
 #[differentiate]
-fn log_sum_exp(x: &[f64]) -> f64 {
-    let largest = x.par_iter().copied().reduce(|| f64::NEG_INFINITY, f64::max);
+pub fn log_sum_exp(x: &[f64]) -> f64 {
+    // The shift only guards against overflow: the result does not depend on it.
+    let largest = detach(x).par_iter().copied().reduce(|| f64::NEG_INFINITY, f64::max);
     largest + x.par_iter().map(|x| (x - largest).exp()).sum::<f64>().ln()
 }
 

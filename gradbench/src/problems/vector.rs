@@ -18,31 +18,24 @@ impl From<[f64; 3]> for Vector {
     }
 }
 
+/// Turns `point` about `rotation`, through an angle that is its length, by Rodrigues' formula.
 #[differentiate]
-impl Vector {
-    pub fn dot(self, other: Vector) -> f64 {
-        self.x * other.x + self.y * other.y + self.z * other.z
-    }
+pub fn rotate(point: Vector, rotation: Vector) -> Vector {
+    // The floor stands in for a branch at zero. Below it, the formula is `point + rotation × point` to rounding.
+    let angle = dot(rotation, rotation).max(1e-60).sqrt();
+    let axis = angle.recip() * rotation;
+    let (sin, cos) = angle.sin_cos();
+    cos * point + sin * cross(axis, point) + (1.0 - cos) * dot(axis, point) * axis
+}
 
-    pub fn cross(self, other: Vector) -> Vector {
-        Vector {
-            x: self.y * other.z - self.z * other.y,
-            y: self.z * other.x - self.x * other.z,
-            z: self.x * other.y - self.y * other.x,
-        }
-    }
+#[differentiate]
+fn dot(a: Vector, b: Vector) -> f64 {
+    a.x * b.x + a.y * b.y + a.z * b.z
+}
 
-    /// Turns about `rotation`, through an angle that is its length, by Rodrigues' formula.
-    pub fn rotated(self, rotation: Vector) -> Vector {
-        let angle = rotation.dot(rotation).sqrt();
-        if angle == 0.0 {
-            // There is no axis. The first-order term has the right value and the right slope.
-            return self + rotation.cross(self);
-        }
-        let axis = angle.recip() * rotation;
-        let (sin, cos) = angle.sin_cos();
-        cos * self + sin * axis.cross(self) + (1.0 - cos) * axis.dot(self) * axis
-    }
+#[differentiate]
+fn cross(a: Vector, b: Vector) -> Vector {
+    Vector { x: a.y * b.z - a.z * b.y, y: a.z * b.x - a.x * b.z, z: a.x * b.y - a.y * b.x }
 }
 
 #[differentiate]
