@@ -66,26 +66,26 @@ impl Library {
 
     /// The form of its type of this name.
     fn form(self, name: &str) -> Option<Form> {
-        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == 'x');
+        // `Matrix2x3`, `MatrixXx3` and `Matrix3xX` are all a `Matrix`.
+        let stem = name.split(|c: char| c.is_ascii_digit() || c == 'X').next().unwrap_or_default();
         let (stem, form) = [("ViewMut", Form::ViewMut), ("View", Form::View)]
             .into_iter()
             .find_map(|(ending, form)| Some((stem.trim_end_matches('D').strip_suffix(ending)?, form)))
             .unwrap_or((stem, Form::Owned));
-        // `Matrix` has lost its last letter with the `x` of `Matrix2x3`.
-        let bare = stem.trim_start_matches("Row").trim_start_matches(['D', 'S', 'O']).trim_end_matches('x');
+        
+        let bare = stem.trim_start_matches("Row").trim_start_matches(['D', 'S', 'O']);
         match (self, stem) {
             (Self::Ndarray, "Array" | "ArrayD" | "ArrayBase") | (Self::Complex, "Complex") => Some(form),
             (Self::Nalgebra, "Point" | "OPoint") => Some(Form::Point),
             (Self::Nalgebra, "Rotation") => Some(Form::Rotation),
             (Self::Nalgebra, "Unit" | "UnitVector") => Some(Form::Unit),
             (Self::Nalgebra, "LU" | "QR" | "Cholesky") => Some(Form::Decomposition),
-            (Self::Nalgebra, _) if ["Matri", "Vector"].contains(&bare) => {
+            (Self::Nalgebra, _) if ["Matrix", "Vector"].contains(&bare) => {
                 let is_fixed = form == Form::Owned
-                    && (name.ends_with(|c: char| c.is_ascii_digit())
-                        || name.trim_start_matches("Row").starts_with('S'));
+                    && !name.contains('X') && (name.ends_with(|c: char| c.is_ascii_digit()) || name.trim_start_matches("Row").starts_with('S'));
                 Some(if is_fixed { Form::Fixed } else { form })
             }
-            (Self::Nalgebra, _) if bare.starts_with("Matri") && bare.contains('X') => Some(form),
+            
             _ => None,
         }
     }

@@ -17,6 +17,9 @@ use crate::quoting::own_code;
 /// The longest argument list that `ad_runtime::fallback` has a stand-in for.
 const MOST_FALLBACK_ARGUMENTS: usize = 12;
 
+/// The longest tuple of adjoints that `ad_runtime::dispatch::Pad` makes.
+const MOST_PADDED: usize = 16;
+
 /// The most operands that a rule of `ad_runtime::library` takes.
 const MOST_RULED_OPERANDS: usize = 3;
 
@@ -68,7 +71,9 @@ pub(super) fn call(callee: &Callee, stmt: &Stmt, args: Vec<TokenStream>, _: &Var
             code!(span=> (#value, #twin, #idle))
         }
     };
-    if !is_tangent && callee.pulled != (0..count) {
+    if !is_tangent && callee.pulled.start == 0 && count <= MOST_PADDED {
+        tokens = (callee.pulled.end..count).fold(tokens, |results, _| code!(span=> __ad::calls::padded(#results)));
+    } else if !is_tangent && callee.pulled != (0..count) {
         let adjoints: Vec<_> = callee.pulled.clone().map(|position| format_ident!("__adjoint{position}")).collect();
         let [before, after] = [callee.pulled.start, count - callee.pulled.end].map(|count| vec![quote!(()); count]);
         tokens =
@@ -196,7 +201,8 @@ impl Call<'_> {
         let moved = if *may_move { place.clone() } else { code!(*span=> &#place) };
         let ignored = (0..arguments.len() + 1 + twins.len()).map(|_| code!(*span=> _: impl ::core::marker::Sized));
         let plain_arm = (!self.has_sweep).then(|| code!(*span=> if #gates.is('p') { #plain_arm } else));
-        let is_plain_value = |argument: &TokenStream| !argument.to_string().contains('|');
+        // A closure that is not itself the argument would lose the types of its parameters.
+        let is_plain_value = |argument: &TokenStream| !matches!(syn::parse2(argument.clone()), Ok(syn::Expr::Closure(_)));
         let ruled_arm = (Library::any_is_on()
             && twins.len() <= MOST_RULED_OPERANDS
             && arguments.iter().all(is_plain_value))

@@ -479,7 +479,7 @@ impl VisitMut for Resolver<'_, '_, '_> {
             self.leave_function();
         }
         self.survey.active |= super::intrinsics::is_intrinsic(&name);
-        self.survey.has_unknown_macros |= format.is_none() && name != "vec";
+        self.survey.has_unknown_macros |= format.is_none() && name != "vec" && !super::library::is_macro(&name);
         invocation.path.get_ident().cloned().inspect(|ident| self.note_macro(ident));
         let tokens = std::mem::take(&mut invocation.tokens);
         if let Ok(mut repeat) = syn::parse2::<syn::ExprRepeat>(quote!([#tokens])) {

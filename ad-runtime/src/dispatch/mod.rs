@@ -114,6 +114,55 @@ where
     }
 }
 
+/// A pullback with one more adjoint, for a passive variable. Unlike a closure, it has one type however
+/// often its statement is written.
+#[derive(Clone, Copy)]
+pub struct Padded<P>(P);
+
+/// See [`Padded`].
+#[inline(always)]
+pub fn padded<R, G, P>((value, twin, pullback): (R, G, P)) -> (R, G, Padded<P>) {
+    (value, twin, Padded(pullback))
+}
+
+/// A tuple of up to 15 fields.
+pub trait Pad {
+    /// The same, and then `()`.
+    type Padded;
+
+    /// Adds that.
+    fn pad(self) -> Self::Padded;
+}
+
+macro_rules! pad {
+    () => {};
+    ($_first:ident $($T:ident)*) => {
+        impl<$($T),*> Pad for ($($T,)*) {
+            type Padded = ($($T,)* (),);
+
+            #[inline(always)]
+            #[allow(non_snake_case)]
+            fn pad(self) -> Self::Padded {
+                let ($($T,)*) = self;
+                ($($T,)* (),)
+            }
+        }
+
+        pad!($($T)*);
+    };
+}
+
+pad!(A B C D E F G H I J K L M N O P);
+
+impl<M, Seed, P: Pullback<M, Seed, Adjoints: Pad>> Pullback<M, Seed> for Padded<P> {
+    type Adjoints = <P::Adjoints as Pad>::Padded;
+
+    #[inline(always)]
+    fn pull(self, cx: &mut Context<M>, seed: Seed) -> Self::Adjoints {
+        self.0.pull(cx, seed).pad()
+    }
+}
+
 /// The pullback of a library's rule, which has three operands, for a call that has `COUNT`.
 #[derive(Clone, Copy)]
 pub struct Leading<P, const COUNT: usize>(P);

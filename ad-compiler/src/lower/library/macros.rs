@@ -13,6 +13,11 @@ use crate::lower::macros::macro_name;
 use crate::lower::{Lowerer, Node, Value};
 use crate::ty::Ty;
 
+/// Whether a macro of this name only makes a library's value.
+pub(in crate::lower) fn is_macro(name: &str) -> bool {
+    library::of_macro(name).is_some() || name == "s" && Library::Ndarray.is_on()
+}
+
 /// The expressions between the commas, for each part between the semicolons.
 fn rows(invocation: &Macro) -> Option<Vec<Vec<Expr>>> {
     let row = |input: ParseStream| {

@@ -16,6 +16,7 @@ use crate::declarations::library::{Dense, Form, Library};
 use crate::ir::{Argument, Effect, Operand, OperationKind, Target, code};
 use crate::ty::Ty;
 pub(super) use items::Wholes;
+pub(super) use macros::is_macro;
 
 /// Methods that only ndarray has, by which a receiver of unknown type is known to be an array.
 const ONLY_OF_ARRAYS: [&str; 19] = [

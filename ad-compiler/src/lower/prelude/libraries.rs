@@ -22,8 +22,8 @@ const ARRAY_METHODS: Table = &[
         None => this.iter_mut().for_each(f),
     }"),
     ("par_map_inplace", "|this, f| match this.as_slice_memory_order_mut() {
-        Some(all) => __ad_parallel!(all.iter_mut()).for_each(f),
-        None => __ad_parallel!(this.iter_mut()).for_each(f),
+        Some(all) => { let each = __ad_parallel!(all.iter_mut()); each.for_each(f) }
+        None => { let each = __ad_parallel!(this.iter_mut()); each.for_each(f) }
     }"),
     ("mapv_inplace", "|this, f| this.map_inplace(|element| *element = f(element.clone()))"),
     ("par_mapv_inplace", "|this, f| this.par_map_inplace(|element| *element = f(element.clone()))"),

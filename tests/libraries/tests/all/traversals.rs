@@ -1,0 +1,95 @@
+//! ndarray's iterators, closures and `Zip`, sequential and parallel.
+
+use ndarray::parallel::par_azip;
+use ndarray::prelude::*;
+use ndarray::{Zip, azip};
+use rayon::prelude::*;
+use rayon_ad::{Differentiable, differentiate};
+
+use crate::arrays::{matrix, vector};
+
+#[differentiate]
+fn iterators(a: &Array2<f64>) -> f64 {
+    let mut total = a.t().iter().enumerate().map(|(k, v)| v * k as f64).sum::<f64>();
+    for ((i, j), &v) in a.indexed_iter() {
+        total += v * a[[2 - i, j]];
+    }
+    for (row, next) in a.rows().into_iter().zip(a.outer_iter().skip(1)) {
+        total += row.dot(&next);
+    }
+    for v in &a.column(1) {
+        total *= v;
+    }
+    total + a.windows((2, 2)).into_iter().map(|w| w.product()).sum::<f64>() + a.row(0).to_owned().into_iter().fold(0.0, |s, v| s * v + v)
+}
+
+#[differentiate]
+fn closures(a: &mut Array2<f64>, k: f64) -> Array2<f64> {
+    a.mapv_inplace(|v| v * k);
+    a.slice_mut(s![.., ..;2]).map_inplace(|v| *v = v.sin());
+    let largest = a.fold_axis(Axis(0), f64::MIN, |&m, &v| m.max(v));
+    a.zip_mut_with(&largest, |v, m| *v /= m);
+    let mut count = 0.0;
+    let counted = a.t().map(|v| {
+        count += k;
+        v * count
+    });
+    counted * a.slice(s![..;-1, ..;-2]).mapv(f64::exp).fold(0.0, |s, v| s + v)
+}
+
+#[differentiate]
+fn zips(a: &Array2<f64>, row: &Array1<f64>, k: f64) -> (Array2<f64>, Array1<f64>) {
+    let mut out = Array2::zeros(a.raw_dim());
+    Zip::indexed(&mut out).and(a).and_broadcast(row).for_each(|(i, j), out, &v, r| *out = v * r * (i + j) as f64);
+    azip!((out in &mut out, &v in a) *out += k * v);
+    par_azip!((index (i, _), out in &mut out) *out *= row[i]);
+    let mut sums = Array1::zeros(a.nrows());
+    Zip::from(a.rows()).and(out.rows()).map_assign_into(&mut sums, |x, y| x.dot(&y));
+    let total = Zip::from(a).and(&out).par_fold(|| 0.0, |s, x, y| s + x * y, |s, t| s + t);
+    (Zip::from(a.t()).and(out.t()).map_collect(|x, y| x * y + total), sums)
+}
+
+#[derive(Clone, Differentiable)]
+struct Layer {
+    weights: Array2<f64>,
+    bias: Array1<f64>,
+}
+
+#[differentiate]
+impl Layer {
+    fn apply(&self, input: ArrayView1<f64>) -> Array1<f64> {
+        (self.weights.dot(&input) + &self.bias).mapv(f64::tanh)
+    }
+}
+
+#[differentiate]
+fn parallel_rows(layer: &Layer, batch: &Array2<f64>) -> f64 {
+    let mut hidden = Array2::zeros((batch.nrows(), layer.bias.len()));
+    hidden.axis_iter_mut(Axis(0)).into_par_iter().zip(batch.axis_iter(Axis(0))).for_each(|(mut out, input)| out.assign(&layer.apply(input)));
+    hidden.axis_iter_mut(Axis(1)).into_par_iter().enumerate().for_each(|(j, mut column)| column *= layer.bias[j]);
+    let copy = layer.clone();
+    let mut smooth = Array2::zeros((hidden.nrows() - 2, hidden.ncols() - 1));
+    Zip::from(&mut smooth).and(hidden.windows((3, 2))).par_for_each(|out, window| *out = window.sum() * copy.weights[[0, 1]]);
+    smooth.par_iter().map(|v| v * v).sum()
+}
+
+fn layer() -> Layer {
+    Layer { weights: matrix(6, 7) - 0.8, bias: vector(6) }
+}
+
+crate::checked! {
+    iterators(&matrix(3, 4));
+    closures(&mut matrix(3, 4), 0.7);
+    zips(&matrix(3, 4), &vector(4), 0.7);
+    parallel_rows(&layer(), &matrix(40, 7));
+}
+
+#[test]
+fn no_bit_depends_on_the_threads() {
+    let gradient = |threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| parallel_rows::gradient(&layer(), &matrix(3000, 7)))
+    };
+    assert_eq!(gradient(1), gradient(2));
+    assert_eq!(gradient(1), gradient(7));
+}
