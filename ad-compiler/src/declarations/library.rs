@@ -72,7 +72,7 @@ impl Library {
             .into_iter()
             .find_map(|(ending, form)| Some((stem.trim_end_matches('D').strip_suffix(ending)?, form)))
             .unwrap_or((stem, Form::Owned));
-        
+
         let bare = stem.trim_start_matches("Row").trim_start_matches(['D', 'S', 'O']);
         match (self, stem) {
             (Self::Ndarray, "Array" | "ArrayD" | "ArrayBase") | (Self::Complex, "Complex") => Some(form),
@@ -82,10 +82,12 @@ impl Library {
             (Self::Nalgebra, "LU" | "QR" | "Cholesky") => Some(Form::Decomposition),
             (Self::Nalgebra, _) if ["Matrix", "Vector"].contains(&bare) => {
                 let is_fixed = form == Form::Owned
-                    && !name.contains('X') && (name.ends_with(|c: char| c.is_ascii_digit()) || name.trim_start_matches("Row").starts_with('S'));
+                    && !name.contains('X')
+                    && (name.ends_with(|c: char| c.is_ascii_digit())
+                        || name.trim_start_matches("Row").starts_with('S'));
                 Some(if is_fixed { Form::Fixed } else { form })
             }
-            
+
             _ => None,
         }
     }

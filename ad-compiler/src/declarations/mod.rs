@@ -61,6 +61,8 @@ pub(crate) struct Function {
     pub(crate) types: Types,
     /// Whether it belongs to a trait, so that another body may be the one that runs.
     pub(crate) is_of_trait: bool,
+    /// The `impl` or the trait that it is in, without any functions.
+    pub(crate) header: Option<Rc<Item>>,
 }
 
 impl Function {
@@ -308,6 +310,18 @@ impl Types {
         Some((scope, self.parse(text)?))
     }
 
+    /// Whether it is known to be a struct that derives `Differentiable` and `Copy`, and so has a twin that is `Copy`.
+    pub(crate) fn is_copied_struct(&self, ty: &Ty) -> bool {
+        let Ty::Named(nominal) = ty else { return false };
+        self.declaration(nominal).is_some_and(|(_, item)| {
+            matches!(&*item, Item::Struct(declared)
+                if is_derived(&item)
+                    && declared.attrs.iter().any(|attribute| attribute.path().is_ident("derive") && generics::mentions(attribute, "Copy"))
+                    && declared.generics.type_params().count() == nominal.arguments.len()
+                    && nominal.arguments.iter().all(|argument| *argument == Ty::Float))
+        })
+    }
+
     /// The field `member` of a struct, or of the variant of an enum.
     pub(crate) fn field(&self, owner: &Ty, variant: &str, member: &syn::Member) -> Option<Field> {
         if let Some(dense) = Dense::of(owner).filter(|dense| dense.library.is_on()) {
@@ -334,9 +348,12 @@ impl Types {
 
     /// The result of the operator whose trait is `name`, on operands of these types.
     pub(crate) fn operator(&self, name: &str, operands: &[Ty]) -> Ty {
-        if let Some(result) = library::operator(name, operands) {
-            return result;
-        }
+        let declared = || Some(self.operator_function(name, operands)?.result());
+        library::operator(name, operands).or_else(declared).unwrap_or_default()
+    }
+
+    /// Its function.
+    pub(crate) fn operator_function(&self, name: &str, operands: &[Ty]) -> Option<Function> {
         let suits = |function: &Function| {
             let own = function
                 .types
@@ -350,8 +367,6 @@ impl Types {
             [Ty::Float, other] => self.method_among(&Ty::Float, other, &name.to_lowercase(), suits),
             _ => self.method(&operands[0], &name.to_lowercase(), suits),
         }
-        .map(|function| function.result())
-        .unwrap_or_default()
     }
 
     /// The type of `base[key]`, without any part that would have to be confirmed.
@@ -435,7 +450,8 @@ impl Types {
                 Item::Trait(declaration) => (&declaration.attrs, true),
                 _ => return None,
             };
-            found.extend(Some(Self::described(function.clone(), attrs, types, is_of_trait)).filter(&suits));
+            let function = Self::described(function.clone(), attrs, types, is_of_trait);
+            found.extend(Some(Function { header: Some(header), ..function }).filter(&suits));
         }
         found.pop().filter(|_| found.is_empty())
     }
@@ -448,7 +464,7 @@ impl Types {
         let inert = ["doc", "inline", "allow", "expect", "must_use", "cfg", "cold", "track_caller"];
         let is_plain =
             outer.iter().chain(&syntax.attrs).all(|attribute| inert.iter().any(|name| attribute.path().is_ident(name)));
-        Function { syntax, options, is_plain, types, is_of_trait }
+        Function { syntax, options, is_plain, types, is_of_trait, header: None }
     }
 
     /// The impls for `owner` that stand beside the declared type `near` or beside the annotated

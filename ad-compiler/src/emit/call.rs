@@ -202,7 +202,8 @@ impl Call<'_> {
         let ignored = (0..arguments.len() + 1 + twins.len()).map(|_| code!(*span=> _: impl ::core::marker::Sized));
         let plain_arm = (!self.has_sweep).then(|| code!(*span=> if #gates.is('p') { #plain_arm } else));
         // A closure that is not itself the argument would lose the types of its parameters.
-        let is_plain_value = |argument: &TokenStream| !matches!(syn::parse2(argument.clone()), Ok(syn::Expr::Closure(_)));
+        let is_plain_value =
+            |argument: &TokenStream| !matches!(syn::parse2(argument.clone()), Ok(syn::Expr::Closure(_)));
         let ruled_arm = (Library::any_is_on()
             && twins.len() <= MOST_RULED_OPERANDS
             && arguments.iter().all(is_plain_value))

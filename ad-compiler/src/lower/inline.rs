@@ -23,4 +23,17 @@ impl<'a> Lowerer<'a, '_> {
         let Inlining {} = self.inlining;
         None
     }
+
+    /// The same for an operator, which assigns to any `place`.
+    pub(super) fn inlined_operator(
+        &mut self,
+        _: &str,
+        _: Option<&Place>,
+        _: &[crate::ir::Operand],
+        _: Span,
+    ) -> Option<crate::ir::Operand> {
+        None
+    }
+
+    pub(super) fn keep_fields_in_registers(&mut self) {}
 }

@@ -155,6 +155,8 @@ struct Lowerer<'a, 'f> {
     /// Inside an elementwise parallel loop, its first variable. The loop can change no earlier one.
     first_in_task: Option<Var>,
     inlining: inline::Inlining,
+    /// The twins of struct expressions, and what was put in each field.
+    made: HashMap<Var, Vec<(usize, Operand)>>,
     /// What each closure among the parameters returns.
     closure_results: HashMap<Var, Ty>,
     program: Program,
@@ -240,6 +242,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             first_in_task: None,
             closure_results: HashMap::new(),
             inlining: Default::default(),
+            made: HashMap::new(),
             program,
             regions: Vec::new(),
             serial: 0,
@@ -288,6 +291,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         self.program.body = body;
         overloaded::restrict_captured_receivers(&mut self.program.body, &self.program.vars);
         steady::hoist(&mut self.program.body, &self.steady, &self.program.vars);
+        self.keep_fields_in_registers();
         self.forget_names();
         (self.program, self.errors)
     }

@@ -317,6 +317,9 @@ impl<'a> Lowerer<'a, '_> {
         plain: impl FnOnce(&[Var]) -> TokenStream,
         span: Span,
     ) -> Operand {
+        if let Some(result) = self.inlined_operator(name, place, operands, span) {
+            return result;
+        }
         let (mut prepared, passive) = (Prepared::default(), self.vars().passive());
         if let Some(place) = place {
             let address = self.address(place).unwrap_or(passive);

@@ -28,13 +28,25 @@ fn arithmetic(a: &Array2<f64>, row: &Array1<f64>, k: f64) -> Array2<f64> {
 
 #[differentiate]
 fn elementwise_math(a: &Array1<f64>, k: f64) -> Array1<f64> {
-    a.exp() + a.ln() * a.sqrt() + a.sin() / a.cosh() + a.powi(3) + a.powf(k) + a.pow2() + (a - 0.8).abs() + a.clamp(0.5, k) + a.recip().tanh()
+    a.exp()
+        + a.ln() * a.sqrt()
+        + a.sin() / a.cosh()
+        + a.powi(3)
+        + a.powf(k)
+        + a.pow2()
+        + (a - 0.8).abs()
+        + a.clamp(0.5, k)
+        + a.recip().tanh()
 }
 
 #[differentiate]
 fn reductions(a: &Array2<f64>) -> (f64, Array1<f64>, Array1<f64>) {
     let whole = a.sum() * a.mean().unwrap() + a.product() + a.var(1.0) + a.std(0.0);
-    (whole, a.sum_axis(Axis(0)) * a.var_axis(Axis(0), 0.0), a.mean_axis(Axis(1)).unwrap() + a.std_axis(Axis(1), 1.0) + a.product_axis(Axis(1)))
+    (
+        whole,
+        a.sum_axis(Axis(0)) * a.var_axis(Axis(0), 0.0),
+        a.mean_axis(Axis(1)).unwrap() + a.std_axis(Axis(1), 1.0) + a.product_axis(Axis(1)),
+    )
 }
 
 #[differentiate]
@@ -52,9 +64,14 @@ fn products(a: &Array2<f64>, x: &Array1<f64>) -> f64 {
 fn views(a: &Array2<f64>) -> f64 {
     let reversed = a.slice(s![..;-1, 1..;2]);
     let (top, bottom) = a.view().split_at(Axis(0), 1);
-    let parts = reversed[[0, 1]] * reversed.row(1)[0] + top.sum() * bottom.diag().sum() + a.slice(s![a.nrows() - 1, ..]).dot(&a.row(0));
+    let parts = reversed[[0, 1]] * reversed.row(1)[0]
+        + top.sum() * bottom.diag().sum()
+        + a.slice(s![a.nrows() - 1, ..]).dot(&a.row(0));
     let picked = a.get((1, 2)).unwrap() * a.first().unwrap() * a.last().unwrap() + a.as_slice().unwrap()[3];
-    parts + picked + a.index_axis(Axis(1), 2).to_owned().into_shape_with_order((1, 3)).unwrap()[[0, 1]].powi(2) + a.t().to_owned().reversed_axes()[[2, 1]].exp()
+    parts
+        + picked
+        + a.index_axis(Axis(1), 2).to_owned().into_shape_with_order((1, 3)).unwrap()[[0, 1]].powi(2)
+        + a.t().to_owned().reversed_axes()[[2, 1]].exp()
 }
 
 #[differentiate]
@@ -71,9 +88,13 @@ fn stores(a: &mut Array2<f64>, row: ArrayView1<f64>, k: f64) {
 
 #[differentiate]
 fn constructors(x: &[f64]) -> (Array2<f64>, Array1<f64>) {
-    let listed = Array::from_shape_vec((2, 2).f(), x[..4].to_vec()).unwrap() + array![[x[0], 1.0], [x[1] * x[2], x[3]]] * Array2::from_diag(&arr1(&x[..2]));
-    let filled = Array2::from_elem((2, 2), x[4]) * Array2::from_shape_fn((2, 2).f(), |(i, j)| x[i] * x[2 + j]) + ArrayView::from_shape((2, 2), &x[1..]).unwrap();
-    let line = Array1::linspace(x[0], x[1], 5) * Array1::from_vec(x.to_vec()) + Array::from_iter(x.iter().map(|v| v * v)) + Array1::from(x.to_vec()) * aview1(x);
+    let listed = Array::from_shape_vec((2, 2).f(), x[..4].to_vec()).unwrap()
+        + array![[x[0], 1.0], [x[1] * x[2], x[3]]] * Array2::from_diag(&arr1(&x[..2]));
+    let filled = Array2::from_elem((2, 2), x[4]) * Array2::from_shape_fn((2, 2).f(), |(i, j)| x[i] * x[2 + j])
+        + ArrayView::from_shape((2, 2), &x[1..]).unwrap();
+    let line = Array1::linspace(x[0], x[1], 5) * Array1::from_vec(x.to_vec())
+        + Array::from_iter(x.iter().map(|v| v * v))
+        + Array1::from(x.to_vec()) * aview1(x);
     (listed * filled, line.to_vec().into_iter().rev().collect::<Array1<f64>>())
 }
 

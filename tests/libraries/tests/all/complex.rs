@@ -22,8 +22,19 @@ fn arithmetic(z: Complex64, w: &Complex64, k: f64) -> Complex64 {
 #[differentiate]
 fn functions(z: Complex64, w: Complex64, k: f64) -> Complex64 {
     let (radius, angle) = w.to_polar();
-    z.exp() * z.ln() + z.sqrt() / w.inv() + z.sin() * z.cos() + z.tan() + z.sinh() * z.cosh() + z.tanh() + z.atan()
-        + z.powi(-3) + z.powu(2) + z.powf(k) + z.powc(w) + Complex::cis(k).scale(radius) + Complex::from_polar(z.norm_sqr(), angle).unscale(k)
+    z.exp() * z.ln()
+        + z.sqrt() / w.inv()
+        + z.sin() * z.cos()
+        + z.tan()
+        + z.sinh() * z.cosh()
+        + z.tanh()
+        + z.atan()
+        + z.powi(-3)
+        + z.powu(2)
+        + z.powf(k)
+        + z.powc(w)
+        + Complex::cis(k).scale(radius)
+        + Complex::from_polar(z.norm_sqr(), angle).unscale(k)
 }
 
 #[differentiate]
@@ -34,7 +45,9 @@ fn generic<T: num_traits::Float>(z: Complex<T>, k: T) -> T {
 #[differentiate]
 fn spectrum(signal: &Array1<f64>, shift: f64) -> Array1<Complex64> {
     let turned = signal.mapv(|v| Complex64::from_polar(v, shift));
-    Array1::from_shape_fn(3, |k| turned.iter().enumerate().map(|(n, z)| z * Complex64::cis((k * n) as f64)).sum::<Complex64>() * turned[k])
+    Array1::from_shape_fn(3, |k| {
+        turned.iter().enumerate().map(|(n, z)| z * Complex64::cis((k * n) as f64)).sum::<Complex64>() * turned[k]
+    })
 }
 
 crate::checked! {

@@ -21,7 +21,8 @@ fn inverse(a: &DMatrix<f64>) -> (DMatrix<f64>, f64) {
 
 #[differentiate]
 fn fixed(a: Matrix3<f64>, b: Matrix2<f64>, v: &Vector3<f64>) -> Vector3<f64> {
-    a.lu().solve(v).unwrap() * a.determinant() * b.determinant() + a.qr().solve(v).unwrap() * b.try_inverse().unwrap().sum()
+    a.lu().solve(v).unwrap() * a.determinant() * b.determinant()
+        + a.qr().solve(v).unwrap() * b.try_inverse().unwrap().sum()
 }
 
 #[differentiate]
@@ -59,5 +60,9 @@ crate::checked! {
 fn a_singular_matrix_has_cofactors() {
     let (value, gradient) = determinant::gradient(&DMatrix::from_diagonal(&nalgebra::dvector![2.0, 0.0, 3.0, 5.0]));
     assert_eq!(value, 0.0);
-    assert_relative_eq!(gradient.as_slice(), DMatrix::from_diagonal(&nalgebra::dvector![0.0, 30.0, 0.0, 0.0]).as_slice(), epsilon = 1e-12);
+    assert_relative_eq!(
+        gradient.as_slice(),
+        DMatrix::from_diagonal(&nalgebra::dvector![0.0, 30.0, 0.0, 0.0]).as_slice(),
+        epsilon = 1e-12
+    );
 }

@@ -20,7 +20,9 @@ fn iterators(a: &Array2<f64>) -> f64 {
     for v in &a.column(1) {
         total *= v;
     }
-    total + a.windows((2, 2)).into_iter().map(|w| w.product()).sum::<f64>() + a.row(0).to_owned().into_iter().fold(0.0, |s, v| s * v + v)
+    total
+        + a.windows((2, 2)).into_iter().map(|w| w.product()).sum::<f64>()
+        + a.row(0).to_owned().into_iter().fold(0.0, |s, v| s * v + v)
 }
 
 #[differentiate]
@@ -65,11 +67,17 @@ impl Layer {
 #[differentiate]
 fn parallel_rows(layer: &Layer, batch: &Array2<f64>) -> f64 {
     let mut hidden = Array2::zeros((batch.nrows(), layer.bias.len()));
-    hidden.axis_iter_mut(Axis(0)).into_par_iter().zip(batch.axis_iter(Axis(0))).for_each(|(mut out, input)| out.assign(&layer.apply(input)));
+    hidden
+        .axis_iter_mut(Axis(0))
+        .into_par_iter()
+        .zip(batch.axis_iter(Axis(0)))
+        .for_each(|(mut out, input)| out.assign(&layer.apply(input)));
     hidden.axis_iter_mut(Axis(1)).into_par_iter().enumerate().for_each(|(j, mut column)| column *= layer.bias[j]);
     let copy = layer.clone();
     let mut smooth = Array2::zeros((hidden.nrows() - 2, hidden.ncols() - 1));
-    Zip::from(&mut smooth).and(hidden.windows((3, 2))).par_for_each(|out, window| *out = window.sum() * copy.weights[[0, 1]]);
+    Zip::from(&mut smooth)
+        .and(hidden.windows((3, 2)))
+        .par_for_each(|out, window| *out = window.sum() * copy.weights[[0, 1]]);
     smooth.par_iter().map(|v| v * v).sum()
 }
 
