@@ -122,7 +122,7 @@ fn windows_stencil(x: &[f64]) -> f64 {
 
 #[differentiate]
 fn clamped_stencil(x: &[f64]) -> f64 {
-    let n: usize = side(x.len());
+    let n = side(x.len());
     let row = |r: usize| {
         let (up, down, mut sum) = (r.saturating_sub(1), (r + 1).min(n - 1), 0.0);
         for c in 0..n {
@@ -152,7 +152,7 @@ fn neighbour_list(x: &[f64]) -> f64 {
 
 #[differentiate]
 fn matrix_product(x: &[f64]) -> f64 {
-    let n: usize = side(x.len() / 25);
+    let n = side(x.len() / 25);
     let (a, b) = x.split_at(n * n);
     let row = |i: usize| (0..n).map(|j| (0..n).map(|k| a[i * n + k] * b[k * n + j]).sum::<f64>().powi(2)).sum::<f64>();
     (0..n).into_par_iter().map(row).sum()

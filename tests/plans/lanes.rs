@@ -273,6 +273,40 @@ compared! {
 }
 
 #[test]
+fn structs_and_methods_run_in_lockstep() {
+    #[derive(Clone, Copy, rayon_ad::Differentiable)]
+    struct Point {
+        x: f64,
+        y: f64,
+    }
+    #[rayon_ad::differentiate]
+    impl Point {
+        fn dot(&self, other: Point) -> f64 {
+            self.x * other.x + self.y * other.y
+        }
+        fn scale(&mut self, by: f64) {
+            self.x *= by;
+        }
+    }
+    #[rayon_ad::differentiate]
+    fn f(x: &[f64]) -> f64 {
+        let points: Vec<Point> = x.windows(2).map(|w| Point { x: w[0], y: w[1] }).collect();
+        let (first, mut carried, mut sum) = (&points[0], points[1], 0.0);
+        for point in &points {
+            let mut own = *point;
+            own.scale(first.dot(*point).sin());
+            sum += own.dot(*first).cos();
+        }
+        for point in &points {
+            carried.scale(point.y.cos());
+            sum += carried.x.sin();
+        }
+        sum + points.par_iter().map(|point| first.dot(*point).exp()).sum::<f64>()
+    }
+    f::check(&crate::support::values(40, 0.3));
+}
+
+#[test]
 fn a_zero_factor_wins_on_every_lane() {
     #[rayon_ad::differentiate]
     fn f(x: &[f32], weights: &[f32]) -> f32 {

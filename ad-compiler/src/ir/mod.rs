@@ -73,6 +73,7 @@ pub(crate) struct Label(pub(crate) usize);
 
 /// Each variant's note gives its arguments and, after the arrow, what it defines.
 #[derive(Clone)]
+#[allow(clippy::large_enum_variant, reason = "a box would save little, and keep patterns from looking inside a call")]
 pub(crate) enum Op {
     /// A Rust expression, with no reverse.
     Plain(Template, Effect, Shape),

@@ -28,6 +28,12 @@ pub fn dispatch<R>(body: impl FnOnce() -> R) -> R {
     } else if let Some(avx2) = avx2() {
         return avx2.vectorize(body);
     }
+    on_baseline(body)
+}
+
+/// Its own frame, so that a recursive caller does not hold the buffers of a loop at every depth.
+#[inline(never)]
+fn on_baseline<R>(body: impl FnOnce() -> R) -> R {
     body()
 }
 

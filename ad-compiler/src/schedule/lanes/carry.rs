@@ -42,7 +42,8 @@ impl Cutter<'_> {
     fn can_repeat(&self, stmt: &Stmt) -> bool {
         let &[out] = &stmt.outs[..] else { return false };
         let is_pure = match stmt.op {
-            Op::Plain(_, Effect::Derived | Effect::Pure, _) | Op::Address(_) | Op::Copy => true,
+            Op::Plain(_, Effect::Derived | Effect::Pure, _) | Op::Copy => true,
+            Op::Address(step) => !step.follows_links(),
             // A `&mut` that an iterator hands out.
             Op::Plain(_, Effect::Reads, _) => {
                 self.vars[out].ty.is_mutable_ref() && stmt.args.iter().all(|&arg| self.vars[arg].ty.is_frozen())

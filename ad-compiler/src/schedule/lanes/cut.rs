@@ -7,8 +7,9 @@ use super::super::{Blocked, Strides};
 use crate::ir::{Addresses, Effect, LoopKind, Op, OperationKind, Region, Role, Shape, Stmt, Var, Vars, code};
 use crate::ty::Ty;
 
-/// Each kernel takes a few kilobytes of stack.
+/// Each kernel takes a few kilobytes of stack, and each buffer one or two.
 const MOST_KERNELS: usize = 32;
+const MOST_BUFFERS: usize = 96;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum Cuts {
@@ -167,7 +168,7 @@ impl<'c> Cutter<'c> {
             cut,
         };
         let pieces = cutter.region(&body.stmts)?;
-        Some(Cut { pieces, ..cutter.cut })
+        (cutter.cut.buffers.len() <= MOST_BUFFERS).then_some(Cut { pieces, ..cutter.cut })
     }
 
     fn region(&mut self, stmts: &[Stmt]) -> Option<Vec<Piece>> {

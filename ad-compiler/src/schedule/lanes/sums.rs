@@ -35,11 +35,11 @@ impl Scheduler<'_> {
                 targets.insert(target, Some((stmt.op.clone(), term)));
             }
             (Op::Plain(_, _, Shape::Write | Shape::AddAssign), &[target, _])
-                if is_common(target) && self.vars[target].ty == Ty::Float =>
+                if is_common(target)
+                    && self.vars[target].ty == Ty::Float
+                    && stmt.access().is_some_and(|access| access.is_whole && access.kind == AccessKind::Sum) =>
             {
-                if stmt.access().is_some_and(|access| access.is_whole && access.kind == AccessKind::Sum) {
-                    targets.insert(target, None);
-                }
+                targets.insert(target, None);
             }
             _ => {}
         });
