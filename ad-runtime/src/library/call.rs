@@ -19,7 +19,7 @@ const MANY_FLOATS: usize = 32;
 pub struct Computed<R>(PhantomData<R>);
 
 impl<R> Default for Computed<R> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn default() -> Self {
         Self(PhantomData)
     }
@@ -58,7 +58,7 @@ macro_rules! outcome {
         {
             type Numbers = Self;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn numbers(&self) -> Option<&Self> {
                 Some(self)
             }
@@ -75,7 +75,7 @@ macro_rules! optional {
         impl<F: Scalar, X: Outcome<F>, $($generics)*> Outcome<F> for $Type {
             type Numbers = X::Numbers;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn numbers(&self) -> Option<&X::Numbers> {
                 self.iter().next()?.numbers()
             }
@@ -112,7 +112,7 @@ pub struct Started<R, F, Inputs, Twins> {
     rule: PhantomData<R>,
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn keep<Reads: Reading, X: Numbers<F> + ?Sized, F: Scalar, M: Mode>(
     value: &X,
     is_read: bool,
@@ -125,7 +125,7 @@ fn keep<Reads: Reading, X: Numbers<F> + ?Sized, F: Scalar, M: Mode>(
 
 impl<R: Rule> Computed<R> {
     /// Tells rustc the twins of a method's arguments.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn tie<A, B: Argument, C: Argument, G, M: Mode>(
         self,
         _: (&A, &B, &C),
@@ -136,7 +136,7 @@ impl<R: Rule> Computed<R> {
     }
 
     /// Runs before the library's function, which may consume or change the operands.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[expect(clippy::type_complexity, reason = "it is one input for each operand")]
     pub fn start<
         F: Scalar,
@@ -171,7 +171,7 @@ impl<R: Rule> Computed<R> {
 }
 
 /// The cells of a twin: elsewhere, or else in `slot`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn cells_of<G: Floats<F, M>, F: Scalar, M: Mode>(handle: G::Handle, slot: &Slot<G>) -> Span<Real<F, M>> {
     handle.elsewhere().unwrap_or_else(|| G::floats(slot.at()))
 }
@@ -180,7 +180,7 @@ impl<R: Rule, F: Scalar, A: Known<F>, B: Known<F>, C: Known<F>, HA, HB, HC, G: T
     Started<R, F, (Operand<A, HA, G>, Operand<B, HB, K>, Operand<C, HC, H>), (G, K, H)>
 {
     /// Takes what the library's function returned.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[expect(clippy::type_complexity, reason = "it is one input for each operand")]
     pub fn finish<V: Outcome<F, Twins: Family<In<M>: Floats<F, M>>>, M: Mode>(
         mut self,
@@ -244,7 +244,7 @@ where
 {
     type Adjoints = (G::Bar, K::Bar, H::Bar);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn pull(self, cx: &mut Context<M>, seed: Seed) -> Self::Adjoints {
         let Self((a, b, c), Operand(Some(result), output, _), _) = self else { return Total::zero() };
         let slots = (Slot::<G>::default(), Slot::<K>::default(), Slot::<H>::default(), Slot::<T>::default());
@@ -257,7 +257,7 @@ where
 }
 
 /// Applies the rule, or its transpose. The last `cells` are the result's.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn chain<R: Rule, F: Scalar, M: Mode>(
     deferred: &mut Deferred,
     cells: [Span<Real<F, M>>; 4],
@@ -288,7 +288,7 @@ fn chain<R: Rule, F: Scalar, M: Mode>(
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn links<R: Rule, F: Scalar, M: Mode>(
     deferred: &mut Deferred,
     cells: [Span<Real<F, M>>; 4],
@@ -302,7 +302,7 @@ fn links<R: Rule, F: Scalar, M: Mode>(
                 cells[$k],
                 operands.$k,
                 $k != 0 || matches!(R::TARGET, Target::Result),
-                #[inline(always)]
+                #[cfg_attr(not(debug_assertions), inline(always))]
                 |from, own| {
                     let (mut operands, overwrites) = (operands, $k == 0 && matches!(R::TARGET, Target::EachElement));
                     operands.$k = own;
@@ -323,7 +323,7 @@ fn links<R: Rule, F: Scalar, M: Mode>(
 }
 
 /// Lends `work` cells that only this task adds to, in place of `cells`, and their layout.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn with_cells<L: Layout, F: Scalar, M: Mode>(
     deferred: &mut Deferred,
     mut cells: Span<Real<F, M>>,
@@ -346,13 +346,13 @@ fn with_cells<L: Layout, F: Scalar, M: Mode>(
     }
     Side::scratch(
         if is_direct { 0 } else { count },
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         |sums| {
             let (side, packed) = if is_direct { (Side::of(cells), layout) } else { (sums, layout.packed()) };
             work(side, packed);
             if !is_direct {
                 layout.each(
-                    #[inline(always)]
+                    #[cfg_attr(not(debug_assertions), inline(always))]
                     |index| Real::add(deferred, cells.at(layout.offset(index)), sums.get(packed.offset(index))),
                 );
             }

@@ -7,7 +7,7 @@ pub const MOST_AXES: usize = 6;
 pub type Index = [usize; MOST_AXES];
 
 /// The index of row `i` and column `j`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn at(i: usize, j: usize) -> Index {
     [i, j, 0, 0, 0, 0]
 }
@@ -25,45 +25,45 @@ pub trait Layout: Copy + Send + Sync + 'static {
     fn stride(&self, axis: usize) -> isize;
 
     /// The offset of the element whose index is all zeros.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn first(&self) -> usize {
         0
     }
 
     /// The same lengths, with the elements in order and no gaps.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn packed(&self) -> Self {
         *self
     }
 
     /// The number of axes that the library gives it. An argument that is an axis or an integer has its value here.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn number(&self) -> isize {
         Self::RANK as isize
     }
 
     /// The number of elements.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn count(&self) -> usize {
         (0..Self::RANK).map(|axis| self.dim(axis)).product()
     }
 
     /// The number of places from the lowest element to the highest.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn extent(&self) -> usize {
         let reach = |axis| self.stride(axis).unsigned_abs() * (self.dim(axis) - 1);
         if self.count() == 0 { 0 } else { 1 + (0..Self::RANK).map(reach).sum::<usize>() }
     }
 
     /// The distance of an element from the lowest.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn offset(&self, index: Index) -> usize {
         (0..Self::RANK)
             .fold(self.first(), |offset, axis| offset.wrapping_add_signed(index[axis] as isize * self.stride(axis)))
     }
 
     /// The index of element number `k`, counting only the axes from `start` on.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn nth(&self, mut k: usize, start: usize) -> Index {
         let mut index = [0; MOST_AXES];
         for (axis, position) in index.iter_mut().enumerate().take(Self::RANK).skip(start) {
@@ -73,7 +73,7 @@ pub trait Layout: Copy + Send + Sync + 'static {
     }
 
     /// Visits each index in order.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn each(&self, mut visit: impl FnMut(Index)) {
         for line in 0..(1..Self::RANK).map(|axis| self.dim(axis)).product() {
             let mut index = self.nth(line, 1);
@@ -85,7 +85,7 @@ pub trait Layout: Copy + Send + Sync + 'static {
     }
 
     /// The first two axes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn plane(&self) -> Strides<2> {
         Strides {
             dims: [self.dim(0), self.dim(1)],
@@ -103,12 +103,12 @@ pub struct Packed<const R: usize, const C: usize>;
 impl<const R: usize, const C: usize> Layout for Packed<R, C> {
     const RANK: usize = if C != 1 { 2 } else { (R != 1) as usize };
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn dim(&self, axis: usize) -> usize {
         [R, C, 1][axis.min(2)]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn stride(&self, axis: usize) -> isize {
         if self.dim(axis) == 1 { 0 } else { [1, R as isize][axis] }
     }
@@ -125,7 +125,7 @@ pub struct Strides<const N: usize> {
 
 impl<const N: usize> Strides<N> {
     /// `axes` are the length and the stride of each.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(axes: impl IntoIterator<Item = (usize, isize)>) -> Self {
         let mut layout = Self { dims: [1; N], strides: [0; N], first: 0, rank: 0 };
         for (dim, stride) in axes {
@@ -140,7 +140,7 @@ impl<const N: usize> Strides<N> {
 
 impl Strides<2> {
     /// The same elements, with rows for columns.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn transposed(mut self) -> Self {
         self.dims.reverse();
         self.strides.reverse();
@@ -152,22 +152,22 @@ impl<const N: usize> Layout for Strides<N> {
     const RANK: usize = N;
     const IS_FIXED: bool = false;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn dim(&self, axis: usize) -> usize {
         self.dims.get(axis).copied().unwrap_or(1)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn stride(&self, axis: usize) -> isize {
         self.strides.get(axis).copied().unwrap_or(0)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn first(&self) -> usize {
         self.first
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn packed(&self) -> Self {
         let mut stride = 1;
         let axes = self.dims.map(|dim| {
@@ -178,7 +178,7 @@ impl<const N: usize> Layout for Strides<N> {
         Self { rank: self.rank, ..Self::new(axes) }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn number(&self) -> isize {
         self.rank as isize
     }
@@ -199,7 +199,7 @@ impl Layout for Integer {
         0
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn number(&self) -> isize {
         self.0
     }

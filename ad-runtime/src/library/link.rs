@@ -18,19 +18,19 @@ use crate::twin::{Derivative, Real, Span};
 pub struct Side<F: Scalar, M: Mode>(*mut LanesOf<F, M>, usize);
 
 impl<F: Scalar, M: Mode> Side<F, M> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn of(cells: Span<Real<F, M>>) -> Self {
         Self(cells.start().cell(), cells.len())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn get(self, offset: usize) -> Derivative<F, M::Directions> {
         debug_assert!(offset < self.1);
         // SAFETY: by the invariants.
         Real(unsafe { *self.0.add(offset) })
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn set(self, offset: usize, derivative: Derivative<F, M::Directions>) {
         debug_assert!(offset < self.1);
         // SAFETY: by the invariants.
@@ -38,7 +38,7 @@ impl<F: Scalar, M: Mode> Side<F, M> {
     }
 
     /// Lends `len` cells of zeros.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn scratch<R>(len: usize, work: impl FnOnce(Self) -> R) -> R {
         const ON_STACK: usize = 16;
         let zero = Lanes::splat(F::NEG_ZERO);
@@ -61,13 +61,13 @@ pub struct Link<F: Scalar, M: Mode> {
 
 impl<F: Scalar, M: Mode> Link<F, M> {
     /// The cells that are added to and those that are read, each with its offset.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn directed<T>(self, to: T, from: T) -> ((Side<F, M>, T), (Side<F, M>, T)) {
         if M::TANGENT { ((self.to, to), (self.from, from)) } else { ((self.from, from), (self.to, to)) }
     }
 
     /// The float at `to` changes by `partial` times the change in that at `from`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn term(self, to: usize, from: usize, partial: F) {
         let ((target, to), (source, from)) = self.directed(to, from);
         let term = source.get(from) * partial;
@@ -75,7 +75,7 @@ impl<F: Scalar, M: Mode> Link<F, M> {
     }
 
     /// The same with a partial derivative of 1.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn unit(self, to: usize, from: usize) {
         let ((target, to), (source, from)) = self.directed(to, from);
         if !self.overwrites {
@@ -84,14 +84,14 @@ impl<F: Scalar, M: Mode> Link<F, M> {
     }
 
     /// `0..count`, for terms that depend on those before them.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn steps(self, count: usize) -> impl Iterator<Item = usize> {
         (0..count).map(move |step| if M::TANGENT { step } else { count - 1 - step })
     }
 
     /// Goes through `len` intermediate floats. `step` is given its number, up to `count`, and the links
     /// into them, among them and out of them.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn through(self, len: usize, count: usize, mut step: impl FnMut(usize, [Self; 3])) {
         Side::scratch(len, |between| {
             let links = [
@@ -104,13 +104,13 @@ impl<F: Scalar, M: Mode> Link<F, M> {
     }
 
     /// Multiplies a float, in a link among intermediate ones.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn scale(self, offset: usize, factor: F) {
         Self { overwrites: true, ..self }.term(offset, offset, factor);
     }
 
     /// The matrix `to` changes by `scale * left * from`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn product(self, to: Strides<2>, scale: F, (values, left): (&[F], Strides<2>), from: Strides<2>) {
         #[cfg(any(feature = "nalgebra", feature = "ndarray"))]
         if left.count().min(to.count()).min(from.count()) >= 64 && left.dim(0).min(left.dim(1)).min(to.dim(1)) >= 4 {
@@ -130,7 +130,7 @@ impl<F: Scalar, M: Mode> Link<F, M> {
     }
 
     /// The matrix `to` changes by `scale * from * right`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn product_on_right(self, to: Strides<2>, scale: F, from: Strides<2>, (values, right): (&[F], Strides<2>)) {
         self.product(to.transposed(), scale, (values, right.transposed()), from.transposed());
     }

@@ -5,6 +5,7 @@
 //! returns tells the cell ([`parts`]).
 //!
 //! It does any arithmetic too. A [rule](rules) then lists the partial derivatives, once for both modes.
+//! Unoptimised builds inline none of that, since they would only compile it again for every call.
 
 mod call;
 mod container;

@@ -46,19 +46,19 @@ impl<F: Scalar> Values<F> for () {
 pub struct Held<F, const R: usize, const C: usize>([[F; R]; C]);
 
 impl<F: Scalar, const R: usize, const C: usize> Values<F> for Held<F, R, C> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn of<X: Strided<Element = F> + ?Sized>(value: &X, _: Option<Keeper<F>>) -> Self {
         assert!(value.layout().extent() == R * C);
         // SAFETY: an inline value is its elements, and they are that many.
         Self(unsafe { value.origin().cast::<[[F; R]; C]>().read() })
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn get(&self, index: Index) -> F {
         self.0.as_flattened()[Packed::<R, C>.offset(index)]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn matrix(&self) -> (&[F], Strides<2>) {
         (self.0.as_flattened(), Packed::<R, C>.plane())
     }
@@ -94,14 +94,14 @@ impl<F: Scalar, L: Layout> Values<F> for Stored<F, L> {
         copy
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn get(&self, index: Index) -> F {
         debug_assert!(!self.0.is_null() && self.1.offset(index) < self.1.extent());
         // SAFETY: by the invariants.
         unsafe { *self.0.add(self.1.offset(index)) }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn matrix(&self) -> (&[F], Strides<2>) {
         assert!(!self.0.is_null(), "the rule did not ask for these values");
         // SAFETY: by the invariants.
@@ -136,12 +136,12 @@ impl<F: Scalar> Numbers<F> for F {
     type Layout = Packed<1, 1>;
     type Values = Held<F, 1, 1>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn cell_layout(&self) -> Packed<1, 1> {
         Packed
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn values(&self, _: Option<Keeper<F>>) -> Self::Values {
         Held([[*self]])
     }
@@ -170,7 +170,7 @@ macro_rules! numbers {
             type Layout = $crate::library::layout::Integer;
             type Values = ();
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn cell_layout(&self) -> Self::Layout {
                 $crate::library::layout::Integer($number(self) as isize)
             }
@@ -184,13 +184,13 @@ macro_rules! numbers {
             type Layout = $Layout;
             type Values = $Values;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn cell_layout(&self) -> $Layout {
                 let $this: &$Type = self;
                 $layout
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn values(&self, $keeper: Option<$crate::library::operand::Keeper<F>>) -> $Values {
                 let $this: &$Type = self;
                 $values
@@ -218,7 +218,7 @@ macro_rules! float_references {
                 Packed
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn values(&self, _: Option<Keeper<$F>>) -> Self::Values {
                 Held([[**self]])
             }
@@ -269,12 +269,12 @@ impl<X, F> Copy for Flattened<X, F> {}
 impl<X: Run<F>, F: 'static> Layout for Flattened<X, F> {
     const RANK: usize = 1;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn dim(&self, axis: usize) -> usize {
         if axis == 0 { X::LEN } else { 1 }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn stride(&self, axis: usize) -> isize {
         isize::from(self.dim(axis) != 1)
     }
@@ -305,39 +305,39 @@ impl<L: Layout, V: Copy + Send + Sync + 'static> Layout for Kept<L, V> {
     const RANK: usize = L::RANK;
     const IS_FIXED: bool = L::IS_FIXED;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn dim(&self, axis: usize) -> usize {
         self.0.dim(axis)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn stride(&self, axis: usize) -> isize {
         self.0.stride(axis)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn first(&self) -> usize {
         self.0.first()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn packed(&self) -> Self {
         Self(self.0.packed(), self.1)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn number(&self) -> isize {
         self.0.number()
     }
 }
 
 impl<F: Scalar, L: Layout, V: Values<F>> Known<F> for Kept<L, V> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn value(&self, index: Index) -> F {
         self.1.get(index)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn matrix(&self) -> (&[F], Strides<2>) {
         self.1.matrix()
     }
@@ -364,7 +364,7 @@ pub trait Handle<F: Scalar, M: Mode>: Copy {
     fn elsewhere(self) -> Option<Span<Real<F, M>>>;
 
     /// Whether the operand has a derivative.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn is_active(self) -> bool {
         self.elsewhere().is_none_or(|cells| !cells.start().is_passive())
     }
@@ -373,7 +373,7 @@ pub trait Handle<F: Scalar, M: Mode>: Copy {
 macro_rules! handles {
     ($($Handle:ty, $elsewhere:expr;)*) => {$(
         impl<F: Scalar, M: Mode> Handle<F, M> for $Handle {
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn elsewhere(self) -> Option<Span<Real<F, M>>> {
                 $elsewhere(self)
             }
@@ -388,7 +388,7 @@ handles! {
 }
 
 /// The floats in `cells`, which hold nothing else.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn flattened<G: Floats<F, M, Handle = ()>, F: Scalar, M: Mode>(cells: Span<G>) -> Span<Real<F, M>> {
     let each = size_of::<G::Cell>() / size_of::<<Real<F, M> as Twin>::Cell>().max(1);
     Span::new(cells.start().cell().cast(), cells.len() * each, cells.start().owner())
@@ -400,12 +400,12 @@ macro_rules! floats {
         impl<F: Scalar, M: Mode, $($generics)*> Floats<F, M> for $Twin $(where $($bounds)*)? {
             type Handle = $Handle;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn floats($at: At<Self>) -> Span<Real<F, M>> {
                 $floats
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn handle(&self) -> $Handle {
                 let $this = self;
                 $handle

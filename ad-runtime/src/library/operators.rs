@@ -43,7 +43,7 @@ macro_rules! operator {
             type Twin = TwinOf<V, M>;
             type Adjoints = ($($G::Bar,)*);
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             #[track_caller]
             fn sweep(self, _: Op, ($($value,)*): ($($A,)*), cx: &mut Context<M>, ($($twin,)*): ($($G,)*))
                 -> (V, TwinOf<V, M>, Leading<Reverse<R, F, ($(Input<R, $A, $G, F, M>,)* $(Input<R, $None, $Passive, F, M>,)*), Output<R, V, F, M>>, $count>)

@@ -24,7 +24,7 @@ pub trait Elements<G: Twin> {
 macro_rules! elements {
     ($([$($generics:tt)*] $Address:ty => $G:ty, $cells:expr;)*) => {$(
         impl<$($generics)*> Elements<$G> for $Address {
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn cells(self) -> Span<$G> {
                 $cells(self)
             }
@@ -41,7 +41,7 @@ elements! {
 }
 
 /// The cells of `whole`, which is at `address`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub fn cells<X: Strided<Element: Twinned> + ?Sized, M: Mode>(
     _: &Context<M>,
@@ -63,14 +63,14 @@ impl<T> Clone for Anchor<T> {
 impl<T> Copy for Anchor<T> {}
 
 /// See [`Anchor`].
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn anchor<X: Strided + ?Sized>(whole: &X) -> Anchor<X::Element> {
     Anchor(whole.lowest().addr(), PhantomData)
 }
 
 impl<T> Anchor<T> {
     /// The cells of the `extent` places from `lowest` on.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     fn within<G: Twin>(self, cells: Span<G>, lowest: *const T, extent: usize) -> Span<G> {
         let offset = if extent == 0 { 0 } else { lowest.addr().wrapping_sub(self.0) / size_of::<T>().max(1) };
@@ -96,7 +96,7 @@ pub trait Part<T: Twinned> {
 }
 
 /// The twin of a view.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub(super) fn view<X: Strided<Element: Twinned<Twins: Element>>, M: Mode>(
     view: &X,
@@ -114,7 +114,7 @@ macro_rules! part {
         {
             type Twin<M: $crate::mode::Mode> = $Twin;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             #[track_caller]
             fn twin<M: $crate::mode::Mode>(
                 &self,
@@ -151,7 +151,7 @@ tuple!(0 P 1 Q 2 R);
 tuple!(0 P 1 Q 2 R 3 S);
 
 /// The twin of an item that the library's iterator gave.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub fn found<T: Twinned, P: Part<T>, M: Mode>(
     _: &mut Context<M>,
@@ -163,7 +163,7 @@ pub fn found<T: Twinned, P: Part<T>, M: Mode>(
 }
 
 /// No items, of the type that `_part` takes from each of `_all`. It tells a loop whether they are its own.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn items_like<Whole, P>(
     _all: &[Whole],
     _part: fn(Whole) -> P,
@@ -172,7 +172,7 @@ pub fn items_like<Whole, P>(
 }
 
 /// [`Indexed::locate`](crate::dispatch::index::Indexed::locate).
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub(super) fn locate<
     X: Strided<Element: Twinned<Twins: Element>> + Index<K, Output = X::Element> + ?Sized,
@@ -200,7 +200,7 @@ macro_rules! indexed {
             type Twin = $crate::library::twin::DenseOf<Self, M>;
             type Found = $crate::twin::At<$crate::twin::TwinOf<T, M>>;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             #[track_caller]
             fn locate(&self, key: K, _: &mut $crate::context::Context<M>, at: $crate::twin::At<Self::Twin>) -> Self::Found {
                 $crate::library::parts::locate(self, key, at)
@@ -226,7 +226,7 @@ macro_rules! passive_arguments {
     ($($Gate:ty),*) => {$(
         impl $Gate {
             /// Tells rustc that the arguments are passive.
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn tie<G>(self, _: impl Sized, _: impl Sized, _: &(G, Passive, Passive)) -> Self {
                 self
             }
@@ -241,7 +241,7 @@ pub struct Viewing<T: Twinned, M: Mode>(Anchor<T>, Span<TwinOf<T, M>>);
 
 impl Viewed {
     /// Runs before the library's method.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn start<X: Strided<Element: Twinned>, M: Mode>(
         self,
@@ -255,7 +255,7 @@ impl Viewed {
 
 impl<T: Twinned, M: Mode> Viewing<T, M> {
     /// Takes what it returned.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn finish<P: Part<T>>(self, part: P, _: &mut Context<M>) -> (P, P::Twin<M>, NoSeed) {
         let twin = part.twin::<M>(self.0, self.1);
@@ -270,7 +270,7 @@ pub struct NoSeed;
 impl<M, Seed> crate::context::Pullback<M, Seed> for NoSeed {
     type Adjoints = ((), (), ());
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn pull(self, _: &mut Context<M>, _: Seed) -> Self::Adjoints {
         Total::zero()
     }
@@ -281,7 +281,7 @@ pub struct Rearranging<G>(G);
 
 impl Rearranged {
     /// Runs before the library's method.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn start<G: Twin<Bar = ()>, M>(
         self,
         _: impl Sized,
@@ -312,7 +312,7 @@ impl<G> Holds<G> for (G,) {
 
 impl<G> Rearranging<G> {
     /// Takes what it returned.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn finish<X: Twinned<Twins: Family<In<M>: Holds<G>>>, M: Mode>(
         self,
         value: X,
@@ -324,13 +324,13 @@ impl<G> Rearranging<G> {
 
 impl Observed {
     /// Runs before the library's method.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn start<M>(self, _: impl Sized, _: &mut Context<M>, _: impl Sized) -> Self {
         self
     }
 
     /// Takes what it returned.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn finish<R, M>(self, value: R, _: &mut Context<M>) -> (R, Passive, NoSeed) {
         (value, Passive, NoSeed)
     }

@@ -353,27 +353,6 @@ fields!(re 0 0, im 1 0, x 0 0, y 1 0, z 2 0, w 3 0, a 4 0, b 5 0);
 fields!(m11 0 0, m12 0 1, m13 0 2, m14 0 3, m21 1 0, m22 1 1, m23 1 2, m24 1 3);
 fields!(m31 2 0, m32 2 1, m33 2 2, m34 2 3, m41 3 0, m42 3 1, m43 3 2, m44 3 3);
 
-/// The same for a view of a vector, which has them only if it is contiguous.
-macro_rules! fields_of_views {
-    ($($name:ident $position:literal),*) => {$(
-        impl<G: Element, M: Mode> crate::twin::Member<0, { key(stringify!($name)) }> for Dense<View, G, M> {
-            type Part = Passive;
-            type Address = At<In<G, M>>;
-
-            #[inline(always)]
-            fn address(whole: At<Self>) -> Self::Address {
-                whole.places().at($position)
-            }
-
-            fn set(&mut self, _: Passive) {}
-
-            fn take_bar((): &mut ()) {}
-        }
-    )*};
-}
-
-fields_of_views!(x 0, y 1, z 2, w 3);
-
 /// A point has the twin of its coordinates.
 impl<G: Element, M: Mode, const V: usize, const R: usize> Member<V, { key("coords") }> for Dense<Inline<R, 1>, G, M> {
     type Part = Self;

@@ -13,14 +13,14 @@ use crate::scalar::{Primitive, Scalar};
 
 type Native<F> = Complex<<F as Primitive>::__Native>;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn value<F: Scalar>(number: impl Known<F>) -> Native<F> {
     let im = if number.dim(0) == 2 { number.value(at(1, 0)) } else { F::ZERO };
     Complex::new(number.value(ONLY).__native(), im.__native())
 }
 
 /// The result changes by `slope` times the change in an operand of `floats` floats.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn multiply<F: Scalar, M: Mode>(link: Link<F, M>, floats: usize, slope: Native<F>) {
     let (re, im) = (F::__from_native(slope.re), F::__from_native(slope.im));
     link.term(0, 0, re);
@@ -44,12 +44,12 @@ macro_rules! analytic {
     };
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn one<F: Scalar>() -> Native<F> {
     Complex::one()
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn inverse<T: Float>(z: Complex<T>) -> Complex<T> {
     z.finv()
 }

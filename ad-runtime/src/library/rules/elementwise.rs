@@ -6,7 +6,7 @@ use crate::library::operand::Known;
 use crate::scalar::Scalar;
 
 /// The offset of `index` in operand number `operand`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn offset(operand: usize, (a, b, c): (impl Layout, impl Layout, impl Layout), index: Index) -> usize {
     match operand {
         0 => a.offset(index),
@@ -20,7 +20,7 @@ macro_rules! elementwise {
     ($($(#[$doc:meta])* $Name:ident($Inputs:ident): |$operand:pat_param, $value:pat_param| $partial:expr;)*) => {
         rules! {$(
             $(#[$doc])*
-            $Name($Inputs, Nothing): |operand, link, (a, b, c), out| out.each(#[inline(always)] |index| {
+            $Name($Inputs, Nothing): |operand, link, (a, b, c), out| out.each(#[cfg_attr(not(debug_assertions), inline(always))] |index| {
                 let ($operand, $value) = (operand, |which: usize| match which {
                     0 => a.value(index),
                     1 => b.value(index),
@@ -35,7 +35,7 @@ macro_rules! elementwise {
 rules! {
     /// The sum of the operands, and so also a copy of the only one.
     Plus(Nothing, Nothing): |operand, link, operands, out| {
-        out.each(#[inline(always)] |index| link.unit(out.offset(index), offset(operand, operands, index)))
+        out.each(#[cfg_attr(not(debug_assertions), inline(always))] |index| link.unit(out.offset(index), offset(operand, operands, index)))
     };
     /// `a` to an integer power.
     Powi(All, Nothing): |_, link, (a, b, _), out| {

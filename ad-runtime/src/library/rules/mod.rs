@@ -74,7 +74,7 @@ pub struct Copies<const OWN: bool>;
 impl Reading for Nothing {
     type Of<F: Scalar, V: Values<F>> = ();
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn read<F: Scalar, V: Values<F>>(_: impl FnOnce() -> V) {}
 }
 
@@ -82,7 +82,7 @@ impl<const OWN: bool> Reading for Copies<OWN> {
     type Of<F: Scalar, V: Values<F>> = V;
     const READS_OWN: bool = OWN;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn read<F: Scalar, V: Values<F>>(copy: impl FnOnce() -> V) -> V {
         copy()
     }
@@ -100,7 +100,7 @@ impl<R: Rule<Output = Nothing>, const IS_ELEMENTWISE: bool> Rule for InPlace<R, 
     type Output = Nothing;
     const TARGET: Target = if IS_ELEMENTWISE { Target::EachElement } else { Target::Receiver };
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn chain<F: Scalar, M: Mode>(
         operand: usize,
         link: Link<F, M>,
@@ -122,7 +122,7 @@ macro_rules! rules {
             type Inputs = $crate::library::rules::$Inputs;
             type Output = $crate::library::rules::$Output;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn chain<F: Scalar, M: $crate::mode::Mode>(
                 $operand: usize,
                 $link: $crate::library::link::Link<F, M>,

@@ -7,11 +7,11 @@ use crate::library::operand::Known;
 use crate::mode::Mode;
 use crate::scalar::Scalar;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn in_order<F: Scalar, M: Mode>(link: Link<F, M>, a: impl Layout, out: impl Layout) {
     let mut next = 0;
     out.each(
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         |index| {
             link.unit(out.offset(index), a.offset(a.nth(next, 0)));
             next += 1;
@@ -19,7 +19,7 @@ fn in_order<F: Scalar, M: Mode>(link: Link<F, M>, a: impl Layout, out: impl Layo
     );
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn corner<F: Scalar, M: Mode>(link: Link<F, M>, a: impl Layout, out: impl Layout) {
     for j in 0..a.dim(1).min(out.dim(1)) {
         (0..a.dim(0).min(out.dim(0))).for_each(|i| link.unit(out.offset(at(i, j)), a.offset(at(i, j))));
@@ -30,7 +30,7 @@ rules! {
     /// The first floats of `a`, in the order of both.
     InOrder(Nothing, Nothing): |_, link, (a, _, _), out| in_order(link, a, out);
     /// The floats of the list `a`, row after row.
-    ByRows(Nothing, Nothing): |_, link, _, out| out.each(#[inline(always)] |index| link.unit(out.offset(index), index[0] * out.dim(1) + index[1]));
+    ByRows(Nothing, Nothing): |_, link, _, out| out.each(#[cfg_attr(not(debug_assertions), inline(always))] |index| link.unit(out.offset(index), index[0] * out.dim(1) + index[1]));
     /// As much of `a` as fits, from the top left.
     Corner(Nothing, Nothing): |_, link, (a, _, _), out| corner(link, a, out);
     /// `From` and `Into`, which either list the same floats or give homogeneous coordinates.
@@ -39,10 +39,10 @@ rules! {
     Pushed(Nothing, Nothing): |operand, link, (a, _, _), out| if operand == 0 { corner(link, a, out) } else { link.unit(out.offset(at(a.dim(0), 0)), 0) };
     /// Elements `I`, `J` and `K` of a vector, or as many of them as fit.
     Picked<const I: usize, const J: usize, const K: usize>(Nothing, Nothing): |_, link, (a, _, _), out| {
-        out.each(#[inline(always)] |index| link.unit(out.offset(index), a.offset(at([I, J, K][index[0]], 0))))
+        out.each(#[cfg_attr(not(debug_assertions), inline(always))] |index| link.unit(out.offset(index), a.offset(at([I, J, K][index[0]], 0))))
     };
     /// Rows for columns.
-    Transposed(Nothing, Nothing): |_, link, (a, _, _), out| out.each(#[inline(always)] |index| link.unit(out.offset(index), a.offset(at(index[1], index[0]))));
+    Transposed(Nothing, Nothing): |_, link, (a, _, _), out| out.each(#[cfg_attr(not(debug_assertions), inline(always))] |index| link.unit(out.offset(index), a.offset(at(index[1], index[0]))));
     /// The diagonal of a matrix.
     Diagonal(Nothing, Nothing): |_, link, (a, _, _), out| out.each(|index| link.unit(out.offset(index), a.offset(at(index[0], index[0]))));
     /// A matrix with a vector, or copies of a float, on its diagonal.

@@ -8,7 +8,7 @@ use crate::mode::Mode;
 use crate::scalar::Scalar;
 
 /// `out = left * right`, for a change in one side. `turns` says whether to transpose `left` first, and `out`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn product<F: Scalar, M: Mode>(
     link: Link<F, M>,
     is_left: bool,
@@ -27,7 +27,7 @@ fn product<F: Scalar, M: Mode>(
 }
 
 /// The position of the vector element `k`, in a row or in a column.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn along(k: usize) -> crate::library::layout::Index {
     at(k % 3, k % 3)
 }

@@ -12,25 +12,25 @@ fn count<F: Scalar>(count: usize) -> F {
     F::from_f64(count as f64)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn sum<F: Scalar>(over: impl Layout, term: impl Fn(Index) -> F) -> F {
     let mut sum = F::NEG_ZERO;
     over.each(
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         |index| sum += term(index),
     );
     sum
 }
 
 /// `value / norm`, which is zero at the origin, as the slope of `abs` is.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn direction<F: Scalar>(value: F, norm: F) -> F {
     if norm == F::ZERO { F::ZERO } else { value / norm }
 }
 
 rules! {
     /// The sum along every axis that the result lacks.
-    Sum(Nothing, Nothing): |_, link, (a, _, _), out| a.each(#[inline(always)] |index| link.unit(out.offset(index), a.offset(index)));
+    Sum(Nothing, Nothing): |_, link, (a, _, _), out| a.each(#[cfg_attr(not(debug_assertions), inline(always))] |index| link.unit(out.offset(index), a.offset(index)));
     /// The mean, likewise.
     Mean(Nothing, Nothing): |_, link, (a, _, _), out| {
         let share = count::<F>(out.count()) / count(a.count());
@@ -68,15 +68,15 @@ rules! {
     /// The sum of the diagonal.
     Trace(Nothing, Nothing): |_, link, (a, _, _), _| (0..a.dim(0)).for_each(|i| link.unit(0, a.offset(at(i, i))));
     /// The sum of the products of the elements.
-    Inner(Others, Nothing): |operand, link, (a, b, _), _| a.each(#[inline(always)] |index| {
+    Inner(Others, Nothing): |operand, link, (a, b, _), _| a.each(#[cfg_attr(not(debug_assertions), inline(always))] |index| {
         if operand == 0 { link.term(0, a.offset(index), b.value(index)) } else { link.term(0, b.offset(index), a.value(index)) }
     });
     /// The sum of the squares.
-    NormSquared(All, Nothing): |_, link, (a, _, _), _| a.each(#[inline(always)] |index| link.term(0, a.offset(index), a.value(index) + a.value(index)));
+    NormSquared(All, Nothing): |_, link, (a, _, _), _| a.each(#[cfg_attr(not(debug_assertions), inline(always))] |index| link.term(0, a.offset(index), a.value(index) + a.value(index)));
     /// Its root.
-    Norm(All, All): |_, link, (a, _, _), out| a.each(#[inline(always)] |index| link.term(0, a.offset(index), direction(a.value(index), out.value(ONLY))));
+    Norm(All, All): |_, link, (a, _, _), out| a.each(#[cfg_attr(not(debug_assertions), inline(always))] |index| link.term(0, a.offset(index), direction(a.value(index), out.value(ONLY))));
     /// The norm of `a - b`.
-    Distance(All, All): |operand, link, (a, b, _), out| a.each(#[inline(always)] |index| {
+    Distance(All, All): |operand, link, (a, b, _), out| a.each(#[cfg_attr(not(debug_assertions), inline(always))] |index| {
         let slope = direction(a.value(index) - b.value(index), out.value(ONLY));
         if operand == 0 { link.term(0, a.offset(index), slope) } else { link.term(0, b.offset(index), -slope) }
     });
@@ -98,7 +98,7 @@ rules! {
     /// `a` over its norm. A second operand is only a threshold.
     Normalized(All, Nothing): |operand, link, (a, _, _), out| if operand == 0 {
         let inverse = sum(a, |index| a.value(index) * a.value(index)).sqrt().recip();
-        link.through(1, 2, #[inline(always)] |step, [into, _, out_of]| a.each(#[inline(always)] |index| {
+        link.through(1, 2, #[cfg_attr(not(debug_assertions), inline(always))] |step, [into, _, out_of]| a.each(#[cfg_attr(not(debug_assertions), inline(always))] |index| {
             let unit = a.value(index) * inverse;
             if step == 0 {
                 link.term(out.offset(index), a.offset(index), inverse);

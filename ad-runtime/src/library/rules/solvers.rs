@@ -13,13 +13,13 @@ use crate::mode::Mode;
 use crate::scalar::Scalar;
 
 /// A matrix of intermediate floats with the lengths of `like`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn between(like: impl Layout) -> Strides<2> {
     like.plane().packed()
 }
 
 /// Solves a triangular system in place for each column of `x`. Its diagonal is 1 if it `is_unit`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn substitute<F: Scalar, M: Mode>(
     link: Link<F, M>,
     x: Strides<2>,
@@ -66,7 +66,7 @@ fn link_cofactors<F: Scalar, M: Mode>(link: Link<F, M>, a: impl Layout, matrix: 
 
 rules! {
 /// `Y = inverse(A)` changes by `-Y dA Y`.
-Inverse(Nothing, All): |_, link, (a, _, _), out| link.through(out.count(), 2, #[inline(always)] |step, [into, _, out_of]| match step {
+Inverse(Nothing, All): |_, link, (a, _, _), out| link.through(out.count(), 2, #[cfg_attr(not(debug_assertions), inline(always))] |step, [into, _, out_of]| match step {
     0 => into.product(between(out), -F::one(), out.matrix(), a.plane()),
     _ => out_of.product_on_right(out.plane(), F::one(), between(out), out.matrix()),
 });
@@ -76,7 +76,7 @@ Determinant(All, Nothing): |_, link, (a, _, _), _| {
     if n > 3 {
         return link_cofactors(link, a, DMatrix::from_fn(n, n, |i, j| entry(i, j).into_f64()));
     }
-    a.each(#[inline(always)] |index @ [i, j, ..]| link.term(0, a.offset(index), match n {
+    a.each(#[cfg_attr(not(debug_assertions), inline(always))] |index @ [i, j, ..]| link.term(0, a.offset(index), match n {
         1 => F::one(),
         2 if i == j => entry(i + 1, j + 1),
         2 => -entry(i + 1, j + 1),

@@ -75,8 +75,8 @@ fn views(a: &Array2<f64>) -> f64 {
 }
 
 #[differentiate]
-fn stores(a: &mut Array2<f64>, row: ArrayView1<f64>, k: f64) {
-    a.row_mut(0).assign(&row);
+fn stores(a: &mut Array2<f64>, row: &Array1<f64>, k: f64) {
+    a.row_mut(0).assign(row);
     a.column_mut(1).fill(k);
     a[[2, 2]] *= a[[0, 3]];
     a.swap((1, 0), (2, 3));
@@ -132,7 +132,7 @@ crate::checked! {
     product_with_zeros(&array![2.0, 0.0, 3.0]);
     products(&matrix(3, 4), &vector(4));
     views(&matrix(3, 4));
-    stores(&mut matrix(3, 4), vector(4).view(), 0.7);
+    stores(&mut matrix(3, 4), &vector(4), 0.7);
     constructors(vector(5).as_slice().unwrap());
     joined(&matrix(3, 4), &vector(4));
     dynamic_axes(&matrix(3, 4).into_dyn());

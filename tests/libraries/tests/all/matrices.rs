@@ -46,7 +46,7 @@ fn square(m: &Matrix3<f64>, v: &Vector3<f64>) -> Matrix3<f64> {
     all.set_column(1, &(m.diagonal() + m.column_sum() + m.row_mean().transpose()));
     all.fixed_view_mut::<2, 2>(0, 1).copy_from(&m.fixed_view::<2, 2>(1, 0));
     all.swap_rows(0, 2);
-    all.fill_diagonal(m.variance() + m.product() + m.column(2).z);
+    all.fill_diagonal(m.variance() + m.product() + m.column(2)[2]);
     all + Matrix3::from_rows(&[m.row(1), m.row(0), m.row(0)]) + Matrix3::from_columns(&[*v, v * 2.0, Vector3::x()])
 }
 
