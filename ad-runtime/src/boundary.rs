@@ -1,7 +1,7 @@
 //! Where the public forms meet the caller's shadows.
 //!
-//! A shadow that has the layout of its cells, such as `&mut [f64]`, is used in place. Any other is
-//! copied to cells on entry and back on return.
+//! A shadow that has the layout of its cells, such as `&mut [f64]`, is used in place, and so is such
+//! a `Vec` inside another. The rest is copied to cells on entry and back on return.
 //!
 //! Invariants: the form borrows each shadow until the call ends, and checks its shape before it is
 //! paired with cells.
@@ -18,7 +18,7 @@ use crate::context::Context;
 use crate::directions::Directions;
 use crate::mode::{Adjoint, Mode, Tangent};
 use crate::shadow::Differentiable;
-use crate::twin::{AddressOf, At, BarOf, Pointee, Slot, Span, Twin, TwinOf, Twinned, lasting_cells, pair_all};
+use crate::twin::{AddressOf, At, BarOf, Buffer, Pointee, Slot, Span, Twin, TwinOf, Twinned, lasting_cells, pair_all};
 
 type Shadows<T, M> = [<T as Differentiable>::Shadow<<M as Mode>::Directions>];
 
@@ -29,8 +29,9 @@ fn runs_of<T: Twinned, M: Mode>(values: &[T], cells: Span<TwinOf<T, M>>, shadows
     runs
 }
 
-fn add_to_cells(runs: &[Run]) {
-    runs.iter().for_each(Run::add_to_cells);
+/// Adds `shadows` to the cells of `values`.
+pub(crate) fn fill<T: Twinned, M: Mode>(values: &[T], cells: Span<TwinOf<T, M>>, shadows: &mut Shadows<T, M>) {
+    runs_of::<T, M>(values, cells, shadows).iter().for_each(Run::add_to_cells);
 }
 
 fn add_to_shadow(runs: &[Run]) {
@@ -82,10 +83,7 @@ pub fn tangent_input<P: Pointee + ?Sized, D: Directions>(
     P::address(if P::Element::IN_PLACE {
         Span::exclusive(shadows.as_ptr().cast_mut().cast(), shadows.len())
     } else {
-        let cells = lasting_cells::<_, Tangent<D>>(&mut cx.store, values);
-        let copies = &mut shadows.to_vec();
-        add_to_cells(&runs_of::<_, Tangent<D>>(values, cells, copies));
-        cells
+        Buffer::<_, Tangent<D>>::holding(&mut cx.store, values, shadows).lasting(&mut cx.store)
     })
 }
 
@@ -172,10 +170,11 @@ pub struct Bound<P: Pointee + ?Sized, D: Directions> {
 }
 
 impl<P: Pointee + ?Sized, D: Directions> Bound<P, D> {
-    /// Gives the parameter cells. Nothing is written to the shadow yet.
+    /// Gives the parameter cells. Nothing is written to the shadow yet. The cells of a value that `is_moved`
+    /// may be overwritten, which must not touch the adjoints that its shadow already has.
     #[inline(always)]
     #[track_caller]
-    pub fn new(cx: &mut Context<Adjoint<D>>, name: &str, value: &P, lent: &mut P::Lent<D>) -> Self {
+    pub fn new(cx: &mut Context<Adjoint<D>>, name: &str, value: &P, lent: &mut P::Lent<D>, is_moved: bool) -> Self {
         const { refuse_nested_mutable::<P::Element>() };
         value.check::<D>(name, lent);
         let shadow = &raw mut *lent;
@@ -185,7 +184,8 @@ impl<P: Pointee + ?Sized, D: Directions> Bound<P, D> {
             let cells = Span::exclusive(shadows.as_mut_ptr().cast(), shadows.len());
             return Self { address: P::address(cells), shadow, runs: Vec::new() };
         }
-        let cells = lasting_cells::<_, Adjoint<D>>(&mut cx.store, value.values());
+        let cells = if is_moved { lasting_cells::<_, Adjoint<D>>(&mut cx.store, value.values()) } else {
+Buffer::<_, Adjoint<D>>::holding(&mut cx.store, value.values(), shadows).lasting(&mut cx.store) };
         Self { address: P::address(cells), shadow, runs: runs_of::<_, Adjoint<D>>(value.values(), cells, shadows) }
     }
 
@@ -232,8 +232,7 @@ pub fn seed_result<T: Twinned, D: Directions>(
     let slot = Slot::default();
     twin.store(slot.at());
     let cells = T::cells::<Adjoint<D>>(&slot.at());
-    let runs = runs_of::<T, Adjoint<D>>(slice::from_ref(value), cells, slice::from_mut(&mut seed));
-    add_to_cells(&runs);
+    fill::<T, Adjoint<D>>(slice::from_ref(value), cells, slice::from_mut(&mut seed));
     Twin::peek(slot.at())
 }
 

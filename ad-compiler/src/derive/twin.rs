@@ -88,6 +88,13 @@ impl Record<'_> {
             });
             each.collect()
         });
+        let lent = self.each_pair(&shadow, |variant| {
+            let each = variant.carried().map(|(field, _)| {
+                let (own, other, part) = (field.variable("own"), field.variable("other"), field.variable("part"));
+                code!(field.span()=> __twin.#part = __ad::Twinned::over_shadow::<__M>(#own, __store, #other);)
+            });
+            each.collect()
+        });
         let carries = self.implement(own_code!(__ad::Carries), own_code!(type Owned = __Twins<#passed>;));
         let twinned = self.implement(
             own_code!(__ad::Twinned),
@@ -101,6 +108,13 @@ impl Record<'_> {
                 fn adopt<__M: __ad::Mode>(&self, __store: &mut __ad::Store, __deep: bool) -> __Twin<#passed __M> {
                     let mut __twin: __Twin<#passed __M> = __ad::Twin::blank();
                     match self { #(#adopted)* _ => {} }
+                    __twin
+                }
+
+                #[inline]
+                fn over_shadow<__M: __ad::Mode>(&self, __store: &mut __ad::Store, __shadow: &__ad::ShadowIn<Self, __M::Directions>) -> __Twin<#passed __M> {
+                    let mut __twin: __Twin<#passed __M> = __ad::Twin::blank();
+                    match (self, __shadow) { #lent _ => {} }
                     __twin
                 }
 

@@ -42,6 +42,18 @@ pub trait Twinned: Differentiable + Sized {
 
     /// A twin with zero derivatives. What references lead to gets cells only if `deep`.
     fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> TwinOf<Self, M>;
+    /// A twin for a caller's `shadow`, which has the value's shape. Where it can, it has the shadow's own
+    /// floats for cells. In a tangent form, its other cells hold copies.
+    fn over_shadow<M: Mode>(&self, store: &mut Store, shadow: &ShadowIn<Self, M>) -> TwinOf<Self, M> {
+        let (twin, slot) = (self.adopt::<M>(store, true), super::Slot::default());
+        if !M::TANGENT {
+            return twin;
+        }
+        twin.store(slot.at());
+        crate::boundary::fill::<Self, M>(slice::from_ref(self), Self::cells::<M>(&slot.at()), &mut [shadow.clone()]);
+        Twin::load(slot.at())
+    }
+
     /// Lists the floats of the cell `at`, passive or not, beside those of `shadow`, which has the value's shape.
     fn pair<M: Mode>(&self, at: At<TwinOf<Self, M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>);
 
@@ -86,6 +98,15 @@ pub trait Pointee: Differentiable {
     fn address<M: Mode>(cells: Span<TwinOf<Self::Element, M>>) -> AddressOf<Self, M>;
     /// The cells at `address`.
     fn cells<M: Mode>(address: &AddressOf<Self, M>) -> Span<TwinOf<Self::Element, M>>;
+    /// [`Twinned::over_shadow`] for a reference to it.
+    fn address_over<M: Mode>(&self, store: &mut Store, shadow: &ShadowIn<Self, M>) -> AddressOf<Self, M> {
+        let (cells, mut copy) = (lasting_cells::<_, M>(store, self.values()), M::TANGENT.then(|| shadow.clone()));
+        if let Some(copy) = &mut copy {
+            crate::boundary::fill::<_, M>(self.values(), cells, Self::shadows_mut(Self::lend(copy)));
+        }
+        Self::address::<M>(cells)
+    }
+
     /// Panics unless the shadow has the value's shape.
     #[track_caller]
     fn check<D: Directions>(&self, name: &str, lent: &Self::Lent<D>);
@@ -123,6 +144,10 @@ impl<T: Twinned> Pointee for T {
         Span::new(at.cell(), 1, at.owner())
     }
 
+    fn address_over<M: Mode>(&self, store: &mut Store, shadow: &ShadowIn<T, M>) -> At<TwinOf<T, M>> {
+        Buffer::<_, M>::holding(store, slice::from_ref(self), slice::from_ref(shadow)).lasting(store).start()
+    }
+
     fn check<D: Directions>(&self, name: &str, lent: &T::Shadow<D>) {
         check_shape::<T, D>(name, self, lent);
     }
@@ -157,6 +182,10 @@ impl<T: Twinned> Pointee for [T] {
         *span
     }
 
+    fn address_over<M: Mode>(&self, store: &mut Store, shadow: &Vec<ShadowIn<T, M>>) -> Span<TwinOf<T, M>> {
+        buffer_over::<T, M>(store, self, shadow).lasting(store)
+    }
+
     fn check<D: Directions>(&self, name: &str, lent: &[T::Shadow<D>]) {
         check_slice_shape::<T, D>(name, self, lent);
     }
@@ -164,10 +193,39 @@ impl<T: Twinned> Pointee for [T] {
 
 /// Cells for `values` that last until the call ends.
 pub(crate) fn lasting_cells<T: Twinned, M: Mode>(store: &mut Store, values: &[T]) -> Span<TwinOf<T, M>> {
-    let buffer = Buffer::<_, M>::of(store, values, |store, value| value.adopt::<M>(store, true));
-    let cells = buffer.elements();
-    store.kept.push(Box::new(buffer));
-    cells
+    Buffer::<_, M>::of(store, values, |store, value| value.adopt::<M>(store, true)).lasting(store)
+}
+
+/// [`Twinned::over_shadow`] for the elements of a `Vec`.
+#[inline]
+#[expect(clippy::ptr_arg, reason = "the `Vec`'s own pointer may be written through, and a slice's may not")]
+fn buffer_over<T: Twinned, M: Mode>(store: &mut Store, values: &[T], shadows: &Vec<ShadowIn<T, M>>) -> Buffer<TwinOf<T, M>, M> {
+    if T::IN_PLACE {
+        return Buffer::over(Span::exclusive(shadows.as_ptr().cast_mut().cast(), shadows.len()));
+    }
+    Buffer::holding(store, values, shadows)
+}
+
+impl<G: Twin, M: Mode> Buffer<G, M> {
+    /// New cells, which hold [`Twinned::over_shadow`] for each of `values`.
+    #[inline]
+    pub(crate) fn holding<T: Twinned<Twins: Family<In<M> = G>>>(store: &mut Store, values: &[T], shadows: &[ShadowIn<T, M>]) -> Self {
+        let buffer = Self::new(store, values.len());
+        for (k, (value, shadow)) in values.iter().zip(shadows).enumerate() {
+            value.over_shadow::<M>(store, shadow).store(buffer.elements().at(k));
+        }
+        buffer
+    }
+
+    /// Its cells, which then last until the call ends.
+    #[inline]
+    pub(crate) fn lasting(self, store: &mut Store) -> Span<G> {
+        let cells = self.elements();
+        if std::mem::needs_drop::<Self>() {
+            store.kept.push(Box::new(self));
+        }
+        cells
+    }
 }
 
 /// [`Twinned::pair`] for each of `values`.
@@ -194,6 +252,11 @@ macro_rules! float {
                 Real::blank()
             }
 
+            #[inline(always)]
+            fn over_shadow<M: Mode>(&self, _: &mut Store, shadow: &ShadowIn<$F, M>) -> Real<$F, M> {
+                Real(M::carry(|| *shadow))
+            }
+
             #[inline]
             fn pair<M: Mode>(&self, at: At<Real<$F, M>>, shadow: &mut ShadowIn<$F, M>, runs: &mut Vec<Run>) {
                 Run::append::<$F, M>(runs, Span::new(at.cell(), 1, at.owner()), slice::from_mut(shadow));
@@ -216,6 +279,11 @@ macro_rules! passive {
 
             #[inline(always)]
             fn adopt<M: Mode>(&self, _: &mut Store, _: bool) -> Passive {
+                Passive
+            }
+
+            #[inline(always)]
+            fn over_shadow<M: Mode>(&self, _: &mut Store, _: &ShadowIn<Self, M>) -> Passive {
                 Passive
             }
 
@@ -260,6 +328,10 @@ macro_rules! reference {
                 if deep { P::address::<M>(lasting_cells::<_, M>(store, P::values(self))) } else { Twin::blank() }
             }
 
+            fn over_shadow<M: Mode>(&self, store: &mut Store, shadow: &ShadowIn<P, M>) -> AddressOf<P, M> {
+                P::address_over::<M>(self, store, shadow)
+            }
+
             fn pair<M: Mode>(&self, at: At<AddressOf<P, M>>, shadow: &mut ShadowIn<P, M>, runs: &mut Vec<Run>) {
                 let cells = P::cells::<M>(&Twin::load(at));
                 pair_all::<_, M>(P::values(self), cells, P::shadows_mut(P::lend(shadow)), runs);
@@ -285,6 +357,11 @@ macro_rules! buffered {
                 Buffer::of(store, self, |store, element| element.adopt::<M>(store, deep))
             }
 
+            #[inline]
+            fn over_shadow<M: Mode>(&self, store: &mut Store, shadow: &ShadowIn<Self, M>) -> TwinOf<Self, M> {
+                buffer_over::<T, M>(store, self, shadow)
+            }
+
             fn pair<M: Mode>(&self, at: At<TwinOf<Self, M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>) {
                 pair_all::<_, M>(self, at.elements(), shadow, runs);
             }
@@ -304,6 +381,11 @@ impl<T: Twinned> Twinned for Box<T> {
         Boxed::new(store, target)
     }
 
+    fn over_shadow<M: Mode>(&self, store: &mut Store, shadow: &ShadowIn<Self, M>) -> TwinOf<Self, M> {
+        let target = T::over_shadow::<M>(self, store, shadow);
+        Boxed::new(store, target)
+    }
+
     fn pair<M: Mode>(&self, at: At<TwinOf<Self, M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>) {
         T::pair::<M>(self, at.boxed(), shadow, runs);
     }
@@ -318,6 +400,11 @@ impl<T: Twinned, const K: usize> Twinned for [T; K] {
     #[inline(always)]
     fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> TwinOf<Self, M> {
         array::from_fn(|k| self[k].adopt::<M>(store, deep))
+    }
+
+    #[inline(always)]
+    fn over_shadow<M: Mode>(&self, store: &mut Store, shadow: &ShadowIn<Self, M>) -> TwinOf<Self, M> {
+        array::from_fn(|k| self[k].over_shadow::<M>(store, &shadow[k]))
     }
 
     fn pair<M: Mode>(&self, at: At<TwinOf<Self, M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>) {
@@ -335,6 +422,12 @@ macro_rules! optional {
             #[inline(always)]
             fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> TwinOf<Self, M> {
                 (self.iter().next().map_or_else(Twin::blank, |payload| payload.adopt::<M>(store, deep)),)
+            }
+
+            #[inline]
+            fn over_shadow<M: Mode>(&self, store: &mut Store, shadow: &ShadowIn<Self, M>) -> TwinOf<Self, M> {
+                let payload = self.iter().zip(shadow).next();
+                (payload.map_or_else(Twin::blank, |(payload, shadow)| payload.over_shadow::<M>(store, shadow)),)
             }
 
             fn pair<M: Mode>(&self, at: At<TwinOf<Self, M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>) {
@@ -358,6 +451,11 @@ macro_rules! tuple {
             #[inline(always)]
             fn adopt<M: Mode>(&self, store: &mut Store, deep: bool) -> TwinOf<Self, M> {
                 ($(self.$k.adopt::<M>(store, deep),)*)
+            }
+
+            #[inline(always)]
+            fn over_shadow<M: Mode>(&self, store: &mut Store, shadow: &ShadowIn<Self, M>) -> TwinOf<Self, M> {
+                ($(self.$k.over_shadow::<M>(store, &shadow.$k),)*)
             }
 
             fn pair<M: Mode>(&self, at: At<TwinOf<Self, M>>, shadow: &mut ShadowIn<Self, M>, runs: &mut Vec<Run>) {
