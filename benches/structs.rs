@@ -39,7 +39,8 @@ impl Chain {
     }
 
     fn parallel_fields(&self) -> f64 {
-        let spring = |i: usize| 0.5 * self.stiffness[i] * (self.positions[i + 1] - self.positions[i] - self.rest).powi(2);
+        let spring =
+            |i: usize| 0.5 * self.stiffness[i] * (self.positions[i + 1] - self.positions[i] - self.rest).powi(2);
         (0..self.positions.len() - 1).into_par_iter().map(spring).sum()
     }
 
@@ -161,14 +162,34 @@ fn chains(len: usize) {
     let state = &mut (chain, shadow);
     macro_rules! reading {
         ($name:literal, $tangent:ident, $adjoint:ident, $bare:ident) => {
-            compare!($name, state, |(c, d)| c.$tangent(d), $bare::tangent(&c.positions, &d.positions, &c.stiffness, &d.stiffness, c.rest, d.rest),
-                c.$adjoint(d, 1.0), $bare::adjoint(&c.positions, &mut d.positions, &c.stiffness, &mut d.stiffness, c.rest, &mut d.rest, 1.0));
+            compare!(
+                $name,
+                state,
+                |(c, d)| c.$tangent(d),
+                $bare::tangent(&c.positions, &d.positions, &c.stiffness, &d.stiffness, c.rest, d.rest),
+                c.$adjoint(d, 1.0),
+                $bare::adjoint(
+                    &c.positions,
+                    &mut d.positions,
+                    &c.stiffness,
+                    &mut d.stiffness,
+                    c.rest,
+                    &mut d.rest,
+                    1.0
+                )
+            );
         };
     }
     macro_rules! writing {
         ($name:literal, $tangent:ident, $adjoint:ident, $bare:ident) => {
-            compare!($name, state, |(c, d)| c.$tangent(d), $bare::tangent(&mut c.positions, &mut d.positions, &c.stiffness, &d.stiffness, c.rest, d.rest),
-                c.$adjoint(d), $bare::adjoint(&mut c.positions, &mut d.positions, &c.stiffness, &mut d.stiffness, c.rest, &mut d.rest));
+            compare!(
+                $name,
+                state,
+                |(c, d)| c.$tangent(d),
+                $bare::tangent(&mut c.positions, &mut d.positions, &c.stiffness, &d.stiffness, c.rest, d.rest),
+                c.$adjoint(d),
+                $bare::adjoint(&mut c.positions, &mut d.positions, &c.stiffness, &mut d.stiffness, c.rest, &mut d.rest)
+            );
         };
     }
     reading!("fields", fields_tangent, fields_adjoint, energy);
@@ -185,8 +206,14 @@ fn points(len: usize) {
     let state = &mut (zero_shadow(&points), zero_shadow(&bare));
     macro_rules! lengths {
         ($name:literal, $own:ident, $bare:ident) => {
-            compare!($name, state, |d| $own::tangent(&points, &d.0), $bare::tangent(&bare, &d.1),
-                $own::adjoint(&points, &mut d.0, 1.0), $bare::adjoint(&bare, &mut d.1, 1.0));
+            compare!(
+                $name,
+                state,
+                |d| $own::tangent(&points, &d.0),
+                $bare::tangent(&bare, &d.1),
+                $own::adjoint(&points, &mut d.0, 1.0),
+                $bare::adjoint(&bare, &mut d.1, 1.0)
+            );
         };
     }
     lengths!("small structs", length, bare_length);

@@ -61,6 +61,8 @@ pub(crate) struct Options {
     pub(crate) extends: Option<Ident>,
     /// The options of the `impl`, the trait or the module around the item.
     pub(crate) outer: Option<Box<Options>>,
+    /// Whether the function stands for a closure inside one that declares items.
+    pub(crate) is_among_items: bool,
     /// Whether a mode is named.
     pub(crate) has_modes: bool,
     /// Whether the direction loop is a rayon loop, and where that was asked for.

@@ -184,8 +184,11 @@ impl<P: Pointee + ?Sized, D: Directions> Bound<P, D> {
             let cells = Span::exclusive(shadows.as_mut_ptr().cast(), shadows.len());
             return Self { address: P::address(cells), shadow, runs: Vec::new() };
         }
-        let cells = if is_moved { lasting_cells::<_, Adjoint<D>>(&mut cx.store, value.values()) } else {
-Buffer::<_, Adjoint<D>>::holding(&mut cx.store, value.values(), shadows).lasting(&mut cx.store) };
+        let cells = if is_moved {
+            lasting_cells::<_, Adjoint<D>>(&mut cx.store, value.values())
+        } else {
+            Buffer::<_, Adjoint<D>>::holding(&mut cx.store, value.values(), shadows).lasting(&mut cx.store)
+        };
         Self { address: P::address(cells), shadow, runs: runs_of::<_, Adjoint<D>>(value.values(), cells, shadows) }
     }
 

@@ -6,6 +6,9 @@ pub struct Any;
 /// An integer, a `bool` or text.
 pub struct Discrete;
 
+/// A function whose text has this hash.
+pub struct Text<const HASH: usize>;
+
 /// A type that looks like `Pattern`.
 #[diagnostic::on_unimplemented(
     message = "rayon-ad took this for another type than `{Self}`, from a declaration of the same name",

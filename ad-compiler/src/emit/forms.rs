@@ -230,14 +230,12 @@ impl Emitter<'_> {
             let (Argument { text, shadows: [_, shadow], twin, .. }, value, position) =
                 (argument, argument.borrowed(), syn::Index::from(position));
             let is_moved = matches!(argument.parameter.passing, Passing::Value);
-bind.push(code!(span=> let #twin = __ad::Bound::new(__cx, #text, #value, #shadow, #is_moved);));
+            bind.push(code!(span=> let #twin = __ad::Bound::new(__cx, #text, #value, #shadow, #is_moved);));
             if argument.parameter.is_output() {
                 check.push(code!(span=> #twin.check_final(#text, #value);));
                 seeding.push(code!(span=> #twin.seed(#value)));
             }
-            finish.extend(is_moved
-                    .then(|| code!(span=> __ad::add_to(__cx, #twin.address, __adjoints.#position);)),
-            );
+            finish.extend(is_moved.then(|| code!(span=> __ad::add_to(__cx, #twin.address, __adjoints.#position);)));
             finish.push(code!(span=> #twin.finish();));
         }
         let (result, seed) = (

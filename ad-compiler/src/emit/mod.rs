@@ -120,6 +120,7 @@ pub(crate) fn free_function(emitter: &Emitter) -> TokenStream {
     } else {
         own_code!(#runtime::fallback::Annotated)
     };
+    let text = crate::attribute::fingerprint(own, &function.block);
     let doc = format!(" The derivatives of [`{}()`].", own.unraw());
     own_code!(
         #[doc = #doc]
@@ -131,6 +132,9 @@ pub(crate) fn free_function(emitter: &Emitter) -> TokenStream {
         impl #name {
             #[doc(hidden)]
             pub const __KIND: #kind = #kind;
+
+            #[doc(hidden)]
+            pub const __TEXT: #runtime::hint::Text<#text> = #runtime::hint::Text;
             #[doc(hidden)]
             #[inline(always)]
             #[track_caller]

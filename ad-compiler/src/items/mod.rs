@@ -112,7 +112,7 @@ fn own_options(attributes: &mut Vec<Attribute>, outer: &Options, errors: &mut Ve
 }
 
 /// A method as a function, whose first parameter is named `self`.
-fn as_function(vis: &syn::Visibility, signature: &syn::Signature, body: Option<&syn::Block>) -> ItemFn {
+pub(crate) fn as_function(vis: &syn::Visibility, signature: &syn::Signature, body: Option<&syn::Block>) -> ItemFn {
     let mut sig = signature.clone();
     if let Some(input) = sig.inputs.first_mut()
         && let FnArg::Receiver(syn::Receiver { mutability, self_token, kind, .. }) = &*input

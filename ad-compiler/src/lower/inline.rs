@@ -1,39 +1,241 @@
-//! Small callees of the same crate, lowered in place of their calls.
+//! Small callees of the same module, lowered in place of their calls. The passes then see the loop
+//! that the user would have written without the call.
+//!
+//! The body comes from the crate's text, so it must mean here what it does there, and rustc
+//! confirms that it is the callee's. Anything that is in doubt stays a call.
 
-use proc_macro2::Span;
+mod eligible;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, Pat, Type};
 
 use super::place::Place;
-use super::{Lowerer, Value};
+use super::scope::Closure;
+use super::{Lowerer, Node, Value};
+use crate::attribute::fingerprint;
 use crate::declarations::Function;
+use crate::generics;
+use crate::ir::{Effect, Operand, Stmt, code, respan};
+use crate::ty::{Ty, ungrouped};
+
+/// What the callee's `self` is called in its caller.
+const RECEIVER: &str = "__self";
 
 /// The state of the calls that are being lowered in place.
 #[derive(Default)]
-pub(super) struct Inlining {}
+pub(super) struct Inlining {
+    /// The fingerprints of the callees that are open, outermost first.
+    open: Vec<usize>,
+    /// The tokens of all the bodies so far.
+    tokens: usize,
+}
+
+/// A callee as its caller would write it.
+struct Body {
+    patterns: Vec<Pat>,
+    types: Vec<Type>,
+    result: Option<Type>,
+    block: syn::Block,
+    tokens: usize,
+}
+
+/// Names a receiver by the place that the method is called on, and not by a reference to it, so that
+/// its fields stay those of the caller's own variable.
+struct ByPlace(Option<Option<syn::Token![mut]>>);
+
+impl VisitMut for ByPlace {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        let is_self = |expr: &Expr| matches!(expr, Expr::Path(path) if path.path.is_ident("self"));
+        let name = syn::Ident::new(RECEIVER, Span::call_site());
+        match expr {
+            Expr::Field(syn::ExprField { base, .. })
+            | Expr::Index(syn::ExprIndex { expr: base, .. })
+            | Expr::MethodCall(syn::ExprMethodCall { receiver: base, .. })
+                if is_self(base) =>
+            {
+                **base = syn::parse_quote!(#name);
+            }
+            Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr: base, .. })
+                if is_self(base) && self.0.is_some() =>
+            {
+                *expr = syn::parse_quote!(#name);
+            }
+            _ if is_self(expr) => {
+                let borrow = self.0.map(|mutability| quote!(&#mutability));
+                *expr = syn::parse_quote!((#borrow #name));
+            }
+            _ => {}
+        }
+        visit_mut::visit_expr_mut(self, expr);
+    }
+}
 
 impl<'a> Lowerer<'a, '_> {
     /// The callee's body, if it can stand in place of the call. `path` is that of a function.
     pub(super) fn inlined_call(
         &mut self,
-        _declared: Option<&Function>,
-        _path: Option<&syn::ExprPath>,
-        _receiver: Option<&Place>,
-        _arguments: &[Value<'a>],
-        _span: Span,
+        declared: Option<&Function>,
+        path: Option<&syn::ExprPath>,
+        receiver: Option<&Place>,
+        arguments: &[Value<'a>],
+        span: Span,
     ) -> Option<Value<'a>> {
-        let Inlining {} = self.inlining;
-        None
+        // An inherent method, which may be anywhere in the crate, would hide a trait's.
+        let callee = declared.filter(|callee| !callee.is_of_trait)?;
+        if path.is_some_and(|path| path.path.segments.iter().any(|segment| !segment.arguments.is_none())) {
+            return None;
+        }
+        let value = self.in_place(callee, receiver, arguments, span)?;
+        if let (Some(path), None) = (path, &callee.header) {
+            let text = fingerprint(&callee.syntax.sig.ident, &callee.syntax.block);
+            self.confirm_statically(span, code!(span=> let _: __ad::hint::Text<#text> = #path::__TEXT;));
+            self.emit(Stmt::plain(span, [], Effect::Pure, code!(span=> #path::__is(&#path))));
+        }
+        Some(value)
     }
 
-    /// The same for an operator, which assigns to any `place`.
+    /// The same for the operator whose trait is `name`, which assigns to any `place`.
     pub(super) fn inlined_operator(
         &mut self,
-        _: &str,
-        _: Option<&Place>,
-        _: &[crate::ir::Operand],
-        _: Span,
-    ) -> Option<crate::ir::Operand> {
-        None
+        name: &str,
+        place: Option<&Place>,
+        operands: &[Operand],
+        span: Span,
+    ) -> Option<Operand> {
+        let types: Vec<_> = operands.iter().map(|operand| self.ty(operand.primal)).collect();
+        let callee = match place {
+            Some(place) if matches!(place.ty, Ty::Named(_)) => {
+                self.types.method(&place.ty, &format!("{}_assign", name.to_lowercase()), |function| {
+                    function.parameter(1).is_some_and(|(_, ty)| function.types.declared(ty) == types[0])
+                })?
+            }
+            Some(_) => return None,
+            None => self.types.operator_function(name, &types)?,
+        };
+        let syn::Item::Impl(block) = &**callee.header.as_ref()? else { return None };
+        let of_trait = block.trait_.as_ref()?.0.segments.last()?.ident.to_string();
+        // Only the operands' types tell which impl it is.
+        let is_certain = types.iter().all(|ty| matches!(ty.pointee(), Ty::Float | Ty::Named(_)));
+        if of_trait.trim_end_matches("Assign") != name || !is_certain {
+            return None;
+        }
+        let arguments: Vec<_> = operands.iter().copied().map(Value::Operand).collect();
+        let value = self.in_place(&callee, place, &arguments, span)?;
+        Some(if place.is_some() {
+            Operand { primal: self.vars().passive(), twin: None }
+        } else {
+            self.materialise(value, span)
+        })
     }
 
-    pub(super) fn keep_fields_in_registers(&mut self) {}
+    fn in_place(
+        &mut self,
+        callee: &Function,
+        receiver: Option<&Place>,
+        arguments: &[Value<'a>],
+        span: Span,
+    ) -> Option<Value<'a>> {
+        let body = self.eligible(callee, receiver, arguments)?;
+        let (text, passing) = (
+            fingerprint(&callee.syntax.sig.ident, &callee.syntax.block),
+            receiver.and_then(|_| borrow_of(&body.types[0])),
+        );
+        let syntax = self.as_closure_syntax(&body, passing, text, span)?;
+        let Expr::Closure(closure) = syntax else { return None };
+        if self.facts.inlined.contains(&Node::of(syntax)) {
+            return None;
+        }
+        let mut values = Vec::new();
+        if let Some(receiver) = receiver {
+            self.make_mutable(receiver);
+            let place = self.peel(receiver);
+            self.confirm_type(&place.tokens(), pointee(&body.types[0]), span);
+            values.push(if passing.is_some() { Value::Place(place) } else { Value::Operand(self.read(&place)) });
+        }
+        for (argument, written) in arguments.iter().zip(&body.types[values.len()..]) {
+            let operand = self.materialise(argument.clone(), span);
+            values.push(Value::Operand(self.as_written(operand, written, span)));
+        }
+        let (errors, expected) = (self.errors.len(), body.result.as_ref().map(|result| self.types.of(result)));
+        self.expect(&closure.body, expected.unwrap_or_default());
+        self.inlining.open.push(text);
+        self.inlining.tokens += body.tokens;
+        let value = self.inline(&Closure { syntax: closure, captured: Vec::new(), is_in_prelude: false }, values, true);
+        self.inlining.open.pop();
+        if self.errors.len() > errors {
+            // The next pass calls it. If the fault is its own, its own attribute reports that.
+            self.facts.inlined.insert(Node::of(syntax));
+        }
+        let Some(written) = body.result.as_ref().filter(|_| !matches!(value, Value::Never)) else { return Some(value) };
+        let operand = self.materialise(value, span);
+        Some(Value::Operand(self.as_written(operand, written, span)))
+    }
+
+    /// The body as a closure, parsed once for each call so that its nodes stay put.
+    fn as_closure_syntax(
+        &mut self,
+        body: &Body,
+        passing: Option<Option<syn::Token![mut]>>,
+        text: usize,
+        span: Span,
+    ) -> Option<&'a Expr> {
+        let key = (
+            Node::NONE,
+            format!(
+                "{text} {:?} {span:?} {}",
+                self.inlining.open,
+                body.types.iter().map(|ty| generics::text(ty)).collect::<String>()
+            ),
+        );
+        if !self.facts.expansions.contains_key(&key) {
+            let (patterns, mut block) = (&body.patterns, body.block.clone());
+            ByPlace(passing).visit_block_mut(&mut block);
+            // Under the macro's own hygiene, a variable of a passive block could hide a generated one.
+            let tokens = respan(quote!(|#(#patterns),*| #block), Span::call_site().located_at(span));
+            self.facts.expansions.insert(key.clone(), self.arena.alloc(syn::parse2(tokens).ok()?));
+        }
+        self.facts.expansions.get(&key).copied()
+    }
+
+    /// The operand with the type that the callee wrote. Where no coercion is needed it stays the variable
+    /// that it is, which the passes know more about than a copy.
+    fn as_written(&mut self, operand: Operand, written: &Type, span: Span) -> Operand {
+        let (ty, tokens) =
+            (self.types.of(written), respan(written.to_token_stream(), Span::call_site().located_at(span)));
+        let known = self.ty(operand.primal);
+        let is_exact =
+            known == self.types.declared(written).merge(&known) && known.is_mutable_ref() == ty.is_mutable_ref();
+        if !is_exact || known == Ty::Unknown || self.vars().is_literal(operand.primal) {
+            return self.ascribe(operand, ty, tokens, span);
+        }
+        self.confirm_type(&operand.primal, written, span);
+        operand
+    }
+
+    fn confirm_type(&mut self, place: &dyn ToTokens, written: &Type, span: Span) {
+        let written = respan(written.to_token_stream(), Span::call_site().located_at(span));
+        self.confirm_statically(span, code!(span=> let _: *const #written = &raw const #place;));
+    }
+
+    /// Code that rustc must accept, and that never runs.
+    fn confirm_statically(&mut self, span: Span, check: TokenStream) {
+        let confirmed = self.vars().helper("confirmed");
+        self.emit(Stmt::plain(
+            span,
+            [confirmed],
+            Effect::Pure,
+            code!(span=> if false { __ad::calls::closed(); #check }),
+        ));
+    }
+}
+
+/// The `mut` of a reference type, if the type is one.
+fn borrow_of(ty: &Type) -> Option<Option<syn::Token![mut]>> {
+    if let Type::Reference(reference) = ungrouped(ty) { Some(reference.mutability) } else { None }
+}
+
+fn pointee(ty: &Type) -> &Type {
+    if let Type::Reference(reference) = ungrouped(ty) { &reference.elem } else { ty }
 }

@@ -203,7 +203,8 @@ impl<'a> Lowerer<'a, '_> {
 
         let function = as_function(syntax, captures.len(), returned);
         let mut options = Options::default().within(&self.options);
-        options.outer = None;
+        (options.outer, options.is_among_items) =
+            (None, self.options.is_among_items || self.has_inner_items || !self.program.items.is_empty());
         let home = Home { types: self.types.clone(), ..Home::default() };
         let bodies = Signature::new(&function, &home, &options).and_then(|mut signature| {
             let has_twins = captures.iter().map(|(_, is_active)| *is_active).chain(std::iter::repeat(true));

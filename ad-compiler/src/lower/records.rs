@@ -1,5 +1,7 @@
 //! Structs and enums: making them, and finding their fields.
 
+mod registers;
+
 use proc_macro2::{Span, TokenStream};
 use syn::{Expr, ExprStruct, Member};
 
@@ -66,7 +68,8 @@ impl<'a> Lowerer<'a, '_> {
             }
             twins.push(self.fitted_twin(value, span));
         }
-        let primal = self.compute(span, ty, Effect::Writes, tokens);
+        let is_copy = rest.is_none() && self.types.is_copied_struct(&ty) && !self.has_inner_items;
+        let primal = self.compute(span, ty, if is_copy { Effect::Pure } else { Effect::Writes }, tokens);
         fields.iter().for_each(|(_, value, _)| self.inherit_origins(primal, value.primal));
         if !is_active {
             return Operand { primal, twin: None };
@@ -95,6 +98,7 @@ impl<'a> Lowerer<'a, '_> {
             let call = code!(span=> __ad::with_member::<#variant, #member, _, _>(__cx));
             whole = self.operation(span, primal, OperationKind::Pure, call, &[Some(whole), Some(twin)]);
         }
+        self.made.insert(whole, fields.iter().map(|(member, value, _)| (member_key(member), *value)).collect());
         Operand { primal, twin: Some(whole) }
     }
 

@@ -5,7 +5,7 @@
 
 use std::marker::PhantomData;
 
-use super::{At, Field, Owned, Passive, Settle, Twin};
+use super::{At, Field, Owned, Passive, Settle, Total, Twin};
 use crate::context::{Context, Pullback};
 
 /// The twin of a struct or an enum.
@@ -29,8 +29,11 @@ pub trait Member<const V: usize, const K: usize>: Twin {
     fn address(whole: At<Self>) -> Self::Address;
     /// Puts `part` in the field.
     fn set(&mut self, part: Self::Part);
-    /// Moves the field's adjoint out of the whole's.
-    fn take_bar(whole: &mut Self::Bar) -> <Self::Part as Twin>::Bar;
+    /// Moves the field's twin out of the whole's.
+    fn into_part(self) -> Self::Part;
+
+    /// Exchanges `bar` with the field's adjoint in the whole's.
+    fn replace_bar(whole: &mut Self::Bar, bar: <Self::Part as Twin>::Bar) -> <Self::Part as Twin>::Bar;
 }
 
 /// A struct that has no twin of its own takes only passive fields.
@@ -89,8 +92,36 @@ impl<const V: usize, const K: usize, M, G: Member<V, K>> Pullback<M, G::Bar> for
 
     #[inline(always)]
     fn pull(self, _: &mut Context<M>, mut whole: G::Bar) -> Self::Adjoints {
-        let part = G::take_bar(&mut whole);
+        let part = G::replace_bar(&mut whole, Total::zero());
         (whole, part)
+    }
+}
+
+/// Mirrors reading a field of a struct whose twin has no cell.
+#[inline(always)]
+pub fn member_of<const K: usize, M, G: Member<0, K>>(_: &mut Context<M>, whole: G) -> (G::Part, MemberOf<K, G>) {
+    (whole.into_part(), MemberOf(WithMember(PhantomData)))
+}
+
+/// The reverse of [`member_of`].
+pub struct MemberOf<const K: usize, G>(WithMember<0, K, G>);
+
+impl<const K: usize, G> Clone for MemberOf<K, G> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<const K: usize, G> Copy for MemberOf<K, G> {}
+
+impl<const K: usize, M, G: Member<0, K>> Pullback<M, <G::Part as Twin>::Bar> for MemberOf<K, G> {
+    type Adjoints = (G::Bar,);
+
+    #[inline(always)]
+    fn pull(self, _: &mut Context<M>, part: <G::Part as Twin>::Bar) -> (G::Bar,) {
+        let mut whole = Total::zero();
+        G::replace_bar(&mut whole, part);
+        (whole,)
     }
 }
 
@@ -263,8 +294,13 @@ macro_rules! member {
         }
 
         #[inline(always)]
-        fn take_bar(whole: &mut Self::Bar) -> <$G as $crate::twin::Twin>::Bar {
-            ::core::mem::replace(&mut whole.$part, $crate::twin::Total::zero())
+        fn into_part(self) -> $G {
+            self.$part
+        }
+
+        #[inline(always)]
+        fn replace_bar(whole: &mut Self::Bar, bar: <$G as $crate::twin::Twin>::Bar) -> <$G as $crate::twin::Twin>::Bar {
+            ::core::mem::replace(&mut whole.$part, bar)
         }
     };
     () => {
@@ -280,6 +316,11 @@ macro_rules! member {
         fn set(&mut self, _: Self::Part) {}
 
         #[inline(always)]
-        fn take_bar(_: &mut Self::Bar) {}
+        fn into_part(self) -> Self::Part {
+            $crate::twin::Passive
+        }
+
+        #[inline(always)]
+        fn replace_bar(_: &mut Self::Bar, (): ()) {}
     };
 }

@@ -199,7 +199,11 @@ pub(crate) fn lasting_cells<T: Twinned, M: Mode>(store: &mut Store, values: &[T]
 /// [`Twinned::over_shadow`] for the elements of a `Vec`.
 #[inline]
 #[expect(clippy::ptr_arg, reason = "the `Vec`'s own pointer may be written through, and a slice's may not")]
-fn buffer_over<T: Twinned, M: Mode>(store: &mut Store, values: &[T], shadows: &Vec<ShadowIn<T, M>>) -> Buffer<TwinOf<T, M>, M> {
+fn buffer_over<T: Twinned, M: Mode>(
+    store: &mut Store,
+    values: &[T],
+    shadows: &Vec<ShadowIn<T, M>>,
+) -> Buffer<TwinOf<T, M>, M> {
     if T::IN_PLACE {
         return Buffer::over(Span::exclusive(shadows.as_ptr().cast_mut().cast(), shadows.len()));
     }
@@ -209,7 +213,11 @@ fn buffer_over<T: Twinned, M: Mode>(store: &mut Store, values: &[T], shadows: &V
 impl<G: Twin, M: Mode> Buffer<G, M> {
     /// New cells, which hold [`Twinned::over_shadow`] for each of `values`.
     #[inline]
-    pub(crate) fn holding<T: Twinned<Twins: Family<In<M> = G>>>(store: &mut Store, values: &[T], shadows: &[ShadowIn<T, M>]) -> Self {
+    pub(crate) fn holding<T: Twinned<Twins: Family<In<M> = G>>>(
+        store: &mut Store,
+        values: &[T],
+        shadows: &[ShadowIn<T, M>],
+    ) -> Self {
         let buffer = Self::new(store, values.len());
         for (k, (value, shadow)) in values.iter().zip(shadows).enumerate() {
             value.over_shadow::<M>(store, shadow).store(buffer.elements().at(k));
