@@ -27,11 +27,6 @@ pub(crate) fn key(name: &str) -> usize {
     (hash | 1 << 31) as usize
 }
 
-/// Whether the number of a field is that of a name.
-pub(crate) fn is_name(key: usize) -> bool {
-    key >= 1 << 31
-}
-
 /// The number of a field.
 pub(crate) fn member_key(member: &syn::Member) -> usize {
     match member {

@@ -46,9 +46,14 @@ impl Record<'_> {
             // The field's type may be private, which an associated type cannot be but a bound can.
             Some(ty) => {
                 let twins = code!(field.span()=> <#ty as __ad::Twinned>::Twins);
+                let separable = any_variant.is_some().then(|| own_code!(
+                    impl<#declared __M: __ad::Mode, __G: __ad::Twin> __ad::Separable<#member> for __Twin<#passed __M> #predicates #twins: __ad::Family<In<__M> = __G> {
+                        __ad::member!(separable __G, #part);
+                    }
+                ));
                 own_code!(impl<#declared #any_variant __M: __ad::Mode, __G: __ad::Twin> #header #twins: __ad::Family<In<__M> = __G> {
                     __ad::member!(__G, #part);
-                })
+                } #separable)
             }
             None => own_code!(impl<#declared #any_variant __M: __ad::Mode> #header { __ad::member!(); }),
         }

@@ -135,7 +135,11 @@ impl<'a> Lowerer<'a, '_> {
             let index = member_key(member);
             if is_struct {
                 let follows = declared.is_none() || owner != owner.unboxed();
-                return self.step(span, Step::Field { index, follows }, address, &[]);
+                let field = self.step(span, Step::Field { index, follows }, address, &[]);
+                if let Some(ty @ Ty::Named(_)) = declared.as_ref().map(|field| field.ty.clone()) {
+                    self.vars()[field].ty = ty.borrowed(false);
+                }
+                return field;
             }
             let (variant, field) =
                 (key(variant.unwrap_or_default()), self.vars().named("field_at", Role::Twin, Ty::address()));

@@ -29,11 +29,17 @@ pub trait Member<const V: usize, const K: usize>: Twin {
     fn address(whole: At<Self>) -> Self::Address;
     /// Puts `part` in the field.
     fn set(&mut self, part: Self::Part);
+    /// Moves the field's adjoint out of the whole's.
+    fn take_bar(whole: &mut Self::Bar) -> <Self::Part as Twin>::Bar;
+}
+
+/// A differentiated field of a struct, which can be read where the twin has no cell.
+pub trait Separable<const K: usize>: Member<0, K> {
     /// Moves the field's twin out of the whole's.
     fn into_part(self) -> Self::Part;
 
-    /// Exchanges `bar` with the field's adjoint in the whole's.
-    fn replace_bar(whole: &mut Self::Bar, bar: <Self::Part as Twin>::Bar) -> <Self::Part as Twin>::Bar;
+    /// Puts `bar` in the whole's adjoint.
+    fn put_bar(whole: &mut Self::Bar, bar: <Self::Part as Twin>::Bar);
 }
 
 /// A struct that has no twin of its own takes only passive fields.
@@ -92,14 +98,14 @@ impl<const V: usize, const K: usize, M, G: Member<V, K>> Pullback<M, G::Bar> for
 
     #[inline(always)]
     fn pull(self, _: &mut Context<M>, mut whole: G::Bar) -> Self::Adjoints {
-        let part = G::replace_bar(&mut whole, Total::zero());
+        let part = G::take_bar(&mut whole);
         (whole, part)
     }
 }
 
 /// Mirrors reading a field of a struct whose twin has no cell.
 #[inline(always)]
-pub fn member_of<const K: usize, M, G: Member<0, K>>(_: &mut Context<M>, whole: G) -> (G::Part, MemberOf<K, G>) {
+pub fn member_of<const K: usize, M, G: Separable<K>>(_: &mut Context<M>, whole: G) -> (G::Part, MemberOf<K, G>) {
     (whole.into_part(), MemberOf(WithMember(PhantomData)))
 }
 
@@ -114,13 +120,13 @@ impl<const K: usize, G> Clone for MemberOf<K, G> {
 
 impl<const K: usize, G> Copy for MemberOf<K, G> {}
 
-impl<const K: usize, M, G: Member<0, K>> Pullback<M, <G::Part as Twin>::Bar> for MemberOf<K, G> {
+impl<const K: usize, M, G: Separable<K>> Pullback<M, <G::Part as Twin>::Bar> for MemberOf<K, G> {
     type Adjoints = (G::Bar,);
 
     #[inline(always)]
     fn pull(self, _: &mut Context<M>, part: <G::Part as Twin>::Bar) -> (G::Bar,) {
         let mut whole = Total::zero();
-        G::replace_bar(&mut whole, part);
+        G::put_bar(&mut whole, part);
         (whole,)
     }
 }
@@ -275,10 +281,21 @@ macro_rules! record {
     };
 }
 
-/// The items of an impl of [`Member`], for a part of a [`record!`] or for a passive field.
+/// The items of an impl of [`Member`] or [`Separable`], for a part of a [`record!`] or for a passive field.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! member {
+    (separable $G:ty, $part:ident) => {
+        #[inline(always)]
+        fn into_part(self) -> $G {
+            self.$part
+        }
+
+        #[inline(always)]
+        fn put_bar(whole: &mut Self::Bar, bar: <$G as $crate::twin::Twin>::Bar) {
+            whole.$part = bar;
+        }
+    };
     ($G:ty, $part:ident) => {
         type Part = $G;
         type Address = $crate::twin::At<$G>;
@@ -294,13 +311,8 @@ macro_rules! member {
         }
 
         #[inline(always)]
-        fn into_part(self) -> $G {
-            self.$part
-        }
-
-        #[inline(always)]
-        fn replace_bar(whole: &mut Self::Bar, bar: <$G as $crate::twin::Twin>::Bar) -> <$G as $crate::twin::Twin>::Bar {
-            ::core::mem::replace(&mut whole.$part, bar)
+        fn take_bar(whole: &mut Self::Bar) -> <$G as $crate::twin::Twin>::Bar {
+            ::core::mem::replace(&mut whole.$part, $crate::twin::Total::zero())
         }
     };
     () => {
@@ -316,11 +328,6 @@ macro_rules! member {
         fn set(&mut self, _: Self::Part) {}
 
         #[inline(always)]
-        fn into_part(self) -> Self::Part {
-            $crate::twin::Passive
-        }
-
-        #[inline(always)]
-        fn replace_bar(_: &mut Self::Bar, (): ()) {}
+        fn take_bar(_: &mut Self::Bar) {}
     };
 }

@@ -19,6 +19,8 @@ type Part = (Var, Vec<usize>);
 struct Locals {
     /// What each address inside a local's cell leads to.
     parts: HashMap<Var, Part>,
+    /// The address that each of those is a field of.
+    wholes: HashMap<Var, Var>,
     /// The twins whose addresses are put to any other use.
     escaped: HashSet<Var>,
     written: HashSet<Var>,
@@ -43,6 +45,7 @@ impl Locals {
             match (&stmt.op, part) {
                 (&Op::Address(Step::Field { index, follows: false }), Some((twin, path))) => {
                     self.parts.insert(stmt.outs[0], (twin, [path, vec![index]].concat()));
+                    self.wholes.insert(stmt.outs[0], stmt.args[0]);
                 }
                 (Op::Load, _) => _ = self.loads.insert(stmt.outs[0], stmt.args[0]),
                 (Op::Copy, None) => _ = self.copies.insert(stmt.outs[0], stmt.args[0]),
@@ -87,10 +90,10 @@ impl Lowerer<'_, '_> {
         locals.survey(&body, 0);
         // A twin that is written is either wholly in its cell or wholly out of it.
         body.walk(&mut |stmt| {
-            if let (Op::Load | Op::Store | Op::AddTo, Some((twin, path))) =
+            if let (Op::Load | Op::Store | Op::AddTo, Some((twin, _))) =
                 (&stmt.op, stmt.args.first().and_then(|first| locals.parts.get(first)))
                 && locals.written.contains(twin)
-                && !(self.program.vars[*twin].mutable && self.has_members(*twin, path))
+                && !(self.program.vars[*twin].mutable && self.has_members(*twin, stmt.args[0], &locals))
             {
                 locals.escaped.insert(*twin);
             }
@@ -111,9 +114,13 @@ impl Lowerer<'_, '_> {
         self.program.body = body;
     }
 
-    /// Whether the twin can be copied, and each step of `path` is to a member of a struct.
-    fn has_members(&self, twin: Var, path: &[usize]) -> bool {
-        self.types.is_copied_struct(&self.ty(twin)) && path.iter().skip(1).all(|&key| crate::attribute::is_name(key))
+    /// Whether the twin can be copied, and each step from it to `address` is to a member of a struct.
+    fn has_members(&self, twin: Var, address: Var, locals: &Locals) -> bool {
+        let whole_of = |part: &Var| locals.wholes.get(part).copied();
+        let mut between =
+            std::iter::successors(whole_of(&address), whole_of).filter(|whole| locals.wholes.contains_key(whole));
+        self.types.is_copied_struct(&self.ty(twin))
+            && between.all(|whole| self.types.is_copied_struct(self.ty(whole).pointee()))
     }
 
     /// What stands for `stmt`. The user's own read of a field is the `previous` statement to its load.
@@ -143,7 +150,7 @@ impl Lowerer<'_, '_> {
             let (op, from) = source.twin.map_or((Op::Zero, source.primal), |twin| (Op::Copy, twin));
             return vec![Stmt::new(span, stmt.outs, op, [from])];
         }
-        if !matches!(stmt.op, Op::Load | Op::Store | Op::AddTo) || !self.has_members(twin, &path) {
+        if !matches!(stmt.op, Op::Load | Op::Store | Op::AddTo) || !self.has_members(twin, stmt.args[0], locals) {
             return vec![stmt];
         }
         let (region, ()) = self.region(|this| match stmt.op {
