@@ -8,14 +8,20 @@
 //!         the value, and the partial derivatives
 //!         for each tile of directions: the derivative statements         (directions)
 //! ```
+//!
+//! That serves every form. In the scalar forms, an independent loop that needs more than this has a
+//! second version, in which its iterations run in lockstep (`lanes`).
 
 mod cost;
 mod directions;
+mod dispatch;
 mod lanes;
+mod outcome;
 mod scatter;
 mod sections;
 mod sequential;
 mod slice;
+mod spread;
 mod stages;
 mod strides;
 mod windows;
@@ -23,9 +29,9 @@ mod windows;
 use std::collections::{HashMap, HashSet};
 
 use proc_macro2::Span;
-use syn::Error;
 
 pub(crate) use cost::{estimate, is_brief};
+use outcome::Outcome;
 pub(crate) use stages::has_kernel;
 pub(crate) use strides::Strides;
 
@@ -34,53 +40,6 @@ use crate::ir::{
 };
 use crate::options::Options;
 use crate::ty::Ty;
-
-/// What became of the loops, for the options that insist on a schedule.
-#[derive(Default)]
-pub(crate) struct Outcome {
-    split: Attempts,
-    nested: Attempts,
-}
-
-/// Whether any loop got a schedule, and why each other did not.
-#[derive(Default)]
-struct Attempts {
-    succeeded: bool,
-    reasons: Vec<(Span, String)>,
-}
-
-impl Attempts {
-    fn note<T>(&mut self, span: Span, attempt: Result<T, String>) -> Option<T> {
-        self.succeeded |= attempt.is_ok();
-        attempt.map_err(|reason| self.reasons.push((span, reason))).ok()
-    }
-
-    fn errors(&self, asked_at: Span, failure: &str, cure: &str) -> Vec<Error> {
-        let say = |span, reason: &str| Error::new(span, format!("{failure}\n{reason}; {cure}"));
-        match &self.reasons[..] {
-            _ if self.succeeded => Vec::new(),
-            [] => vec![say(asked_at, "the function has no elementwise rayon loop over differentiated values")],
-            reasons => reasons
-                .iter()
-                .rev()
-                .map(|(span, reason)| say(*span, &format!("this one cannot, because {reason}")))
-                .collect(),
-        }
-    }
-}
-
-impl Outcome {
-    pub(crate) fn errors(&self, options: &Options) -> Vec<Error> {
-        let split = options.split.map(|span| {
-            self.split.errors(span, "no loop can have its adjoint split into sections", "remove `sections = \"split\"`")
-        });
-        let nested = options.parallel_directions.filter(|&(parallel, _)| parallel);
-        let nested = nested.map(|(_, span)| {
-            self.nested.errors(span, "no loop can run its directions in parallel", "remove `directions = \"parallel\"`")
-        });
-        split.into_iter().chain(nested).flatten().collect()
-    }
-}
 
 struct Scheduler<'p> {
     vars: &'p mut Vars,
@@ -311,98 +270,5 @@ impl Scheduler<'_> {
             self.nest_directions(&mut blocked, chunks);
         }
         blocked.all_blocks(self.vars, [looping.args[0], looping.args[1]])
-    }
-
-    /// Gives each lane its own term of every sum, since LLVM may not reorder additions itself.
-    fn spread_sums(&mut self, blocked: &mut Blocked) {
-        let (span, lane) = (blocked.span, blocked.lane);
-        let mut body = Region::of(std::mem::take(&mut blocked.body));
-        let (inside, mut spread) = (body.defined(), std::collections::HashMap::new());
-        body.each_region(&mut |region| {
-            for stmt in std::mem::take(&mut region.stmts) {
-                let is_value = matches!(stmt.op, Op::Plain(_, _, Shape::AddAssign));
-                let is_derivative = matches!(stmt.op, Op::Accumulate) && self.vars.is_derivative(stmt.args[0]);
-                let (&[sum, term], true) =
-                    (&stmt.args[..], (is_value || is_derivative) && !inside.contains(&stmt.args[0]))
-                else {
-                    region.stmts.push(stmt);
-                    continue;
-                };
-                let terms = *spread.entry(sum).or_insert_with(|| {
-                    if is_value {
-                        self.spread_value(sum, &mut blocked.before, &mut blocked.after, span)
-                    } else {
-                        self.spread_derivative(sum, &mut blocked.before, &mut blocked.after, span)
-                    }
-                });
-                if is_value {
-                    region.stmts.push(
-                        Stmt::plain(stmt.span, [], Effect::Writes, code!(stmt.span=> #terms[#lane] += #term))
-                            .shaped(Shape::Write),
-                    );
-                } else {
-                    let cell = self.vars.named(&format!("{}_term", self.vars[sum].name), Role::Twin, Ty::address());
-                    region.stmts.extend([
-                        Stmt::plain(span, [cell], Effect::Derived, code!(span=> #terms.at(#lane))),
-                        Stmt::new(stmt.span, [], Op::AddTo, [cell, term]),
-                    ]);
-                }
-            }
-        });
-        blocked.body = body.stmts;
-    }
-
-    fn spread_value(&mut self, sum: Var, before: &mut Vec<Stmt>, after: &mut Vec<Stmt>, span: Span) -> Var {
-        let terms = self.vars.named(&format!("{}_terms", self.vars[sum].name), Role::Value, Ty::Unknown);
-        before.push(Stmt::plain(span, [self.vars.mutable(terms)], Effect::Writes, code!(span=> [#sum; __ad::BLOCK])));
-        after.push(Stmt::plain(span, [], Effect::Writes, code!(span=> #sum = __ad::sum_lanes(&mut #terms))));
-        terms
-    }
-
-    fn spread_derivative(&mut self, sum: Var, before: &mut Vec<Stmt>, after: &mut Vec<Stmt>, span: Span) -> Var {
-        let terms = self.vars.named(&format!("{}_terms", self.vars[sum].name), Role::Value, Ty::Unknown);
-        let (cells, total) = (self.vars.helper("cells"), self.vars.like(sum, self.vars[sum].role.clone()));
-        before.push(Stmt::plain(span, [terms], Effect::Writes, code!(span=> __ad::Terms::new(&#sum))));
-        before.push(Stmt::plain(span, [cells], Effect::Writes, code!(span=> #terms.cells(__cx))));
-        after.extend([
-            Stmt::plain(span, [total], Effect::Writes, code!(span=> #terms.total())),
-            Stmt::new(span, [], Op::Accumulate, [sum, total]),
-        ]);
-        cells
-    }
-
-    /// Compiles the task for each level of SIMD.
-    fn dispatch(&mut self, task: &mut Region, span: Span) {
-        let mut inner =
-            Region { results: std::mem::take(&mut task.results), ..Region::of(std::mem::take(&mut task.stmts)) };
-        self.copy_captures(&mut inner, span);
-        let results: Vec<_> =
-            inner.results.iter().map(|&result| self.vars.like(result, self.vars[result].role.clone())).collect();
-        task.stmts = vec![Stmt::new(span, results.clone(), Op::Dispatch, []).with(inner)];
-        task.results = results;
-    }
-
-    /// Starts a closure by copying what it captures, since LLVM must otherwise assume that a store to a
-    /// cell could change that.
-    fn copy_captures(&self, closure: &mut Region, span: Span) {
-        let mut changed = HashSet::new();
-        closure.walk(&mut |stmt| {
-            changed.extend(stmt.target());
-            changed.extend(
-                stmt.args.first().filter(|_| matches!(stmt.op, Op::Plain(_, _, Shape::Write | Shape::AddAssign))),
-            );
-        });
-        let is_copied = |&var: &Var| {
-            let info = &self.vars[var];
-            match (&info.role, &info.ty) {
-                (Role::Literal(_), _) => false,
-                (_, Ty::Ref { mutable, .. }) => !mutable || self.vars.is_twin(var),
-                _ if changed.contains(&var) => false,
-                (Role::Helper | Role::Adjoint, _) => true,
-                (_, ty) => ty.is_number() || *ty == Ty::Bool,
-            }
-        };
-        let copies = closure.free().into_iter().filter(is_copied).map(|var| Stmt::new(span, [var], Op::Copy, [var]));
-        closure.stmts.splice(..0, copies);
     }
 }

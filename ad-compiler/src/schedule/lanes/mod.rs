@@ -21,6 +21,7 @@
 //! term of whatever several lanes add to.
 
 mod carry;
+mod classify;
 mod cut;
 mod isolate;
 mod runs;

@@ -1,0 +1,98 @@
+//! What each statement of a body means for running it in lockstep.
+
+use super::cut::{Cuts, Cutter};
+use crate::ir::{Effect, LoopKind, Op, OperationKind, Role, Shape, Step, Stmt, Var};
+use crate::ty::Ty;
+
+impl Cutter<'_> {
+    /// The variables of the loop's own that the statement may give a new value.
+    pub(super) fn may_change(&self, stmt: &Stmt) -> Vec<Var> {
+        let is_own = |var: &Var| self.changed.contains(var) && self.scope.defined.contains_key(var);
+        match stmt.op {
+            Op::Plain(_, Effect::Writes | Effect::Reads, _) | Op::Verbatim(_) | Op::Match(_) | Op::Call(_)
+                if !self.is_read(stmt) =>
+            {
+                stmt.args.iter().copied().filter(is_own).collect()
+            }
+            _ => stmt.target().filter(is_own).into_iter().collect(),
+        }
+    }
+
+    pub(super) fn is_read(&self, stmt: &Stmt) -> bool {
+        matches!(stmt.op, Op::Plain(_, Effect::Reads, _)) && stmt.outs.iter().all(|&out| self.vars[out].ty.is_flat())
+    }
+
+    pub(super) fn uses_tape(&self, stmt: &Stmt) -> bool {
+        match stmt.op {
+            Op::Pull => !self.tapeless.contains(&stmt.args[0]),
+            Op::Operation { kind, .. } => kind != OperationKind::Pure,
+            _ => matches!(stmt.op, Op::Save | Op::Recall | Op::Call(_) | Op::Parallel { .. } | Op::Fork { .. }),
+        }
+    }
+
+    /// Whether the statements around it may be moved: it brings no item into scope, and makes nothing
+    /// that must last until the iteration ends, such as a lock's guard.
+    pub(super) fn is_tame(&self, stmt: &Stmt) -> bool {
+        let defines_copies = !stmt.outs.is_empty() && stmt.outs.iter().all(|&out| self.is_copy(out));
+        match stmt.op {
+            Op::Verbatim(_) => defines_copies,
+            Op::Plain(_, Effect::Writes, Shape::Other) => defines_copies,
+            Op::Declare => defines_copies || self.cuts == Cuts::None,
+            _ => true,
+        }
+    }
+
+    pub(super) fn is_copy(&self, var: Var) -> bool {
+        let ty = &self.vars[var].ty;
+        match self.vars[var].role {
+            Role::Helper | Role::Adjoint => true,
+            _ => ty.is_flat() || matches!(ty, Ty::Ref { mutable: false, .. }),
+        }
+    }
+
+    pub(super) fn is_uniform(&self, stmt: &Stmt) -> bool {
+        let is_pure = match stmt.op {
+            Op::Plain(_, effect, _) => {
+                effect < Effect::Writes && !stmt.outs.iter().any(|&out| self.vars[out].ty.has_mutable_refs())
+            }
+            Op::Math(_) | Op::Address(_) | Op::Combine(_) | Op::Zero | Op::Convert => true,
+            Op::Copy => self.is_copy(stmt.outs[0]),
+            Op::Load => self.vars.is_derivative(stmt.outs[0]) && !self.adds_to_common,
+            _ => false,
+        };
+        is_pure
+            && !stmt.args.iter().any(|arg| self.scope.varying.contains(arg))
+            && !stmt.outs.iter().any(|out| self.changed.contains(out))
+    }
+
+    /// Whether the lanes should run an inner loop together. It then has no lanes of its own, so it must
+    /// be a recurrence, or read memory in an order that suits the outer loop.
+    pub(super) fn joins_lanes(&self, looping: &Stmt) -> bool {
+        let Op::Loop { kind, .. } = looping.op else { return false };
+        if self.cuts < Cuts::LoopsAndKernels
+            || looping.is_open()
+            || looping.args.iter().any(|bound| self.scope.varying.contains(bound))
+        {
+            return false;
+        }
+        let mut strides = self.cut.strides.clone();
+        looping.walk(&mut |stmt| {
+            strides.note(self.vars, stmt);
+            if matches!(stmt.op, Op::Loop { .. }) && stmt.args.iter().all(|&bound| strides.of(bound) == Some(0)) {
+                strides.note_uniform(stmt.regions[0].params[0]);
+            }
+        });
+        let is_indexed = |stmt: &Stmt| matches!(stmt.op, Op::Address(Step::Index) | Op::Plain(_, _, Shape::Element));
+        kind == LoopKind::Sequential || looping.any(&|stmt| is_indexed(stmt) && strides.of(stmt.args[1]) == Some(1))
+    }
+
+    pub(super) fn has_wide_column(&self, stmt: &Stmt) -> bool {
+        !self.wide.is_empty() && stmt.any(&|stmt| stmt.args.iter().any(|arg| self.wide.contains(arg)))
+    }
+
+    /// Whether this loop alone writes and reads the column.
+    pub(super) fn can_widen(&self, column: Var) -> bool {
+        let is_access = |stmt: &Stmt| matches!(stmt.op, Op::Put | Op::Get) && !stmt.args[1..].contains(&column);
+        !self.body.any(&|stmt| stmt.args.contains(&column) && !is_access(stmt))
+    }
+}
