@@ -24,11 +24,22 @@ pub(crate) enum Form {
     Point,
     Rotation,
     Unit,
+    /// LU or QR.
     Decomposition,
+    Cholesky,
 }
 
-const FORMS: [Form; 8] =
-    [Form::Owned, Form::Fixed, Form::View, Form::ViewMut, Form::Point, Form::Rotation, Form::Unit, Form::Decomposition];
+const FORMS: [Form; 9] = [
+    Form::Owned,
+    Form::Fixed,
+    Form::View,
+    Form::ViewMut,
+    Form::Point,
+    Form::Rotation,
+    Form::Unit,
+    Form::Decomposition,
+    Form::Cholesky,
+];
 
 /// A type of one of the libraries.
 #[derive(Clone)]
@@ -79,7 +90,8 @@ impl Library {
             (Self::Nalgebra, "Point" | "OPoint") => Some(Form::Point),
             (Self::Nalgebra, "Rotation") => Some(Form::Rotation),
             (Self::Nalgebra, "Unit" | "UnitVector") => Some(Form::Unit),
-            (Self::Nalgebra, "LU" | "QR" | "Cholesky") => Some(Form::Decomposition),
+            (Self::Nalgebra, "LU" | "QR") => Some(Form::Decomposition),
+            (Self::Nalgebra, "Cholesky") => Some(Form::Cholesky),
             (Self::Nalgebra, _) if ["Matrix", "Vector"].contains(&bare) => {
                 let is_fixed = form == Form::Owned
                     && !name.contains('X')
@@ -137,12 +149,29 @@ pub(crate) fn of_macro(name: &str) -> Option<Dense> {
     library.is_on().then(|| Dense::new(library, form))
 }
 
+const SLICING: &str = "SliceInfo";
+
+/// The type of a shape, or of what `s![..]` makes, that gives an array this many axes.
+pub(crate) fn slicing(rank: usize) -> Ty {
+    Ty::of_crate("", SLICING, vec![Ty::Int; rank])
+}
+
 fn optional(payload: Ty) -> Ty {
     Ty::Optional(Rc::new(payload))
 }
 
 fn is_among(name: &str, names: &str) -> bool {
     names.split_whitespace().any(|known| known == name)
+}
+
+/// The number of axes in the first argument, if that is a shape.
+fn rank_of_shape(arguments: &[Ty]) -> Option<usize> {
+    match arguments.first()? {
+        Ty::Tuple(lengths) => Some(lengths.len()),
+        Ty::Int => Some(1),
+        Ty::Named(slicing) if slicing.name == SLICING => Some(slicing.arguments.len()),
+        _ => None,
+    }
 }
 
 /// The result of an arithmetic operator, whose trait is `name`.
@@ -230,10 +259,19 @@ impl Dense {
             }
             _ => Ty::Unknown,
         };
-        let own = self.holding(self.element.merge(&element));
+        let rank = match name {
+            _ if self.library != Library::Ndarray => None,
+            _ if is_among(name, "from_vec from_iter linspace logspace geomspace range arr1") => Some(1),
+            "eye" | "from_diag" | "arr2" => Some(2),
+            _ if is_among(name, "zeros ones default from_elem from_shape from_shape_fn from_shape_vec") => {
+                rank_of_shape(arguments)
+            }
+            _ => None,
+        };
+        let own = Self { rank: self.rank.or(rank), ..self.holding(self.element.merge(&element)) };
         match name {
             "from_shape_vec" | "from_shape" | "try_new" | "from_homogeneous" => optional(own.ty()),
-            "new" if self.form == Form::Decomposition => Ty::Unknown,
+            "new" if self.form == Form::Cholesky => optional(own.ty()),
             "distance" | "distance_squared" => Ty::Float,
             "concatenate" | "stack" => optional(own.ty()),
             "center" => own.like(Form::Point, None),
@@ -289,27 +327,33 @@ impl Dense {
                 "to_vec" => Ty::Vec(Rc::new(self.element())),
                 "as_slice" | "as_slice_memory_order" => optional(Ty::Slice(Rc::new(self.element())).borrowed(mutable)),
                 "view" | "t" | "slice_axis" => view(self.rank),
-                "slice" => view(None),
+                "slice" => view(rank_of_shape(arguments)),
+"dim" if self.rank == Some(1) => Ty::Int,
+"dim" if let Some(rank @ 2..=4) = self.rank => Ty::Tuple(vec![Ty::Int; rank].into()),
+"raw_dim" if let Some(rank) = self.rank => slicing(rank),
                 "row" | "column" | "diag" => view(Some(1)),
                 "index_axis" => view(self.fewer_axes()),
-                "broadcast" => optional(view(None)),
+                "broadcast" => optional(view(rank_of_shape(arguments))),
                 "multi_slice" if let [Ty::Tuple(parts)] = arguments => Ty::Tuple(parts.iter().map(|_| view(None)).collect()),
                 "split_at" => Ty::Tuple(Rc::new([self.ty(), self.ty()])),
                 "reborrow" | "reversed_axes" | "permuted_axes" | "slice_axis_move" => self.ty(),
                 "insert_axis" => self.like(self.form, self.rank.map(|rank| rank + 1)),
                 "slice_move" | "index_axis_move" | "remove_axis" | "into_dyn" | "into_diag" => self.like(self.form, None),
-                "into_shape_with_order" | "into_dimensionality" => optional(self.like(self.form, None)),
+                // A shape with an order is a pair too.
+"into_shape_with_order" => optional(self.like(self.form, rank_of_shape(arguments).filter(|_| arguments[0].is_inert()))),
+"into_dimensionality" => optional(self.like(self.form, None)),
                 "sum_axis" | "var_axis" | "std_axis" | "product_axis" => self.like(Form::Owned, self.fewer_axes()),
                 "mean_axis" => optional(self.like(Form::Owned, self.fewer_axes())),
                 "map_axis" | "fold_axis" => self.holding(Ty::Unknown).like(Form::Owned, self.fewer_axes()),
-                "into_flat" => self.like(Form::Owned, Some(1)),
+                "to_shape" => optional(self.like(Form::Owned, rank_of_shape(arguments))),
+"into_flat" | "flatten" => self.like(Form::Owned, Some(1)),
                 "dot" => match (self.rank, arguments.first().and_then(Self::of).and_then(|other| other.rank)) {
                     (Some(1), Some(1)) => self.element(),
                     (Some(a), Some(b)) => self.like(Form::Owned, Some(a.min(b))),
                     (Some(2), _) | (_, Some(2)) => self.like(Form::Owned, None),
                     _ => Ty::Unknown,
                 },
-                _ if among("to_owned into_owned select pow2 powi powf abs exp exp2 exp_m1 ln ln_1p log log2 log10 sqrt cbrt recip hypot clamp fract sin cos tan asin acos atan sinh cosh tanh") => {
+                _ if among("to_owned into_owned as_standard_layout floor ceil round signum select pow2 powi powf abs exp exp2 exp_m1 ln ln_1p log log2 log10 sqrt cbrt recip hypot clamp fract sin cos tan asin acos atan sinh cosh tanh") => {
                     self.like(Form::Owned, self.rank)
                 }
                 _ => Ty::Unknown,
@@ -317,7 +361,8 @@ impl Dense {
             Library::Nalgebra => match stem {
                 "as_slice" | "as_mut_slice" => Ty::Slice(Rc::new(self.element())).borrowed(name == "as_mut_slice"),
                 "lu" | "qr" => self.like(Form::Decomposition, None),
-                "cholesky" => optional(self.like(Form::Decomposition, None)),
+                "cholesky" => optional(self.like(Form::Cholesky, None)),
+"matrix" => self.like(Form::Fixed, None).borrowed(false),
                 _ if among("dot dotc sum mean product variance max min trace determinant ln_determinant perp to_scalar into_scalar") => self.element(),
                 _ if among("row column rows columns fixed_rows fixed_columns view fixed_view rows_range columns_range view_range row_part column_part as_view") => view(None),
                 _ if mutable => Ty::Unknown,

@@ -106,11 +106,7 @@ impl Lowerer<'_, '_> {
                 base => indexed(&base, &index.index, &self.type_of(&index.index)),
             },
             Expr::Try(attempt) if let Ty::Optional(payload) = self.type_of(&attempt.expr) => Ty::clone(&payload),
-            Expr::Macro(invocation)
-                if let Some(made) = library::of_macro(&super::macros::macro_name(&invocation.mac)) =>
-            {
-                made.ty()
-            }
+            Expr::Macro(invocation) if let Some(made) = self.macro_result(&invocation.mac) => made,
             Expr::MethodCall(call)
                 if call.method.to_string().ends_with("map_collect") && self.zip_chain(call).is_some() =>
             {

@@ -145,7 +145,7 @@ overloads! {
 }
 
 methods_of!(ArrayMethods for [T, S: RawData<Elem = T>, D] ArrayBase<S, D, T> {
-    Observed: __how_dim __how_raw_dim __how_shape __how_strides __how_stride_of __how_is_standard_layout;
+    Observed: __how_dim __how_raw_dim __how_shape __how_strides __how_stride_of __how_is_standard_layout __how_floor __how_ceil __how_round __how_trunc __how_signum;
     Viewed: __how_view __how_view_mut __how_reborrow __how_slice __how_slice_mut __how_slice_move __how_multi_slice_mut __how_multi_slice_move
         __how_slice_axis __how_slice_axis_mut __how_slice_axis_move __how_index_axis __how_index_axis_mut __how_index_axis_move __how_split_at
         __how_row __how_row_mut __how_column __how_column_mut __how_diag __how_diag_mut __how_into_diag __how_t __how_broadcast

@@ -44,6 +44,12 @@ pub mod methods {
     pub use super::for_num_complex::ComplexMethods as _;
 }
 
+/// Whether a routine in the style of BLAS must not multiply the `old` elements by `beta`. A zero
+/// leaves them unread, which matters only if one is not finite.
+pub fn is_unread<'o, F: crate::scalar::Scalar>(beta: F, mut old: impl Iterator<Item = &'o F>) -> bool {
+    beta == F::ZERO && !old.all(|element| element.is_finite())
+}
+
 /// The sum of no items.
 pub fn empty_sum<T: std::iter::Sum>() -> T {
     std::iter::empty().sum()

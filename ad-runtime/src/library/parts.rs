@@ -218,7 +218,7 @@ pub struct Viewed;
 /// The gate of one that takes its receiver by value, and leaves the elements where they are.
 #[derive(Default)]
 pub struct Rearranged;
-/// The gate of one that tells only of its receiver's shape.
+/// The gate of one that tells of its receiver's shape, or is piecewise constant.
 #[derive(Default)]
 pub struct Observed;
 

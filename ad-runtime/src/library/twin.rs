@@ -290,6 +290,16 @@ impl<K: Kind, G: Element, M: Mode> Record for Dense<K, G, M> {
     type Value = ();
 }
 
+/// What the libraries' own `Deref` leads to is the same elements.
+impl<K: Kind, G: Element, M: Mode> crate::twin::Pointer for At<Dense<K, G, M>> {
+    type Target = Self;
+
+    #[inline(always)]
+    fn target(self) -> Self {
+        self
+    }
+}
+
 #[diagnostic::do_not_recommend]
 impl<K: Kind, M: Mode> Inert for Dense<K, Passive, M> {}
 

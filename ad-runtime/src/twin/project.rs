@@ -182,7 +182,7 @@ impl<const K: usize> Field<K> for Passive {
 /// The address of something with elements.
 #[diagnostic::on_unimplemented(
     message = "this differentiated value is not a slice, an array or a `Vec`",
-    note = "collect the values into a `Vec` first"
+    note = "collect the values into a `Vec` first, or if it is a library's array, write its type on a `let`"
 )]
 pub trait Sequence {
     /// The address of the elements.

@@ -1,6 +1,6 @@
 //! The libraries' macros, written out again as the calls that they stand for.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
@@ -68,16 +68,19 @@ fn joined(invocation: &Macro) -> Option<Expr> {
     syn::parse2(code!(span=> __ad::library::ndarray::#function(#axis, &[#(__ad::library::ndarray::ArrayView::from(&(#parts))),*]).unwrap())).ok()
 }
 
+/// The number of axes of an `array!`.
+fn depth(rows: &[Vec<Expr>]) -> usize {
+    std::iter::successors(rows.iter().flatten().next(), |expr| {
+        if let Expr::Array(inner) = expr { inner.elems.first() } else { None }
+    })
+    .count()
+}
+
 /// How a literal is made from `all`, the array of its elements.
 fn literal(name: &str, rows: &[Vec<Expr>]) -> Option<String> {
     let (height, width) =
         if name.ends_with("matrix") { (rows.len(), rows.first()?.len()) } else { (rows.first()?.len(), 1) };
-    let depth =
-        std::iter::successors(
-            rows[0].first(),
-            |expr| if let Expr::Array(inner) = expr { inner.elems.first() } else { None },
-        )
-        .count();
+    let depth = depth(rows);
     let (rule, made) = match name {
         "array" => ("InOrder", format!("ndarray::Array{depth}::from(all.to_vec())")),
         "matrix" | "vector" => ("ByRows", format!("nalgebra::SMatrix::<_, {height}, {width}>::from_row_slice(&all)")),
@@ -89,6 +92,27 @@ fn literal(name: &str, rows: &[Vec<Expr>]) -> Option<String> {
 }
 
 impl<'a> Lowerer<'a, '_> {
+    /// The type that a library's macro makes.
+    pub(in crate::lower) fn macro_result(&self, invocation: &Macro) -> Option<Ty> {
+        let name = macro_name(invocation);
+        if name != "s" {
+            let rank = (name == "array").then(|| rows(invocation)).flatten().map(|rows| depth(&rows));
+            return library::of_macro(&name).map(|mut made| {
+                made.rank = rank;
+                made.ty()
+            });
+        }
+        let tokens: Vec<_> = invocation.tokens.clone().into_iter().collect();
+        let is = |token: &TokenTree, wanted| matches!(token, TokenTree::Punct(punct) if punct.as_char() == wanted);
+        let kept = tokens.split(|token| is(token, ',')).filter(|entry| !entry.is_empty()).map(|entry| {
+            let is_index =
+                syn::parse2(entry.iter().cloned().collect()).is_ok_and(|index| self.type_of(&index) == Ty::Int);
+            let is_range = entry.windows(2).any(|pair| pair.iter().all(|token| is(token, '.')));
+            (is_index || is_range).then_some(usize::from(is_range))
+        });
+        kept.sum::<Option<usize>>().filter(|_| Library::Ndarray.is_on()).map(library::slicing)
+    }
+
     /// Lowers a macro that involves differentiated values, if it is a library's.
     pub(in crate::lower) fn library_macro(&mut self, invocation: &'a Macro) -> Option<Value<'a>> {
         let (name, span) = (macro_name(invocation), invocation.path.span());
@@ -110,7 +134,7 @@ impl<'a> Lowerer<'a, '_> {
             }
             "concatenate" | "stack" if Library::Ndarray.is_on() => self.parsed(invocation, || joined(invocation)),
             _ => {
-                let (made, rows) = (library::of_macro(&name)?, rows(invocation)?);
+                let (made, rows) = (library::Dense::of(&self.macro_result(invocation)?)?, rows(invocation)?);
                 let (definition, elements) =
                     (literal(&name, &rows)?, rows.iter().flatten().map(ToTokens::to_token_stream));
                 let all = self.parsed(invocation, || syn::parse2(code!(span=> [#(#elements),*])).ok())?;

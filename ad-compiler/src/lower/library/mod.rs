@@ -19,7 +19,8 @@ pub(super) use items::Wholes;
 pub(super) use macros::is_macro;
 
 /// Methods that only ndarray has, by which a receiver of unknown type is known to be an array.
-const ONLY_OF_ARRAYS: [&str; 19] = [
+const ONLY_OF_ARRAYS: [&str; 20] = [
+    "to_shape",
     "mapv",
     "mapv_into",
     "mapv_inplace",
@@ -87,6 +88,11 @@ impl<'a> Lowerer<'a, '_> {
                 arguments.insert(0, Value::Place(receiver));
                 self.expand(node, definition, arguments, span)
             }
+            None if name == "cast" && is_active => {
+                let target =
+                    super::infer::turbofish(call).map_or_else(|| "_".to_owned(), |ty| ty.to_token_stream().to_string());
+                self.expand(node, &libraries::CAST.replace("TARGET", &target), vec![Value::Place(receiver)], span)
+            }
             None if name == "into" && is_active => {
                 let source = Value::Operand(self.read(&receiver));
                 self.expand(node, libraries::INTO, vec![source], span)
@@ -96,7 +102,7 @@ impl<'a> Lowerer<'a, '_> {
         Some(match value {
             Value::Operand(Operand { primal, twin: Some(twin) }) if OF_SHAPES.contains(&name.as_str()) => {
                 self.perform(span, code!(span=> __ad::require_inert(&#twin)));
-                Value::passive(primal)
+                self.with_hint(Value::passive(primal), result, span)
             }
             value => self.with_hint(value, result, span),
         })

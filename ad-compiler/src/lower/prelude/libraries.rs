@@ -43,11 +43,16 @@ const ARRAY_METHODS: Table = &[
         let (done, mut rest) = this.view_mut().split_at(axis, k);
         rest.index_axis_mut(axis, 0).zip_mut_with(&done.index_axis(axis, k - 1), |next, last| f(last, next));
     }"),
+    ("__rescale", "|this, beta| if __ad_primal!(__ad::library::is_unread(beta, this.iter())) { this.fill(__ad_primal!(beta)) } else { this.mapv_inplace(|old| old * beta) }"),
     ("select", "|this, axis, indices| {
         let mut all = __ad_primal!(this.select(axis, indices));
         for (k, &index) in indices.iter().enumerate() { all.index_axis_mut(axis, k).assign(&this.index_axis(axis, index)); }
         all
     }"),
+    // These are owned where the library's may borrow.
+    ("flatten", "|this| this.iter().map(|element| element.clone()).collect::<__ad::library::ndarray::Array1<_>>()"),
+    ("to_shape", "|this, shape| this.flatten().into_shape_with_order(__ad::library::ndarray::IntoDimension::into_dimension(shape))"),
+    ("as_standard_layout", "|this| this.to_shape(this.raw_dim()).unwrap()"),
     ("swap", "|this, a, b| { let held = this[a].clone(); this[a] = this[b].clone(); this[b] = held; }"),
 ];
 
@@ -66,6 +71,7 @@ const ARRAY_FUNCTIONS: Table = &[
     ("from_diag", "|function, values| __ad_rule!(OnDiagonal, function(values), values)"),
     ("linspace", "|function, start, end, count| __ad_rule!(Spaced, function(start, end, count), start, end)"),
     ("aview1", "|function, values| __ad_rule!(Viewed, function(values), values)"),
+    ("general_mat_mul general_mat_vec_mul", "|_, alpha, a, b, beta, c| { let product = a.dot(b); c.__rescale(beta); c.scaled_add(alpha, &product); }"),
     ("concatenate", "|function, axis, parts| __ad_primal!(function(axis, parts)).map(|joined| {
         let (mut all, mut start) = (joined, 0usize);
         for part in parts[..].iter() {
@@ -86,37 +92,62 @@ const VIEW_FUNCTIONS: Table =
     &[("from from_shape from_slice", "|function, REST values| __ad_rule!(Viewed, function(REST values), values)")];
 
 const MATRIX_METHODS: Table = &[
-    ("map", "|this, f| {
+    (
+        "map",
+        "|this, f| {
         let values = this.iter().map(|element| f(element.clone())).collect::<Vec<_>>();
         __ad_adopted!({ let mut values = values.into_iter(); this.map(|_| values.next().unwrap()) }, values)
-    }"),
-    ("map_with_location", "|this, f| {
+    }",
+    ),
+    (
+        "map_with_location",
+        "|this, f| {
         let (rows, mut next) = (this.nrows(), 0usize);
         this.map(|element| { next += 1; f((next - 1) % rows, (next - 1) / rows, element) })
-    }"),
-    ("zip_map", "|this, other, f| {
+    }",
+    ),
+    (
+        "zip_map",
+        "|this, other, f| {
         assert_eq!(this.shape(), other.shape(), \"the two matrices have different shapes\");
         this.map_with_location(|i, j, element| f(element, other[(i, j)].clone()))
-    }"),
+    }",
+    ),
     ("fold", "|this, start, f| this.iter().fold(start, |folded, element| f(folded, element.clone()))"),
     ("apply", "|this, f| this.iter_mut().for_each(f)"),
-    ("zip_apply", "|this, other, f| {
+    (
+        "zip_apply",
+        "|this, other, f| {
         assert_eq!(this.shape(), other.shape(), \"the two matrices have different shapes\");
         let rows = this.nrows();
         this.iter_mut().enumerate().for_each(|(k, element)| f(element, other[(k % rows, k / rows)].clone()))
-    }"),
+    }",
+    ),
     ("normalize_mut", "|this| { let norm = this.norm(); this.unscale_mut(norm); norm }"),
-    ("axpy", "|this, a, x, b| {
-        // A zero `b` leaves the old elements unread.
-        if __ad_primal!(b == __ad::Scalar::from_f64(0.0) && !this.iter().all(|old| __ad::Scalar::is_finite(*old))) { this.fill(__ad_primal!(b)) } else { this.scale_mut(b) }
-        let sum = &this.clone_owned() + x.scale(a);
-        this.copy_from(&sum);
-    }"),
+    (
+        "__rescale",
+        "|this, beta| if __ad_primal!(__ad::library::is_unread(beta, this.iter())) { this.fill(__ad_primal!(beta)) } else { this.scale_mut(beta) }",
+    ),
+    (
+        "__update",
+        "|this, alpha, term, beta| { this.__rescale(beta); let sum = term.scale(alpha) + this.clone_owned(); this.copy_from(&sum); }",
+    ),
+    ("axpy", "|this, alpha, x, beta| this.__update(alpha, x, beta)"),
+    ("gemm gemv", "|this, alpha, a, b, beta| this.__update(alpha, a * b, beta)"),
+    ("gemm_tr gemv_tr", "|this, alpha, a, b, beta| this.__update(alpha, a.tr_mul(b), beta)"),
+    ("ger", "|this, alpha, x, y, beta| this.__update(alpha, x * y.transpose(), beta)"),
+    ("matrix", "|this| &this.into_inner()"),
     ("set_row", "|this, i, row| this.row_mut(i).copy_from(row)"),
     ("set_column", "|this, j, column| this.column_mut(j).copy_from(column)"),
-    ("set_diagonal", "|this, diagonal| { __ad_primal!(this.set_diagonal(diagonal)); for i in 0..diagonal.len() { this[(i, i)] = diagonal[i]; } }"),
+    (
+        "set_diagonal",
+        "|this, diagonal| { __ad_primal!(this.set_diagonal(diagonal)); for i in 0..diagonal.len() { this[(i, i)] = diagonal[i]; } }",
+    ),
     ("fill_diagonal", "|this, value| for i in 0..this.nrows().min(this.ncols()) { this[(i, i)] = value; }"),
-    ("swap_rows", "|this, a, b| { let (first, second) = (this.row(a).clone_owned(), this.row(b).clone_owned()); this.set_row(a, &second); this.set_row(b, &first); }"),
+    (
+        "swap_rows",
+        "|this, a, b| { let (first, second) = (this.row(a).clone_owned(), this.row(b).clone_owned()); this.set_row(a, &second); this.set_row(b, &first); }",
+    ),
     ("symmetric_part", "|this| (this.transpose() + this.clone_owned()).scale(__ad::Scalar::from_f64(0.5))"),
 ];
 
@@ -190,6 +221,9 @@ const UNIT_FUNCTIONS: Table = &[
     ("new_unchecked", "|function, vector| __ad_rule!(Plus, function(vector), vector)"),
 ];
 
+const DECOMPOSITIONS: Table = &[("new", "|function, matrix| __ad_rule!(Plus, function(matrix), matrix)")];
+const CHOLESKY: Table = &[("new", "|function, matrix| __ad_rule!(Mirrored, function(matrix), matrix)")];
+
 const PLANE_ROTATIONS: Table = &[(
     "new",
     "|function, angle| { let (sin, cos) = (angle.sin(), angle.cos()); __ad_rule!(ByRows, function(angle), [cos, -sin, sin, cos]) }",
@@ -231,7 +265,9 @@ const COMPLEX_FUNCTIONS: Table = &[
 ];
 
 #[cfg(test)]
-pub(super) const TABLES: [Table; 11] = [
+pub(super) const TABLES: [Table; 13] = [
+    DECOMPOSITIONS,
+    CHOLESKY,
     ARRAY_METHODS,
     ARRAY_FUNCTIONS,
     VIEW_FUNCTIONS,
@@ -245,6 +281,8 @@ pub(super) const TABLES: [Table; 11] = [
     COMPLEX_FUNCTIONS,
 ];
 
+pub(in crate::lower) const CAST: &str =
+    "|this| this.map(|element| __ad::library::nalgebra::convert::<_, TARGET>(element))";
 pub(in crate::lower) const INTO: &str = "|this| __ad_rule!(Converted, this.into(), this)";
 pub(in crate::lower) const COLLECTED: &str =
     "|values| __ad_adopted!(::core::iter::FromIterator::from_iter(values), values)";
@@ -271,7 +309,8 @@ pub(in crate::lower) fn function(owner: &Dense, name: &str, arguments: usize, ha
         (_, Form::Unit) => &[UNIT_FUNCTIONS],
         (_, Form::Rotation) if owner.rank == Some(2) => &[PLANE_ROTATIONS, ROTATIONS],
         (_, Form::Rotation) => &[ROTATIONS],
-        (_, Form::Decomposition) => &[],
+        (_, Form::Decomposition) => &[DECOMPOSITIONS],
+        (_, Form::Cholesky) => &[CHOLESKY],
         (_, Form::Fixed) if has_fixed_parts => &[FIXED_FUNCTIONS, MATRIX_FUNCTIONS],
         _ => &[MATRIX_FUNCTIONS],
     };
