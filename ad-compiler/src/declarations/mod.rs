@@ -304,7 +304,8 @@ impl Types {
         })
     }
 
-    fn declaration<'n>(&self, nominal: &'n Nominal) -> Option<(&'n Scope, Rc<Item>)> {
+    /// The item that declares a type of this crate, and its module.
+    pub(crate) fn declaration<'n>(&self, nominal: &'n Nominal) -> Option<(&'n Scope, Rc<Item>)> {
         let Origin::Declared(scope) = &nominal.origin else { return None };
         let Entry::Item(text) = scope.module().types.get(&nominal.name)? else { return None };
         Some((scope, self.parse(text)?))

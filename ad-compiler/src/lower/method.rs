@@ -72,6 +72,8 @@ impl<'a> Lowerer<'a, '_> {
         let (name, span, count) = (call.method.to_string(), call.method.span(), call.args.len());
         let receiver_ty = self.type_of(&call.receiver);
         let declared = self.types.method(&receiver_ty, &name, |function| function.syntax.sig.receiver().is_some());
+        // The derive has seen to it that a `Clone` of the user's is a plain copy.
+        let declared = declared.filter(|function| !(function.is_of_trait && name == "clone"));
         // A method of the user's may have any name of std's.
         if let Some(declared) =
             declared.filter(|function| !function.is_plain || observation(&name, count, span).is_none())

@@ -58,6 +58,11 @@ impl<G: Target<Activity: Either<K::Activity>>, K: Target> Activity for (G, K) {
 }
 
 /// One kind of [`Activity`] beside another.
+#[diagnostic::on_unimplemented(
+    message = "this operator has no derivative for a type parameter that is not known to be a float",
+    label = "an operand is differentiated",
+    note = "if it stands for a float, name it in `#[differentiate(float(..))]`; otherwise call a method of an annotated trait"
+)]
 pub trait Either<Other> {
     /// That of both together.
     type Kind: Default;

@@ -6,12 +6,13 @@
 use std::fmt::Debug;
 
 use super::layout::Layout;
-use super::twin::{DenseOf, Element, Kind, Strided};
+use super::twin::{Dense, DenseOf, Element, Kind, Strided};
 use crate::boundary::Run;
+use crate::context::Store;
 use crate::directions::Directions;
 use crate::mode::Mode;
 use crate::shadow::{Differentiable, ShadowIn, ShapeMismatch, Step, Visitor};
-use crate::twin::{At, Twinned};
+use crate::twin::{At, Slot, Span, Twin, Twinned};
 
 /// What the shadow of an element is.
 pub trait Plain: Clone + Debug + PartialEq + Send + Sync + 'static {}
@@ -99,22 +100,61 @@ pub(super) fn visit<X: Container<Element: Differentiable + 'static> + ?Sized, D:
     });
 }
 
+/// Whether the shadow's memory could be the value's cells.
+fn is_alike<X: Container<Element: Twinned + 'static> + ?Sized, D: Directions>(
+    value: &X,
+    shadow: &ShadowOf<X, D>,
+) -> bool {
+    let (own, other) = (value.layout(), shadow.layout());
+    X::Element::IN_PLACE
+        && own.extent() == own.count()
+        && (0..X::Layout::RANK).all(|axis| own.stride(axis) == other.stride(axis))
+}
+
+/// [`Twinned::over_shadow`].
+pub(super) fn over_shadow<X, M: Mode>(
+    value: &X,
+    store: &mut Store,
+    shadow: &ShadowOf<X, M::Directions>,
+) -> DenseOf<X, M>
+where
+    X: Container<Element: Twinned<Twins: Element> + 'static>,
+{
+    let (layout, slot) = (value.layout(), Slot::<DenseOf<X, M>>::default());
+    let in_place = Span::exclusive(shadow.lowest().cast_mut().cast(), layout.extent());
+    if let Some(cells) = X::Kind::over::<_, M>(in_place).filter(|_| is_alike::<X, M::Directions>(value, shadow)) {
+        return Dense(cells);
+    }
+    Dense(X::Kind::blank::<_, M>(store, layout.extent(), true)).store(slot.at());
+    let (cells, mut shadows) = (slot.at().places(), Vec::new());
+    each_element(shadow, |element, _| shadows.push(element));
+    let mut shadows = shadows.into_iter();
+    each_element(value, |element, offset| {
+        shadows.next().into_iter().for_each(|shadow| element.over_shadow::<M>(store, shadow).store(cells.at(offset)))
+    });
+    refuse_repeats(layout);
+    Twin::load(slot.at())
+}
+
+fn refuse_repeats<L: Layout>(layout: L) {
+    let repeats =
+        layout.count() > layout.extent() || (0..L::RANK).any(|axis| layout.dim(axis) > 1 && layout.stride(axis) == 0);
+    assert!(
+        !repeats || layout.count() == 0,
+        "a view that repeats its elements has no shadow: pass `.to_owned()` of it"
+    );
+}
+
 pub(super) fn pair<X: Container<Element: Twinned<Twins: Element> + 'static> + ?Sized, M: Mode>(
     value: &X,
     at: At<DenseOf<X, M>>,
     shadow: &mut ShadowOf<X, M::Directions>,
     runs: &mut Vec<Run>,
 ) {
-    let (cells, layout) = (super::twin::check_extent(at.places(), value.layout()), value.layout());
-    if cells.start().is_passive() {
+    let cells = super::twin::check_extent(at.places(), value.layout());
+    if is_alike::<X, M::Directions>(value, shadow) && cells.start().cell().addr() == shadow.lowest().addr() {
         return;
     }
-    let repeats = layout.count() > layout.extent()
-        || (0..X::Layout::RANK).any(|axis| layout.dim(axis) > 1 && layout.stride(axis) == 0);
-    assert!(
-        !repeats || layout.count() == 0,
-        "a view that repeats its elements has no shadow: pass `.to_owned()` of it"
-    );
     each_pair::<X, M::Directions>(value, shadow, |element, offset, shadow| {
         element.pair::<M>(cells.at(offset), shadow, runs)
     });
@@ -170,6 +210,10 @@ macro_rules! differentiable {
                     twin::adopt(self, store, deep)
                 }
 
+                fn over_shadow<M: Mode>(&self, store: &mut $crate::context::Store, shadow: &Self::Shadow<M::Directions>) -> Dense<$Kind, T::Twins, M> {
+                    container::over_shadow(self, store, shadow)
+                }
+
                 fn pair<M: Mode>(&self, at: At<Dense<$Kind, T::Twins, M>>, shadow: &mut Self::Shadow<M::Directions>, runs: &mut Vec<$crate::boundary::Run>) {
                     container::pair(self, at, shadow, runs);
                 }
@@ -197,7 +241,6 @@ pub(super) use differentiable;
 
 /// Whether `X` is a view of differentiated data.
 pub(super) const fn lends<X: Strided<Element: Twinned<Twins: Element>>>() -> bool {
-    use crate::twin::Twin;
     X::Kind::IS_VIEW && !<DenseOf<X, crate::mode::Tangent<crate::directions::One>>>::INERT
 }
 

@@ -253,7 +253,9 @@ macro_rules! decompositions {
                     Dense(Heap::blank::<_, M>(store, size(self).pow(2), deep))
                 }
 
-                fn pair<M: Mode>(&self, _: At<TwinOf<Self, M>>, (): &mut (), _: &mut Vec<crate::boundary::Run>) {}
+                fn pair<M: Mode>(&self, _: At<TwinOf<Self, M>>, (): &mut (), _: &mut Vec<crate::boundary::Run>) {
+                    panic!("a decomposition has no shadow: pass its matrix instead, or mark it passive");
+                }
             }
         };
 

@@ -183,9 +183,14 @@ pub(super) fn locate<
     key: K,
     at: At<DenseOf<X, M>>,
 ) -> At<TwinOf<X::Element, M>> {
-    let element = std::ptr::from_ref(&whole[key]);
-    check_extent(at.places(), whole.layout())
-        .at((element.addr() - whole.lowest().addr()) / size_of::<X::Element>().max(1))
+    check_extent(at.places(), whole.layout()).at(offset(whole, key))
+}
+
+/// The position of `whole[key]` among the cells.
+#[cfg_attr(not(debug_assertions), inline(always))]
+#[track_caller]
+pub fn offset<X: Strided + Index<K, Output = X::Element> + ?Sized, K>(whole: &X, key: K) -> usize {
+    (std::ptr::from_ref(&whole[key]).addr() - whole.lowest().addr()) / size_of::<X::Element>().max(1)
 }
 
 #[cfg(any(feature = "nalgebra", feature = "ndarray"))]

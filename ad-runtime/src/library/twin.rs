@@ -10,7 +10,7 @@ use crate::operations::Loaded;
 use crate::scalar::Scalar;
 use crate::twin::{
     Active, At, Buffer, Family, In, Inactive, Inert, Member, Owned, OwnedFamily, Owning, Passive, Record, Slot, Span,
-    Total, Twin, Twinned,
+    Twin, Twinned,
 };
 
 /// The twins of an element.
@@ -39,6 +39,11 @@ pub trait Kind: 'static {
 
     /// Blank cells. A view of passive data gets none unless it is `deep`.
     fn blank<G: Twin, M: Mode>(store: &mut Store, extent: usize, deep: bool) -> Self::Cells<G, M>;
+    /// The twin that has `_cells`, which something else keeps alive, if it can.
+    fn over<G: Twin, M: Mode>(_cells: Span<G>) -> Option<Self::Cells<G, M>> {
+        None
+    }
+
     /// The cells.
     fn elements<G: Twin, M: Mode>(at: At<Self::Cells<G, M>>) -> Span<G>;
 }
@@ -89,6 +94,10 @@ impl Kind for Heap {
         Buffer::new(store, extent)
     }
 
+    fn over<G: Twin, M: Mode>(cells: Span<G>) -> Option<Buffer<G, M>> {
+        Some(Buffer::over(cells))
+    }
+
     #[inline(always)]
     fn elements<G: Twin, M: Mode>(at: At<Buffer<G, M>>) -> Span<G> {
         at.elements()
@@ -109,13 +118,11 @@ impl Kind for View {
 
     #[inline]
     fn blank<G: Twin, M: Mode>(store: &mut Store, extent: usize, deep: bool) -> Span<G> {
-        if !deep {
-            return Span::blank();
-        }
-        let buffer = Buffer::<G, M>::new(store, extent);
-        let cells = buffer.elements();
-        store.kept.push(Box::new(buffer));
-        cells
+        if deep { Buffer::<G, M>::new(store, extent).lasting(store) } else { Span::blank() }
+    }
+
+    fn over<G: Twin, M: Mode>(cells: Span<G>) -> Option<Span<G>> {
+        Some(cells)
     }
 
     #[inline(always)]
@@ -352,9 +359,14 @@ macro_rules! fields {
             }
 
             #[inline(always)]
-            fn take_bar(whole: &mut Self::Bar) -> <In<G, M> as Twin>::Bar {
-                std::mem::replace(&mut whole.as_flattened_mut()[$row + $column * R], Total::zero())
+            fn into_part(mut self) -> In<G, M> {
+                std::mem::replace(&mut self.0.as_flattened_mut()[$row + $column * R], Twin::blank())
             }
+
+            #[inline(always)]
+            fn replace_bar(whole: &mut Self::Bar, bar: <In<G, M> as Twin>::Bar) -> <In<G, M> as Twin>::Bar {
+                std::mem::replace(&mut whole.as_flattened_mut()[$row + $column * R], bar)
+}
         }
     )*};
 }
@@ -379,8 +391,13 @@ impl<G: Element, M: Mode, const V: usize, const R: usize> Member<V, { key("coord
     }
 
     #[inline(always)]
-    fn take_bar(whole: &mut Self::Bar) -> Self::Bar {
-        std::mem::replace(whole, Total::zero())
+    fn into_part(self) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    fn replace_bar(whole: &mut Self::Bar, bar: Self::Bar) -> Self::Bar {
+        std::mem::replace(whole, bar)
     }
 }
 

@@ -46,20 +46,45 @@ impl<'a> Lowerer<'a, '_> {
         self.dense_receiver(call)?.items(&call.method.to_string(), call.args.len())
     }
 
+    fn cells_of(&mut self, place: &Place, address: Var) -> Var {
+        let (span, tokens, cells) =
+            (place.span, place.tokens(), self.vars().named(&format!("{}_at", place.name()), Role::Twin, Ty::address()));
+        self.emit(Stmt::plain(
+            span,
+            [cells],
+            Effect::Reads,
+            code!(span=> __ad::library::parts::cells(__cx, #address, &#tokens)),
+        ));
+        cells
+    }
+
+    /// The address of `base[key]`, for an array that cannot change while the loops around it run. Its
+    /// cells are found before them, and they then treat it as they do a slice.
+    pub(in crate::lower) fn steady_element(&mut self, base: &Place, key: Var, span: Span) -> Option<Var> {
+        let (root, tokens) = (base.root?, base.tokens());
+        let is_steady = self.is_shared_root(root) || self.first_in_task.is_some_and(|first| root < first);
+        let is_array = Dense::of(&base.ty)
+            .is_some_and(|dense| dense.library.is_on() && matches!(dense.form, Form::Owned | Form::View));
+        // Finding it early must not panic.
+        if !is_steady || !is_array || tokens.to_string().contains('[') {
+            return None;
+        }
+        let (address, offset) = (self.address(base)?, self.vars().index("offset"));
+        let cells = self.steadily(root, &format!("{tokens} cells"), |this| this.cells_of(base, address));
+        self.emit(Stmt::plain(
+            span,
+            [offset],
+            self.effect_of_reading(base),
+            code!(span=> __ad::library::parts::offset(&#tokens, ::core::clone::Clone::clone(&#key))),
+        ));
+        Some(self.step(span, crate::ir::Step::Index, cells, &[offset]))
+    }
+
     /// Finds the cells of `place`, before the library borrows it.
     fn whole(&mut self, place: &Place, item: Ty) -> Whole {
         let (span, tokens) = (place.span, place.tokens());
         let cells = self.address(place).map(|address| {
-            let (cells, anchor) = (
-                self.vars().named(&format!("{}_at", place.name()), Role::Twin, Ty::address()),
-                self.items_variable("anchor"),
-            );
-            self.emit(Stmt::plain(
-                span,
-                [cells],
-                Effect::Reads,
-                code!(span=> __ad::library::parts::cells(__cx, #address, &#tokens)),
-            ));
+            let (cells, anchor) = (self.cells_of(place, address), self.items_variable("anchor"));
             self.emit(Stmt::plain(span, [anchor], Effect::Reads, code!(span=> __ad::library::parts::anchor(&#tokens))));
             (cells, anchor)
         });
