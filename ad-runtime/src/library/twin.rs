@@ -10,7 +10,7 @@ use crate::operations::Loaded;
 use crate::scalar::Scalar;
 use crate::twin::{
     Active, At, Buffer, Family, In, Inactive, Inert, Member, Owned, OwnedFamily, Owning, Passive, Record, Slot, Span,
-    Twin, Twinned,
+    Total, Twin, Twinned,
 };
 
 /// The twins of an element.
@@ -359,14 +359,9 @@ macro_rules! fields {
             }
 
             #[inline(always)]
-            fn into_part(mut self) -> In<G, M> {
-                std::mem::replace(&mut self.0.as_flattened_mut()[$row + $column * R], Twin::blank())
+            fn take_bar(whole: &mut Self::Bar) -> <In<G, M> as Twin>::Bar {
+                std::mem::replace(&mut whole.as_flattened_mut()[$row + $column * R], Total::zero())
             }
-
-            #[inline(always)]
-            fn replace_bar(whole: &mut Self::Bar, bar: <In<G, M> as Twin>::Bar) -> <In<G, M> as Twin>::Bar {
-                std::mem::replace(&mut whole.as_flattened_mut()[$row + $column * R], bar)
-}
         }
     )*};
 }
@@ -391,13 +386,8 @@ impl<G: Element, M: Mode, const V: usize, const R: usize> Member<V, { key("coord
     }
 
     #[inline(always)]
-    fn into_part(self) -> Self {
-        self
-    }
-
-    #[inline(always)]
-    fn replace_bar(whole: &mut Self::Bar, bar: Self::Bar) -> Self::Bar {
-        std::mem::replace(whole, bar)
+    fn take_bar(whole: &mut Self::Bar) -> Self::Bar {
+        std::mem::replace(whole, Total::zero())
     }
 }
 
