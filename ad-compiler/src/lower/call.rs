@@ -50,6 +50,11 @@ pub(super) fn owner_and_name(function: &Expr) -> Option<(String, String)> {
     Some((owner.or_else(|| names.next()).unwrap_or_default(), name))
 }
 
+fn is_detach(function: &Expr) -> bool {
+    owner_and_name(function)
+        .is_some_and(|(owner, name)| name == "detach" && (owner.is_empty() || owner == crate::emit::library_name()))
+}
+
 impl<'a> Lowerer<'a, '_> {
     pub(super) fn closure(&mut self, syntax: &'a ExprClosure, expr: &Expr) -> Value<'a> {
         self.copy_closure(&Closure { syntax, captured: self.glance(expr).mentions, is_in_prelude: self.is_in_prelude })
@@ -128,15 +133,14 @@ impl<'a> Lowerer<'a, '_> {
         } else {
             None
         };
-        if let ([argument], Some((owner, name))) = (&call.args.iter().collect::<Vec<_>>()[..], owner_and_name(function))
-            && name == "detach"
-            && let closure @ Expr::Closure(_) = bare(argument)
-            && (owner.is_empty() || owner == crate::emit::library_name())
+        if let Some(closure @ Expr::Closure(_)) = call.args.first().map(bare).filter(|_| is_detach(function))
             && !self.must_lower(closure)
         {
             return self.verbatim(closure);
         }
+        let hidden = self.hide_twins_from_detach(call);
         let arguments = self.arguments_of(&call.args, declared.as_ref(), 0);
+        hidden.into_iter().for_each(|(id, value)| self.bindings[id.0].value = value);
         if arguments.iter().any(|argument| self.carries_derivative(argument)) {
             self.ask_to_inline(function);
         }
@@ -146,6 +150,28 @@ impl<'a> Lowerer<'a, '_> {
             None => self.argument(function),
         };
         self.apply(callee, arguments, span_of(function))
+    }
+
+    /// Makes the variables in `detach(..)` passive, if it can only read them, so that no derivative is
+    /// computed just to be dropped. Returns what they were.
+    fn hide_twins_from_detach(&mut self, call: &ExprCall) -> Vec<(BindingId, Value<'a>)> {
+        let Some(argument) = call.args.first().filter(|_| is_detach(&call.func)) else { return Vec::new() };
+        let survey = self.glance(argument);
+        let active =
+            survey.mentions.iter().filter(|&&id| self.is_active(id)).map(|&id| match self.bindings[id.0].value {
+                Value::Operand(Operand { primal, .. })
+                    if !self.program.vars[primal].mutable && self.ty(primal).is_frozen() =>
+                {
+                    Some((id, primal))
+                }
+                _ => None,
+            });
+        let active =
+            active.collect::<Option<Vec<_>>>().filter(|_| !survey.jumps && !survey.may_store).unwrap_or_default();
+        active
+            .into_iter()
+            .map(|(id, primal)| (id, std::mem::replace(&mut self.bindings[id.0].value, Value::passive(primal))))
+            .collect()
     }
 
     /// The arguments of a call, from the parameter `first` on. The callee may be `declared`.
@@ -278,7 +304,7 @@ impl<'a> Lowerer<'a, '_> {
         }
         let refusal = match (owner.as_str(), name.as_str(), arguments.len()) {
             ("" | "Option" | "Result", "Some" | "Ok", 1) => return self.wrap(function, arguments.remove(0), span),
-            (owner, "detach", 1) if owner.is_empty() || owner == crate::emit::library_name() => {
+            (.., 1) if is_detach(function) => {
                 return self.detach(function, arguments.remove(0), span);
             }
             ("rayon", "join", 2) if is_active => return self.fork(function, arguments, span),

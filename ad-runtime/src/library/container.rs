@@ -136,7 +136,8 @@ where
     Twin::load(slot.at())
 }
 
-fn refuse_repeats<L: Layout>(layout: L) {
+/// A shadow has a float for each element, and a cell would stand for several.
+pub(super) fn refuse_repeats<L: Layout>(layout: L) {
     let repeats =
         layout.count() > layout.extent() || (0..L::RANK).any(|axis| layout.dim(axis) > 1 && layout.stride(axis) == 0);
     assert!(

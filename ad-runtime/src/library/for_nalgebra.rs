@@ -267,13 +267,21 @@ macro_rules! decompositions {
     )*};
 }
 
+fn side((rows, columns): (usize, usize)) -> usize {
+    assert!(
+        rows == columns,
+        "only the decomposition of a square matrix can be differentiated: solve the normal equations instead"
+    );
+    rows
+}
+
 fn square(size: usize) -> Strides<2> {
     Strides::new([(size, 1), (size, size as isize)])
 }
 
 decompositions! {
-    LU<F, D, D>, |this| this.lu_internal().nrows(), packed;
-    QR<F, D, D>, |this| this.qr_internal().nrows(), |this: &QR<F, D, D>| packed(&(this.q() * this.r()).lu());
+    LU<F, D, D>, |this| side(this.lu_internal().shape()), packed;
+    QR<F, D, D>, |this| side(this.qr_internal().shape()), |this: &QR<F, D, D>| packed(&(this.q() * this.r()).lu());
     Cholesky<F, D>, |this| this.l_dirty().nrows(), |this: &Cholesky<F, D>| packed_cholesky(this.l_dirty());
 }
 

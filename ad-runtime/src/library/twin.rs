@@ -403,6 +403,9 @@ pub(super) fn adopt<X: Strided<Element: Twinned<Twins: Element>> + ?Sized, M: Mo
         deep || !X::WRITES || <In<ElementsOf<X>, M>>::INERT,
         "a passive mutable view cannot receive differentiated values: make its array differentiated"
     );
+    if deep {
+        super::container::refuse_repeats(value.layout());
+    }
     let twin = Dense(X::Kind::blank::<_, M>(store, value.layout().extent(), deep));
     if <In<ElementsOf<X>, M>>::FLAT {
         return twin;

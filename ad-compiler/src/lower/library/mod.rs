@@ -14,7 +14,7 @@ use super::prelude::libraries;
 use super::{Lowerer, Node, Value};
 use crate::declarations::library::{Dense, Form, Library};
 use crate::ir::{Argument, Effect, Operand, OperationKind, Target, code};
-use crate::ty::Ty;
+use crate::ty::{Origin, Ty};
 pub(super) use items::Wholes;
 pub(super) use macros::is_macro;
 
@@ -45,6 +45,10 @@ const ONLY_OF_ARRAYS: [&str; 20] = [
 /// Methods that tell of a shape, in types that vary.
 const OF_SHAPES: [&str; 5] = ["dim", "raw_dim", "shape", "shape_generic", "strides"];
 
+fn is_declared(ty: &Ty) -> bool {
+    matches!(ty.peeled(), Ty::Named(named) if matches!(named.origin, Origin::Declared(_)))
+}
+
 impl<'a> Lowerer<'a, '_> {
     /// The type of the receiver, if it is one of a library whose feature is on.
     pub(super) fn dense_receiver(&self, call: &ExprMethodCall) -> Option<Dense> {
@@ -66,8 +70,10 @@ impl<'a> Lowerer<'a, '_> {
             name == "sum" && matches!(bare(&call.receiver), Expr::MethodCall(inner) if inner.method == "dot");
         let dense =
             self.dense_receiver(call).or_else(|| follows_dot.then(|| Dense::new(Library::Ndarray, Form::Owned)))?;
+        let is_users_conversion = name == "into" && self.expected.get(&node).is_some_and(is_declared);
         if self.is_stream(expr)
             || ["clone", "clone_from"].contains(&name.as_str())
+            || is_users_conversion
             || super::method::is_observation(call)
         {
             return None;
@@ -80,6 +86,13 @@ impl<'a> Lowerer<'a, '_> {
             .map(|argument| if definition.is_some() { self.callable(argument) } else { self.argument(argument) })
             .collect();
         let is_active = receiver.is_active() || arguments.iter().any(|argument| self.carries_derivative(argument));
+        let stores = name.ends_with("_mut") && result == Ty::Unknown
+            || name.ends_with("assign")
+            || ["fill", "scaled_add", "copy_from"].contains(&name.as_str());
+        if stores && is_active && !receiver.is_active() && definition.is_none() {
+            self.activate_place(&receiver);
+            return Some(Value::unit());
+        }
         let value = match definition {
             Some(definition) if is_active || self.is_in_prelude => {
                 self.make_mutable(&receiver);
@@ -149,7 +162,7 @@ impl<'a> Lowerer<'a, '_> {
             .map(|argument| if let Value::Operand(operand) = argument { self.ty(operand.primal) } else { Ty::Unknown })
             .collect();
         let parts = types.last().and_then(Ty::element).and_then(Dense::of);
-        let owner = self.dense_owner(path)?;
+        let owner = self.dense_owner(path).filter(|_| name != "from" || !types.iter().any(is_declared))?;
         let definition = libraries::function(
             &owner,
             name,

@@ -12,7 +12,7 @@ use crate::lower::expr::bare;
 use crate::lower::prelude::libraries;
 use crate::lower::stream::Stream;
 use crate::lower::{Lowerer, Node, Value};
-use crate::ty::{Origin, Ty};
+use crate::ty::Ty;
 
 /// What each method does with the items, of which one is `ITEM`.
 fn definition(name: &str, arguments: usize) -> Option<&'static str> {
@@ -49,7 +49,7 @@ impl<'a> Lowerer<'a, '_> {
         let Expr::Call(start) = receiver else { return None };
         let Expr::Path(path) = bare(&start.func) else { return None };
         let owner = crate::declarations::owner_of(&path.path)?;
-        let is_own = matches!(self.types.path(&owner), Ty::Named(named) if matches!(named.origin, Origin::Declared(_)));
+        let is_own = super::is_declared(&self.types.path(&owner));
         (Library::Ndarray.is_on() && owner.segments.last()?.ident == "Zip" && !is_own && start.args.len() == 1)
             .then_some((start, links))
     }

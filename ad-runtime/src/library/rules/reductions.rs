@@ -110,14 +110,13 @@ rules! {
     };
     /// The angle between two vectors.
     Angle(All, All): |operand, link, (a, b, _), out| {
-        let norm = |vector: &dyn Fn(usize) -> F| sum(a, |[i, ..]| vector(i) * vector(i)).sqrt();
-        let sides: [&dyn Fn(usize) -> F; 2] = [&|i| a.value(at(i, 0)), &|i| b.value(at(i, 0))];
-        let (own, other, (sine, cosine)) = (sides[operand], sides[1 - operand], out.value(ONLY).sin_cos());
-        let (own_norm, other_norm) = (norm(own), norm(other));
+        let value = |side: usize, index| if side == 0 { a.value(index) } else { b.value(index) };
+        let [own_norm, other_norm] = [operand, 1 - operand].map(|side| sum(a, |index| value(side, index) * value(side, index)).sqrt());
+        let (sine, cosine) = out.value(ONLY).sin_cos();
         // Between parallel vectors it has a corner, as `abs` has.
         if cosine.abs() < F::one() && own_norm * other_norm > F::ZERO {
             a.each(|index| {
-                let slope = (cosine * own(index[0]) / own_norm - other(index[0]) / other_norm) / (sine * own_norm);
+                let slope = (cosine * value(operand, index) / own_norm - value(1 - operand, index) / other_norm) / (sine * own_norm);
                 link.term(0, if operand == 0 { a.offset(index) } else { b.offset(index) }, slope);
             });
         }

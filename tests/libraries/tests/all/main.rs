@@ -4,6 +4,7 @@ mod arrays;
 mod complex;
 mod forms;
 mod matrices;
+mod programs;
 mod solvers;
 mod traversals;
 

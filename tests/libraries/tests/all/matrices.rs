@@ -24,7 +24,7 @@ const B: Vector3<f64> = Vector3::new(1.1, 0.4, 0.6);
 fn vectors(a: Vector3<f64>, b: &Vector3<f64>, k: f64) -> Vector3<f64> {
     let floats = a.dot(b)
         + a.norm() * b.norm_squared()
-        + a.angle(b)
+        + a.transpose().angle(&b.transpose())
         + a.metric_distance(b)
         + a.lp_norm(3)
         + a.amax() * b.min()
