@@ -347,6 +347,9 @@ impl<'a> Lowerer<'a, '_> {
     pub(super) fn locate(&mut self, base: &Place, key: Var, span: Span) -> (Ty, Option<Var>) {
         let base = self.peel(base);
         let (ty, tokens) = (self.types.element(&base.ty, &self.ty(key)), base.tokens());
+        if let Some(address) = self.steady_element(&base, key, span) {
+            return (ty, Some(address));
+        }
         let address = self.address(&base).map(|address| {
             let found = self.vars().temporary(&format!("{}_at", base.name()), Ty::address());
             self.operation(
