@@ -11,6 +11,9 @@ use syn::{
 
 use crate::ty::{Ty, ungrouped};
 
+/// How the names begin of the type parameters that stand for an `impl Trait`.
+pub(crate) const ANONYMOUS: &str = "__Impl";
+
 /// Syntax without its spaces, for comparing.
 pub(crate) fn text(syntax: &dyn ToTokens) -> String {
     syntax.to_token_stream().to_string().replace(char::is_whitespace, "")

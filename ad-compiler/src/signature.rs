@@ -261,13 +261,30 @@ impl<'a> Signature<'a> {
     /// Whether a caller could lend a shadow for each parameter, and be given one for the result.
     pub(crate) fn has_public_forms(&self) -> bool {
         let is_data = |kind: &Kind, ty: &Type| matches!(kind, Kind::Data) && generics::has_shadow(ty);
-        let borrows =
-            |result: &Type| generics::set_lifetimes(&mut result.clone(), "'_", true) || self.result_ty().has_refs();
+        let borrows = |result: &Type| {
+            let own = self.home.own.as_ref().filter(|_| generics::mentions(result, "Self"));
+            [Some(result), own].into_iter().flatten().any(|ty| generics::set_lifetimes(&mut ty.clone(), "'_", true))
+                || self.result_ty().has_refs()
+        };
         self.captures.is_none()
+            && !self.parameters.iter().any(|input| input.is_output() && self.is_kept(input))
             && self
                 .differentiated()
                 .all(|input| is_data(&input.kind, input.written) && !input.ty.pointee().has_mutable_refs())
             && self.result.is_none_or(|result| is_data(&self.result_kind, result) && !borrows(result))
+    }
+
+    /// Whether the parameter is a reference that may outlast the call, in the receiver, another parameter or the result.
+    pub(crate) fn is_kept(&self, parameter: &Parameter) -> bool {
+        let Type::Reference(syn::TypeReference { lifetime: Some(lifetime), .. }) = ungrouped(parameter.written) else {
+            return false;
+        };
+        let keepers = self
+            .parameters
+            .iter()
+            .filter_map(|other| if let Passing::Mutable(to) = other.passing { Some(to) } else { None });
+        self.home.generics.lifetimes().any(|param| param.lifetime == *lifetime)
+            || keepers.chain(self.result).any(|ty| generics::mentions(ty, &lifetime.ident))
     }
 
     /// The generic floats, and the other generic types that carry derivatives. Each of those comes

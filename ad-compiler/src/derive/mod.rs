@@ -1,5 +1,6 @@
 //! `#[derive(Differentiable)]`: a shadow type for users, and a twin for generated code.
 
+mod clone;
 mod shadow;
 mod twin;
 
@@ -44,7 +45,9 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let record = Record::new(input)?;
     let (runtime, lints) = (runtime(Span::call_site()), lints());
     let (shadow, twin) = (record.shadow(), record.twin());
+    let refusal = record.check_clone().map(Error::into_compile_error);
     Ok(code!(Span::call_site()=>
+        #refusal
         #lints
         const _: () = {
             use #runtime as __ad;

@@ -38,10 +38,10 @@ pub(super) fn call(callee: &Callee, stmt: &Stmt, args: Vec<TokenStream>, _: &Var
     let (span, mode, count) =
         (stmt.span, if is_tangent { Mode::Tangent } else { Mode::Adjoint }, callee.mentions.len() / 2);
     let arguments = callee.arguments.iter().map(|argument| match argument {
-        Argument::Value(value) => value.clone(),
+        Argument::Value(value) | Argument::Swept(value) => value.clone(),
         Argument::Closure(lambda) => closure(lambda, mode),
     });
-    let has_sweep = callee.arguments.iter().any(|argument| matches!(argument, Argument::Closure(_)));
+    let has_sweep = callee.arguments.iter().any(Argument::is_sweep);
     let call = Call {
         span,
         mode,

@@ -21,8 +21,12 @@ impl Emitter<'_> {
         let (runtime, options, owner, [declared_generics, passed_generics, predicates]) =
             (runtime(span), self.options, self.owner(), Self::generic_lists(&self.generics));
         // It lends copies for less time than the function may want to keep a reference to them.
-        let keeps_references = |parameter: &Parameter| parameter.is_output() && parameter.ty.pointee().has_refs();
-        if self.signature.differentiated().any(keeps_references) {
+        let keeps_references = |parameter: &Parameter| {
+            parameter.is_output() && parameter.ty.pointee().has_refs()
+                || self.signature.is_kept(parameter)
+                    && (parameter.differentiated || matches!(parameter.passing, Passing::Mutable(_)))
+        };
+        if self.signature.parameters.iter().any(keeps_references) {
             return None;
         }
         let mut bounds = Vec::new();

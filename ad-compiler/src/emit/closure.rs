@@ -71,7 +71,8 @@ pub(super) fn closure(lambda: &Lambda, mode: Mode) -> TokenStream {
         own_code!(let #pattern = __ad::calls::closure::reveal(__captures, #witness);)
     });
     let (keyword, own_twins) = (lambda.is_move.then(|| quote!(move)), &twins[captured..]);
-    own_code!(#keyword |#(#names: #inputs),*| -> #output {
+    let prefix = &lambda.prefix;
+    own_code!(#prefix #keyword |#(#names: #inputs),*| -> #output {
         let (#(#values,)*) = (#(#captures,)* #(#parameters,)*);
         let (#(#own_twins,)*) = (#(#given,)*);
         #revealed

@@ -267,13 +267,15 @@ impl<'s> Emitter<'s> {
 
     /// The path of the user's own function.
     fn original(&self) -> TokenStream {
-        let (name, [_, generics, _]) = (&self.signature.function.sig.ident, Self::generic_lists(&self.generics));
+        let name = &self.signature.function.sig.ident;
+        let generics =
+            generics::arguments(&self.generics).filter(|name| !name.to_string().starts_with(generics::ANONYMOUS));
         let owner = match &self.signature.home.site {
             Site::TraitImpl(path, _) => Some(own_code!(<Self as #path>)),
             _ => (!self.stands_alone()).then(|| self.owner()),
         };
         let owner = owner.iter();
-        own_code!(#(#owner::)* #name::<#generics>)
+        own_code!(#(#owner::)* #name::<#(#generics),*>)
     }
 
     /// The parameters of a generated function, and the statement that gives any receiver its name.

@@ -98,6 +98,7 @@ impl Emitter<'_> {
         matches!(signature.home.site, Site::Trait(_) | Site::TraitImpl(..))
             || !all.type_params().all(is_float)
             || is_abstract
+            || signature.home.own.as_ref().is_some_and(|own| generics::set_lifetimes(&mut own.clone(), "'_", false))
             || may_recurse
             || stmts.iter().filter(|stmt| counts(stmt)).count() > MOST_INLINE_CALLS
     }

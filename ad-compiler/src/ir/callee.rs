@@ -74,12 +74,22 @@ pub(crate) enum Argument {
     Value(TokenStream),
     /// A closure, as a sweep.
     Closure(Rc<Lambda>),
+    /// The code for a closure that is already a sweep: a parameter, or what a call returned.
+    Swept(TokenStream),
+}
+
+impl Argument {
+    pub(crate) fn is_sweep(&self) -> bool {
+        !matches!(self, Self::Value(_))
+    }
 }
 
 /// A closure that has been differentiated as a function of its captures and its parameters.
 pub(crate) struct Lambda {
     pub(crate) function: syn::ItemFn,
     pub(crate) bodies: Bodies,
+    /// Any `&` or `&mut` before it.
+    pub(crate) prefix: TokenStream,
     pub(crate) is_move: bool,
     /// The code for each capture, and whether it has a twin.
     pub(crate) captures: Vec<(TokenStream, bool)>,

@@ -2,10 +2,9 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
-use syn::visit::Visit;
 use syn::{Error, Generics, Ident, ImplItem, ImplItemFn, ItemFn, ItemImpl, Type};
 
-use super::{as_function, check_names, differentiate, has_usual_receiver, own_options};
+use super::{as_function, check_names, differentiate, has_usual_receiver, indexing, own_options};
 use crate::attribute::{conditions, fingerprint};
 use crate::declarations::Types;
 use crate::emit::{self, Overload};
@@ -78,7 +77,10 @@ pub(super) fn expand(mut syntax: ItemImpl, options: &Options, errors: &mut Vec<E
         (None, Some(name)) => block.extension(name, errors),
         (None, None) => block.inherent(errors),
         (Some(name), _) if LEFT_ALONE.contains(&name) => TokenStream::new(),
-        (Some("IndexMut"), _) => block.index_mut(errors),
+        (Some("IndexMut"), _) => {
+            indexing::refuse_stores(&syntax, errors);
+            TokenStream::new()
+        }
         (Some(name), _) if let Some(overload) = Overload::of_trait(name) => {
             block.functions.iter().filter_map(|function| block.keyed(function, overload, errors)).collect()
         }
@@ -156,6 +158,7 @@ impl Block<'_> {
 
         let (home, mut options) = (Site::Keyed.home(&Generics::default(), None, &self.types), options.clone());
         if let (Overload::Index, Some(syn::FnArg::Typed(key))) = (overload, function.sig.inputs.last()) {
+            errors.extend(indexing::compare(method, self.syntax, &self.types));
             options.passive.push(if let syn::Pat::Ident(name) = &*key.pat {
                 name.ident.clone()
             } else {
@@ -197,31 +200,14 @@ impl Block<'_> {
         }
     }
 
-    /// `x[i] = ..` finds its cell as `x[i]` does, which is right if `index_mut` only finds a place.
-    fn index_mut(&self, errors: &mut Vec<Error>) -> TokenStream {
-        struct Stores<'e>(&'e mut Vec<Error>);
-
-        impl<'ast> Visit<'ast> for Stores<'_> {
-            fn visit_expr(&mut self, expr: &'ast syn::Expr) {
-                let target = match expr {
-                    syn::Expr::Assign(assign)
-                        if !matches!(&*assign.right, syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Bool(_), .. })) =>
-                    {
-                        Some(&assign.left)
-                    }
-                    syn::Expr::Binary(binary) if crate::lower::compound(&binary.op).is_some() => Some(&binary.left),
-                    _ => None,
-                };
-                if let Some(target) = target.filter(|target| generics::mentions(target, "self")) {
-                    let message = "no derivative follows what `index_mut` changes\nmake it a method with another name";
-                    self.0.push(Error::new_spanned(target, message));
-                }
-                syn::visit::visit_expr(self, expr);
-            }
-        }
-
-        Stores(errors).visit_item_impl(self.syntax);
-        TokenStream::new()
+    /// A call would run an inherent method of the same name, and find this one's derivative.
+    fn check_unhidden(&self, method: &ImplItemFn) -> Option<Error> {
+        let (name, own) = (&method.sig.ident, self.types.declared(&self.syntax.self_ty));
+        self.types.method(&own, &name.to_string(), |other| !other.is_of_trait && other.options.is_none())?;
+        let message = format!(
+            "the type's own `{name}` hides this one, and has no derivative\nput `#[differentiate]` on its `impl`, or rename it"
+        );
+        Some(Error::new(name.span(), message))
     }
 
     fn of_annotated_trait(&self, errors: &mut Vec<Error>) -> TokenStream {
@@ -253,6 +239,7 @@ impl Block<'_> {
                 (emit::members(emitter), emitter.impl_predicates())
             });
             let Some((members, predicates)) = emitted else { continue };
+            errors.extend(self.check_unhidden(method));
             added.extend(
                 members.iter().map(|member| member.defined(&method.vis)).map(|member| quote!(#conditions #member)),
             );

@@ -1,8 +1,10 @@
 //! What the attribute does to each kind of item.
 
 mod impls;
+mod indexing;
 mod modules;
 mod rules;
+mod signatures;
 mod traits;
 
 use proc_macro2::{Span, TokenStream};
@@ -87,7 +89,13 @@ fn differentiate<R>(
         too_long.map_or_else(|| limits::check_syntax(function), |error| vec![error])
     };
     let signature = if refusals.is_empty() { Signature::new(function, home, options) } else { Err(refusals) };
-    let signature = signature.map_err(|refusals| errors.extend(refusals)).ok()?;
+    let function = signatures::spelt_out(&signature.map_err(|refusals| errors.extend(refusals)).ok()?);
+    let signature = Signature::new(&function, home, options).map_err(|refusals| errors.extend(refusals)).ok()?;
+    let underived = signatures::underived(&signature);
+    if !underived.is_empty() {
+        errors.extend(underived);
+        return None;
+    }
     if options.outer.is_some() && !signature.parameters.iter().any(|parameter| parameter.has_twin) {
         return None;
     }

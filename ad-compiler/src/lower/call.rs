@@ -57,16 +57,19 @@ fn is_detach(function: &Expr) -> bool {
 
 impl<'a> Lowerer<'a, '_> {
     pub(super) fn closure(&mut self, syntax: &'a ExprClosure, expr: &Expr) -> Value<'a> {
-        self.copy_closure(&Closure { syntax, captured: self.glance(expr).mentions, is_in_prelude: self.is_in_prelude })
+        self.copy_closure(&Closure::new(syntax, self.glance(expr).mentions, self.is_in_prelude))
     }
 
     /// The closure, with state of its own if it is a `move` closure.
-    pub(super) fn copy_closure(&mut self, &Closure { syntax, ref captured, is_in_prelude }: &Closure<'a>) -> Value<'a> {
+    pub(super) fn copy_closure(
+        &mut self,
+        &Closure { syntax, ref captured, is_in_prelude, borrow }: &Closure<'a>,
+    ) -> Value<'a> {
         let mut captured = captured.clone();
         if syntax.capture.is_some() {
             captured.iter_mut().for_each(|id| *id = self.moved_into_closure(*id, syntax.inputs_begin.span));
         }
-        Value::Closure(Rc::new(Closure { syntax, captured, is_in_prelude }))
+        Value::Closure(Rc::new(Closure { syntax, captured, is_in_prelude, borrow }))
     }
 
     /// A `move` closure has its own copy of a variable, which matters if the variable can change.
@@ -103,11 +106,14 @@ impl<'a> Lowerer<'a, '_> {
         match bare(expr) {
             expr @ Expr::Closure(closure) => self.closure(closure, expr),
             path @ Expr::Path(_) if self.local(path).is_none() => Value::Path(path),
+            Expr::Reference(reference) if matches!(bare(&reference.expr), Expr::Closure(_)) => {
+                self.lent_closure(reference)
+            }
             Expr::Reference(reference)
                 if let Some(id) = self.local(&reference.expr)
-                    && let closure @ Value::Closure(_) = &self.bindings[id.0].value =>
+                    && let Value::Closure(_) = &self.bindings[id.0].value =>
             {
-                closure.clone()
+                self.lent_closure(reference)
             }
             expr => self.expr(expr),
         }
@@ -117,7 +123,12 @@ impl<'a> Lowerer<'a, '_> {
     pub(super) fn callable(&mut self, expr: &'a Expr) -> Value<'a> {
         let name = if let Expr::Reference(reference) = bare(expr) { &reference.expr } else { expr };
         self.ask_to_inline(name);
-        self.argument(expr)
+        match (bare(expr), owner_and_name(name).filter(|_| self.local(name).is_none())) {
+            (Expr::Reference(reference), Some((_, function))) if function.starts_with(char::is_lowercase) => {
+                self.lent_closure(reference)
+            }
+            _ => self.argument(expr),
+        }
     }
 
     /// Has the next pass inline the variable that `name` names, if it can be. Returns whether it will.

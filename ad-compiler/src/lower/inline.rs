@@ -162,7 +162,7 @@ impl<'a> Lowerer<'a, '_> {
         self.expect(&closure.body, expected.unwrap_or_default());
         self.inlining.open.push(text);
         self.inlining.tokens += body.tokens;
-        let value = self.inline(&Closure { syntax: closure, captured: Vec::new(), is_in_prelude: false }, values, true);
+        let value = self.inline(&Closure::new(closure, Vec::new(), false), values, true);
         self.inlining.open.pop();
         if self.errors.len() > errors {
             // The next pass calls it. If the fault is its own, its own attribute reports that.

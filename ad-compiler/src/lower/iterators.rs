@@ -114,10 +114,28 @@ impl<'a> Lowerer<'a, '_> {
     fn paired_lazily(&mut self, place: &Place, ty: Ty, mode: BindingMode) -> Rc<Stream<'a>> {
         let (span, address) = (place.span, self.elements(place));
         let values = self.foreign_items(place.tokens(), Vec::new(), false, span);
+        if let Kind::Foreign(items) = values.kind {
+            self.iterators.insert(items, false);
+        }
         let pairing = Pairing { part: Part { ty, address, mode }, counter: Some(self.counter("paired", span)) };
         let stream = self.adapted(Node::NONE, values, Adaptor::Paired(pairing), span);
         // One that is reversed is finite, and may be collected first.
         Rc::new(Stream { has_effects: false, ..Stream::clone(&stream) })
+    }
+
+    /// Drops the iterators that calls have returned since statement number `first` of this region. The
+    /// type of one is opaque, so rustc takes it to use what it borrows for as long as it is there.
+    pub(super) fn drop_returned_iterators(&mut self, first: usize) {
+        let made: Vec<_> =
+            self.current().stmts.iter().skip(first).filter_map(|stmt| Some((*stmt.outs.first()?, stmt.span))).collect();
+        for (items, span) in made {
+            if self.program.vars[items].temporary
+                && self.program.vars[items].mutable
+                && self.iterators.remove(&items).is_some()
+            {
+                self.perform(span, code!(span=> ::core::mem::drop(#items)));
+            }
+        }
     }
 
     /// Item number `k`, with its twin.

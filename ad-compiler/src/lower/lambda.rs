@@ -47,6 +47,19 @@ struct Needed {
 }
 
 impl<'a> Lowerer<'a, '_> {
+    /// The argument `&closure` or `&mut closure`.
+    pub(super) fn lent_closure(&mut self, reference: &'a syn::ExprReference) -> Value<'a> {
+        let lent = self.local(&reference.expr).map(|id| self.bindings[id.0].value.clone());
+        let lent = lent.unwrap_or_else(|| self.argument(&reference.expr));
+        match self.as_closure(&lent, None, reference.and_token.span) {
+            Some(closure) => {
+                let borrow = Some(reference.mutability.is_some());
+                Value::Closure(Rc::new(Closure { captured: closure.captured.clone(), borrow, ..*closure }))
+            }
+            None => lent,
+        }
+    }
+
     /// The closure that an argument is, or that calls the function which it names.
     pub(super) fn as_closure(
         &mut self,
@@ -66,7 +79,7 @@ impl<'a> Lowerer<'a, '_> {
                     arena.alloc(syn::parse_quote!(|#(#names),*| #function(#(#names),*)))
                 });
                 let Expr::Closure(syntax) = syntax else { return None };
-                Some(Rc::new(Closure { syntax, captured: Vec::new(), is_in_prelude: false }))
+                Some(Rc::new(Closure::new(syntax, Vec::new(), false)))
             }
             _ => None,
         }
@@ -232,6 +245,7 @@ impl<'a> Lowerer<'a, '_> {
         let lambda = Lambda {
             function,
             bodies,
+            prefix: closure.prefix(),
             is_move: returned.is_some(),
             captures,
             witness,
@@ -346,7 +360,7 @@ impl<'a> Lowerer<'a, '_> {
                 }
                 Captured::Closure { syntax, ref captured, is_in_prelude } => {
                     let captured = captured.iter().map(|position| BindingId(first + position)).collect();
-                    Value::Closure(Rc::new(Closure { syntax, captured, is_in_prelude }))
+                    Value::Closure(Rc::new(Closure::new(syntax, captured, is_in_prelude)))
                 }
                 Captured::Path(path) => Value::Path(path),
             };

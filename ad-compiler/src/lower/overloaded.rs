@@ -67,7 +67,14 @@ impl<'a> Lowerer<'a, '_> {
                     {
                         (lambda, operand)
                     }
-                    _ => self.plain_argument(argument, span),
+                    _ => match self.plain_argument(argument, span) {
+                        (Argument::Value(code), operand @ Operand { primal, twin: Some(_) })
+                            if callable.is_some() || self.closure_results.contains_key(&primal) =>
+                        {
+                            (Argument::Swept(code), operand)
+                        }
+                        plain => plain,
+                    },
                 };
             if parameter.is_some_and(|(function, (_, ty))| function.types.of(ty) == Ty::Float) {
                 self.note_float(operand.primal);
@@ -78,7 +85,7 @@ impl<'a> Lowerer<'a, '_> {
 
         let mut prepared = Prepared::default();
         for (argument, operand @ Operand { primal, twin }, _) in operands {
-            if let Argument::Closure(..) = argument {
+            if argument.is_sweep() {
                 prepared.witnesses.push(code!(span=> __ad::Active));
             }
             let twin = match twin.filter(|_| notes) {
@@ -108,7 +115,7 @@ impl<'a> Lowerer<'a, '_> {
         {
             // In its place among the arguments, it gets its parameters' types from the callee's bound.
             return (
-                Argument::Value(self.closure_tokens(closure)),
+                Argument::Value([closure.prefix(), self.closure_tokens(closure)].into_iter().collect()),
                 Operand { primal: self.vars().passive(), twin: None },
             );
         }
@@ -135,7 +142,7 @@ impl<'a> Lowerer<'a, '_> {
         };
         for argument in &arguments {
             match argument {
-                Argument::Value(value) => value.to_tokens(&mut code),
+                Argument::Value(value) | Argument::Swept(value) => value.to_tokens(&mut code),
                 Argument::Closure(lambda) => {
                     code.extend(lambda.captures.iter().map(|(capture, _)| capture.clone()));
                     lambda.witness.to_tokens(&mut code);

@@ -152,6 +152,11 @@ impl<'a> Lowerer<'a, '_> {
         self.inlinable.get(&source).copied().map(|node| self.inlinable.insert(primal, node));
         let twin = operand.twin.map(|twin| match self.ty(primal) {
             Ty::Float => self.mirror(span, primal, Op::Copy, [twin]),
+            // A closure's type has no twin of its own.
+            _ if let Some(result) = self.closure_results.get(&source).cloned() => {
+                self.closure_results.insert(primal, result);
+                self.mirror(span, primal, Op::Copy, [twin])
+            }
             _ => self.coerced_twin(primal, Some(twin), span),
         });
         [Some(primal), twin].into_iter().flatten().for_each(|var| self.vars()[var].mutable = mutable);

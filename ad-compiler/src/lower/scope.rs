@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use proc_macro2::TokenStream;
+use quote::quote;
 use syn::ext::IdentExt;
 use syn::{ExprClosure, Ident};
 
@@ -53,6 +55,19 @@ pub(super) struct Closure<'a> {
     pub(super) syntax: &'a ExprClosure,
     pub(super) captured: Vec<BindingId>,
     pub(super) is_in_prelude: bool,
+    /// Whether it is behind a reference, and if so, whether that is `&mut`.
+    pub(super) borrow: Option<bool>,
+}
+
+impl<'a> Closure<'a> {
+    pub(super) fn new(syntax: &'a ExprClosure, captured: Vec<BindingId>, is_in_prelude: bool) -> Self {
+        Self { syntax, captured, is_in_prelude, borrow: None }
+    }
+
+    /// What a callee is given before the closure itself.
+    pub(super) fn prefix(&self) -> TokenStream {
+        self.borrow.map(|is_mutable| if is_mutable { quote!(&mut) } else { quote!(&) }).unwrap_or_default()
+    }
 }
 
 #[derive(Default)]
@@ -73,6 +88,11 @@ impl Scope {
 
     pub(super) fn mark(&self) -> usize {
         self.order.len()
+    }
+
+    /// What the names that came after `mark` now stand for.
+    pub(super) fn since(&self, mark: usize) -> impl Iterator<Item = BindingId> {
+        self.order[mark..].iter().filter_map(|name| self.get(name))
     }
 
     pub(super) fn unwind(&mut self, mark: usize) {

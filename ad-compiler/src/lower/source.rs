@@ -115,7 +115,7 @@ impl<'a> Lowerer<'a, '_> {
     /// Whether the syntax alone shows an iterator.
     pub(super) fn is_stream(&self, expr: &Expr) -> bool {
         match bare(expr) {
-            Expr::MethodCall(call) if self.is_users_own(call) => false,
+            Expr::MethodCall(call) if self.is_users_own(call) => self.type_of(expr).yielded().is_some(),
             Expr::MethodCall(call) if !is_conversion(call) && self.dense_receiver(call).is_some() => {
                 self.items_of(call).is_some()
             }

@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::{Block, Expr, Item, Local, Pat};
 
 use super::place::is_place;
-use super::scope::Name;
+use super::scope::{BindingId, Name};
 use super::{Lowerer, Node, Value};
 use crate::ir::{Effect, Op, Operand, Stmt, Template};
 use crate::ty::Ty;
@@ -49,6 +49,7 @@ impl<'a> Lowerer<'a, '_> {
         if let Some(attribute) = conditional_attribute(stmt) {
             return self.conditionally_compiled(stmt, attribute);
         }
+        let (first, bindings) = (self.current().stmts.len(), self.scope.mark());
         let (value, is_result) = match stmt {
             syn::Stmt::Local(local) => (self.local_statement(local, depth), false),
             syn::Stmt::Expr(expr, semicolon) => (self.expr(expr), is_last && semicolon.is_none()),
@@ -63,6 +64,10 @@ impl<'a> Lowerer<'a, '_> {
             value if is_result => value,
             value => {
                 self.discard(&value);
+                let is_data = |id: BindingId| matches!(self.bindings[id.0].value, Value::Operand(_) | Value::Place(_));
+                if self.scope.since(bindings).all(is_data) {
+                    self.drop_returned_iterators(first);
+                }
                 Value::unit()
             }
         }

@@ -238,9 +238,7 @@ impl<'a> Lowerer<'a, '_> {
             arena.alloc(tokens.ok().and_then(|tokens| syn::parse2(tokens).ok()).expect("the prelude is valid Rust"))
         });
         match closure {
-            Expr::Closure(syntax) => {
-                Value::Closure(Rc::new(Closure { syntax, captured: Vec::new(), is_in_prelude: true }))
-            }
+            Expr::Closure(syntax) => Value::Closure(Rc::new(Closure::new(syntax, Vec::new(), true))),
             _ => Value::Never,
         }
     }

@@ -1,0 +1,113 @@
+//! `x[i] = ..` finds its cell as `x[i]` does. That is right if `index_mut` only finds a place, and the
+//! same one as `index`.
+
+use std::collections::HashMap;
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::visit::Visit;
+use syn::{Error, Expr, FnArg, ImplItemFn, ItemImpl, Pat, Stmt};
+
+use crate::declarations::{Function, Types};
+use crate::generics;
+
+/// Refuses an `impl IndexMut` that changes more than a flag.
+pub(super) fn refuse_stores(block: &ItemImpl, errors: &mut Vec<Error>) {
+    struct Stores<'e>(&'e mut Vec<Error>);
+    impl<'ast> Visit<'ast> for Stores<'_> {
+        fn visit_expr(&mut self, expr: &'ast Expr) {
+            let target = match expr {
+                Expr::Assign(assign) if !sets_flag(expr) => Some(&assign.left),
+                Expr::Binary(binary) if crate::lower::compound(&binary.op).is_some() => Some(&binary.left),
+                _ => None,
+            };
+            if let Some(target) = target.filter(|target| generics::mentions(target, "self")) {
+                let message = "no derivative follows what `index_mut` changes\nmake it a method with another name";
+                self.0.push(Error::new_spanned(target, message));
+            }
+            syn::visit::visit_expr(self, expr);
+        }
+    }
+    Stores(errors).visit_item_impl(block);
+}
+
+fn sets_flag(expr: &Expr) -> bool {
+    matches!(expr, Expr::Assign(assign) if matches!(&*assign.right, Expr::Lit(syn::ExprLit { lit: syn::Lit::Bool(_), .. })))
+}
+
+/// Refuses `index` if its `index_mut`, with or without the attribute, reads otherwise.
+pub(super) fn compare(index: &ImplItemFn, block: &ItemImpl, types: &Types) -> Option<Error> {
+    let key = |signature: &syn::Signature| match signature.inputs.last() {
+        Some(FnArg::Typed(key)) => generics::text(&key.ty),
+        _ => String::new(),
+    };
+    let is_partner = |other: &Function| other.is_of_trait && key(&other.syntax.sig) == key(&index.sig);
+    let partner = types.method(&types.declared(&block.self_ty), "index_mut", is_partner)?.syntax;
+    let message = "a derivative follows `x[i] = ..` to the place that `index` finds, and `index_mut` may find another\n\
+                   write the two alike, but for `mut`, or make `index_mut` a method with another name";
+    (gist(&index.sig, &index.block) != gist(&partner.sig, &partner.block))
+        .then(|| Error::new(index.sig.ident.span(), message))
+}
+
+/// The words of a body without `mut`, brackets, assertions and flags, and with each variable's definition for its name.
+fn gist(signature: &syn::Signature, body: &syn::Block) -> Vec<String> {
+    let (mut names, mut words) = (HashMap::new(), Vec::new());
+    if let Some(FnArg::Typed(key)) = signature.inputs.last() {
+        define(&key.pat, vec!["#key".to_owned()], &mut names);
+    }
+    for stmt in &body.stmts {
+        match stmt {
+            Stmt::Macro(invocation) if generics::text(&invocation.mac.path).contains("assert") => {}
+            Stmt::Expr(expr, _) if sets_flag(expr) => {}
+            Stmt::Local(syn::Local { pat, init: Some(init), .. }) if init.diverge.is_none() => match (pat, &*init.expr)
+            {
+                (Pat::Tuple(parts), Expr::Tuple(values)) => {
+                    let values: Vec<_> =
+                        values.elems.iter().map(|value| spell(value.to_token_stream(), &names)).collect();
+                    parts.elems.iter().zip(values).for_each(|(part, value)| define(part, value, &mut names));
+                }
+                (_, value) => define(pat, spell(value.to_token_stream(), &names), &mut names),
+            },
+            other => words.extend(spell(other.to_token_stream(), &names)),
+        }
+    }
+    words
+}
+
+fn define(pattern: &Pat, value: Vec<String>, names: &mut HashMap<String, Vec<String>>) {
+    let mut part = |pattern, words: &[String]| define(pattern, [&value, words].concat(), names);
+    match pattern {
+        Pat::Type(typed) => part(&typed.pat, &[]),
+        Pat::Tuple(syn::PatTuple { elems, .. }) | Pat::TupleStruct(syn::PatTupleStruct { elems, .. }) => {
+            elems.iter().enumerate().for_each(|(position, inner)| part(inner, &[".".to_owned(), position.to_string()]));
+        }
+        Pat::Slice(slice) => {
+            slice.elems.iter().enumerate().for_each(|(position, inner)| part(inner, &[position.to_string()]))
+        }
+        Pat::Struct(fields) => {
+            fields.fields.iter().for_each(|field| part(&field.pat, &[".".to_owned(), generics::text(&field.member)]))
+        }
+        Pat::Ident(name) => _ = names.insert(name.ident.to_string(), value),
+        _ => {}
+    }
+}
+
+fn spell(tokens: TokenStream, names: &HashMap<String, Vec<String>>) -> Vec<String> {
+    let (mut words, mut tokens) = (Vec::<String>::new(), tokens.into_iter().peekable());
+    while let Some(token) = tokens.next() {
+        let text = token.to_string();
+        match token {
+            TokenTree::Group(group) => words.extend(spell(group.stream(), names)),
+            // What is left of the macros only panics, perhaps in other words.
+            TokenTree::Ident(_) if ["panic", "unreachable"].contains(&text.as_str()) => _ = tokens.nth(1),
+            _ if ["mut", "&", ",", ";"].contains(&text.as_str()) || text.starts_with('"') => {}
+            _ if words.last().is_none_or(|last| last != ".")
+                && let Some(value) = names.get(&text) =>
+            {
+                words.extend_from_slice(value)
+            }
+            _ => words.push(text.replace("_mut", "").replace("mut_", "").replace("as_ref", "as").replace("Mut", "")),
+        }
+    }
+    words
+}
