@@ -132,6 +132,7 @@ impl Options {
         } else if (self.tangent, self.adjoint) != (tangent.is_some(), adjoint.is_some()) {
             let message = "one mode has a rule and the other has none\nwrite `tangent = path, adjoint = path`, or remove the other mode";
             errors.push(Error::new_spanned(path, message));
+            self.rule = Rule::default();
         }
     }
 

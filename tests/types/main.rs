@@ -2,6 +2,15 @@
 
 // Generated code must raise no warning in a user's crate.
 #![deny(warnings)]
+// The programs are written in many styles on purpose.
+#![allow(clippy::needless_range_loop)]
 
+mod closures;
+mod enums;
+mod forms;
+mod generics;
+mod modules;
 mod rules;
+mod small_structs;
 mod support;
+mod traits;

@@ -136,6 +136,8 @@ impl<'ast> Visit<'ast> for Indexer {
             | Item::Type(syn::ItemType { ident, .. }) => {
                 let text = item.to_token_stream().to_string();
                 enter(&mut self.module().types, ident, Entry::Item(text));
+                // A derive finds out where it is by its type's name.
+                self.module().functions.push((crate::attribute::key(&ident.to_string()), false));
             }
             Item::Const(syn::ItemConst { ident, ty, .. }) | Item::Static(syn::ItemStatic { ident, ty, .. }) => {
                 let text = quote::quote!(const #ident: #ty = ();).to_string();

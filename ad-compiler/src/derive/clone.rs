@@ -1,52 +1,22 @@
 //! A `clone` is mirrored as a plain copy, so one that is written by hand must be that.
 
-use proc_macro2::Span;
 use quote::ToTokens;
-use syn::visit::Visit;
-use syn::{Error, Expr, ImplItem, ItemImpl, Pat, Stmt};
+use syn::{Error, Expr, Pat, Stmt};
 
 use super::{Record, Variant};
+use crate::declarations::Types;
 use crate::generics::text;
 
 impl Record<'_> {
-    /// Refuses the type if its own file has a `Clone` for it that may do more than copy its floats.
-    pub(super) fn check_clone(&self) -> Option<Error> {
-        struct Impls<'r>(&'r Record<'r>, usize, bool);
-        impl<'ast> Visit<'ast> for Impls<'_> {
-            fn visit_item(&mut self, item: &'ast syn::Item) {
-                match item {
-                    syn::Item::Impl(block) => self.2 |= self.0.is_cloned_otherwise(block),
-                    syn::Item::Struct(syn::ItemStruct { ident, .. }) | syn::Item::Enum(syn::ItemEnum { ident, .. }) => {
-                        self.1 += usize::from(*ident == self.0.input.ident);
-                    }
-                    _ => syn::visit::visit_item(self, item),
-                }
-            }
-        }
-
+    /// Refuses the type if its module has a `Clone` for it that may do more than copy its floats.
+    pub(super) fn check_clone(&self, types: &Types) -> Option<Error> {
         let name = &self.input.ident;
-        let source = std::fs::read_to_string(Span::call_site().local_file()?).ok()?;
-        let tokens = source.contains(&format!("Clone for {name}")).then(|| source.parse().ok())??;
-        crate::limits::check_depth(&tokens).ok()?;
-        let mut impls = Impls(self, 0, false);
-        impls.visit_file(&syn::parse2(tokens).ok()?);
+        let clone = types.method(&types.path(&name.clone().into()), "clone", |function| function.is_of_trait)?;
         let message = format!(
             "derivatives follow `clone` as a plain copy, and the `Clone` of `{name}` may be something else\n\
              derive `Clone`, or have it clone each field that is not `#[passive]`; give any other copy a method of its own"
         );
-        // With two types of one name, the impl may be the other's.
-        (impls.2 && impls.1 == 1).then(|| Error::new(name.span(), message))
-    }
-
-    fn is_cloned_otherwise(&self, block: &ItemImpl) -> bool {
-        let is_clone =
-            block.trait_.as_ref().and_then(|(path, _)| path.segments.last()).is_some_and(|last| last.ident == "Clone");
-        let is_own = crate::ty::last_name(&block.self_ty).is_some_and(|name| self.input.ident == name);
-        let copies = |item: &ImplItem| match item {
-            ImplItem::Fn(function) if function.sig.ident == "clone" => self.is_copy(&function.block),
-            _ => true,
-        };
-        is_clone && is_own && !block.items.iter().all(copies)
+        (!self.is_copy(&clone.syntax.block)).then(|| Error::new(name.span(), message))
     }
 
     fn is_copy(&self, body: &syn::Block) -> bool {

@@ -10,10 +10,12 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Error, Generics, Ident, Member, Result, Type};
 
-use crate::attribute::is_passive_field;
+use crate::attribute::{is_passive_field, key};
+use crate::declarations::Types;
 use crate::emit::{lints, runtime};
 use crate::generics;
 use crate::ir::{code, generated};
+use crate::items::underived;
 
 /// A struct or an enum.
 struct Record<'i> {
@@ -42,10 +44,20 @@ struct Field<'i> {
 }
 
 pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
+    let mut types = Types::around(key(&input.ident.to_string()));
+    types.declare(&input.generics, &[]);
     let record = Record::new(input)?;
+    if let Some((ty, name)) =
+        record.carried().find_map(|(field, _)| Some((&field.syntax.ty, underived(&types, &field.syntax.ty)?)))
+    {
+        let message = format!(
+            "`{name}` cannot carry a derivative\nadd `#[derive(Differentiable)]` to it, or if the field needs none, mark it `#[passive]`"
+        );
+        return Err(Error::new_spanned(ty, message));
+    }
     let (runtime, lints) = (runtime(Span::call_site()), lints());
     let (shadow, twin) = (record.shadow(), record.twin());
-    let refusal = record.check_clone().map(Error::into_compile_error);
+    let refusal = record.check_clone(&types).map(Error::into_compile_error);
     Ok(code!(Span::call_site()=>
         #refusal
         #lints

@@ -11,6 +11,7 @@ use crate::emit::{self, Overload};
 use crate::generics;
 use crate::options::Options;
 use crate::signature::{Home, Site};
+use crate::ty::Ty;
 
 /// Traits of other crates that need no derivative, or whose uses are refused where they would.
 const LEFT_ALONE: [&str; 33] = [
@@ -216,6 +217,22 @@ impl Block<'_> {
         if matches!(crate::ty::ungrouped(own), Type::Slice(_) | Type::TraitObject(_) | Type::Reference(_)) {
             let message = "an annotated trait cannot be implemented for a slice, a reference or a `dyn`\nimplement it for the type that owns the values, or write a free function";
             errors.push(Error::new_spanned(own, message));
+        }
+        if let Ty::Named(named) = self.types.path(path)
+            && let Some((_, item)) = self.types.declaration(&named)
+            && let syn::Item::Trait(declared) = &*item
+            && self.functions.iter().any(|(method, _)| {
+                self.types
+                    .method(&self.types.path(path), &method.sig.ident.to_string(), |function| function.is_plain)
+                    .is_some()
+            })
+        {
+            let message = format!(
+                "the trait `{}` has no derivatives for this `impl` to give\nput `#[differentiate]` on it too",
+                declared.ident
+            );
+            errors.push(Error::new_spanned(path, message));
+            return syntax.into_token_stream();
         }
         let mut given = path.to_token_stream();
         for item in &self.syntax.items {

@@ -17,6 +17,7 @@ use crate::emit::{self, Emitter};
 use crate::options::Options;
 use crate::signature::{Home, Signature, Site};
 use crate::{limits, pipeline};
+pub(crate) use signatures::underived;
 
 /// The item, and what is generated from it. The item stays even if it is refused, so that editors
 /// and its callers keep working.
@@ -91,7 +92,7 @@ fn differentiate<R>(
     let signature = if refusals.is_empty() { Signature::new(function, home, options) } else { Err(refusals) };
     let function = signatures::spelt_out(&signature.map_err(|refusals| errors.extend(refusals)).ok()?);
     let signature = Signature::new(&function, home, options).map_err(|refusals| errors.extend(refusals)).ok()?;
-    let underived = signatures::underived(&signature);
+    let underived = signatures::refuse_underived(&signature);
     if !underived.is_empty() {
         errors.extend(underived);
         return None;

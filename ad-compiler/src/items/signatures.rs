@@ -74,9 +74,8 @@ pub(super) fn spelt_out(signature: &Signature) -> ItemFn {
     function
 }
 
-/// Refuses each differentiated parameter that is known to lack the derive. rustc would do so once for
-/// each of its many uses.
-pub(super) fn underived(signature: &Signature) -> Vec<Error> {
+/// The name of a type in `written` that is known to lack the derive.
+pub(crate) fn underived(types: &Types, written: &Type) -> Option<syn::Ident> {
     struct Finder<'t>(&'t Types, Option<syn::Ident>);
     impl<'ast> Visit<'ast> for Finder<'_> {
         fn visit_type_path(&mut self, path: &'ast syn::TypePath) {
@@ -92,14 +91,21 @@ pub(super) fn underived(signature: &Signature) -> Vec<Error> {
         }
     }
 
+    let mut finder = Finder(types, None);
+    finder.visit_type(written);
+    finder.1
+}
+
+/// Refuses each differentiated parameter that is known to lack the derive. rustc would do so once for
+/// each of its many uses.
+pub(super) fn refuse_underived(signature: &Signature) -> Vec<Error> {
     let each = signature.differentiated().filter(|input| matches!(input.kind, Kind::Data)).filter_map(|input| {
-        let mut finder = Finder(&signature.types, None);
-        finder.visit_type(input.written);
+        
         let (name, own) = (&input.name, signature.home.own.as_ref().filter(|_| generics::mentions(input.written, "Self")));
         let name = if own.is_some() { "..".to_owned() } else { name.to_string() };
         let message = format!(
             "`{}` cannot carry a derivative\nadd `#[derive(Differentiable)]` to it, or if it needs none, write `#[differentiate(passive({name}))]`",
-            finder.1?
+            underived(&signature.types, input.written)?
         );
         Some(Error::new_spanned(own.unwrap_or(input.written), message))
     });

@@ -250,7 +250,9 @@ impl<'a> Lowerer<'a, '_> {
     /// Refuses `twin`, here if its type shows a float, and otherwise in rustc if it turns out to hold one.
     pub(super) fn require_inert(&mut self, ty: &Ty, twin: Option<Var>, span: Span, refusal: &Refusal) {
         match twin {
-            Some(_) if ty.has_floats() => _ = self.refuse_at(span, &refusal.what, &refusal.cure),
+            Some(_) if ty.has_floats() || ty.any(&|part| self.is_derived(part)) => {
+                _ = self.refuse_at(span, &refusal.what, &refusal.cure)
+            }
             Some(twin) => self.perform(span, code!(span=> __ad::require_inert(&#twin))),
             None => {}
         }

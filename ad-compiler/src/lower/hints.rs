@@ -8,7 +8,7 @@ use quote::ToTokens;
 
 use super::{Lowerer, Node};
 use crate::ir::{Effect, Operand, Role, Stmt, Var, code};
-use crate::ty::Ty;
+use crate::ty::{Origin, Ty};
 
 /// An operation on values of unknown type, which is on floats if its result turns out to be one.
 pub(super) struct Undecided {
@@ -80,6 +80,11 @@ impl Lowerer<'_, '_> {
             .filter(|_| !ty.is_inert())
             .map(|twin| if ty.yielded().is_some() { twin } else { self.coerced_twin(primal, Some(twin), span) });
         Operand { primal, twin }
+    }
+
+    /// Whether it is known to be a type of this crate that derives `Differentiable`.
+    pub(super) fn is_derived(&self, ty: &Ty) -> bool {
+        matches!(ty, Ty::Named(named) if matches!(named.origin, Origin::Declared(_))) && self.types.has_twin(ty)
     }
 
     pub(super) fn undecided(&mut self, result: Var, node: Node, operands: Vec<Var>) {

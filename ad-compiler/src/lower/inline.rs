@@ -114,6 +114,13 @@ impl<'a> Lowerer<'a, '_> {
             Some(_) => return None,
             None => self.types.operator_function(name, &types)?,
         };
+        if callee.is_plain {
+            let (what, cure) = ("this operator has no derivative", "put `#[differentiate]` on its `impl`");
+            let is_active = operands
+                .iter()
+                .any(|operand| operand.twin.is_some() && *self.ty(operand.primal).peeled() != Ty::Unknown);
+            return is_active.then(|| self.refuse_at(span, what, cure)).map(|refused| self.materialise(refused, span));
+        }
         let syn::Item::Impl(block) = &**callee.header.as_ref()? else { return None };
         let of_trait = block.trait_.as_ref()?.0.segments.last()?.ident.to_string();
         // Only the operands' types tell which impl it is.

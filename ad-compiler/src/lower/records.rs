@@ -62,6 +62,17 @@ impl<'a> Lowerer<'a, '_> {
         let mut twins = Vec::new();
         for &(ref member, value, span) in fields.iter().filter(|_| is_active) {
             match self.types.field(&ty, &variant, member) {
+                Some(field) if field.is_passive && value.twin.is_some() && self.ty(value.primal).has_floats() => {
+                    let cure = if self.is_derived(&ty) {
+                        "remove `#[passive]` from the field"
+                    } else {
+                        "add `#[derive(Differentiable)]` to the type"
+                    };
+                    let cure = format!(
+                        "{cure}, or if the derivative is meant to end here, store `rayon_ad::detach(..)` of the value"
+                    );
+                    self.refuse_at(span, "a differentiated value is stored where no derivative follows it", &cure);
+                }
                 Some(field) if field.is_passive => {}
                 Some(field) if field.ty == Ty::Float => self.note_float(value.primal),
                 _ => self.activate_lent(value),

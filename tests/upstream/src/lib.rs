@@ -1,5 +1,7 @@
 //! Annotated functions for the tests of calls between crates.
 
+pub mod springs;
+
 use rayon::prelude::*;
 use rayon_ad::differentiate;
 
