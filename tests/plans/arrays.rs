@@ -65,7 +65,7 @@ compared! {
 
     #[lengths(20_000)]
     fn many_overlapping_parts_of_a_row(x: &[f64]) -> f64 {
-        let rows = vec![x.to_vec()];
+        let rows = [x.to_vec()];
         let run = |i: usize| rows[0][7 * i..7 * i + 300].iter().map(|v| v * v).sum::<f64>();
         (0..2000usize).into_par_iter().map(run).sum()
     }

@@ -131,7 +131,7 @@ compared! {
     }
 
     fn nearer(a: &[f64], i: usize) -> &f64 {
-        if i % 2 == 0 { &a[0] } else { &a[1] }
+        if i.is_multiple_of(2) { &a[0] } else { &a[1] }
     }
 
     #[lengths(6, 280)]

@@ -1,6 +1,7 @@
 //! Comparing a function's derivatives with the analyses on and off, and at several thread counts.
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon_ad::simd::{Level, limit};
 
 /// Differentiates each function with the analyses on and off. One with `#[lengths(..)]` takes a slice
 /// and gives a float, and is compared at each of those lengths. The others are its callees.
@@ -69,7 +70,15 @@ fn assert_near(what: &str, found: f64, expected: f64, tolerance: f64) {
     assert!((found - expected).abs() <= tolerance, "{what} is {found}, not {expected}");
 }
 
+/// Only a release build compiles loops for each level of SIMD.
 pub fn compare(forms: &Forms, len: usize) {
+    for level in Level::available().into_iter().rev().take(if cfg!(debug_assertions) { 1 } else { usize::MAX }) {
+        let _limit = limit(level);
+        compare_at_one_level(forms, len);
+    }
+}
+
+fn compare_at_one_level(forms: &Forms, len: usize) {
     let (x, direction) = (values(len, 0.1), values(len, 1.9));
     let run = |threads| pool(threads).install(|| ((forms.gradient)(&x), (forms.tangent)(&x, &direction)));
     let first = run(1);
