@@ -15,6 +15,8 @@ mod operand;
 mod operators;
 pub mod parts;
 pub mod rules;
+#[cfg(feature = "ndarray")]
+pub mod runs;
 mod twin;
 
 #[cfg(feature = "nalgebra")]

@@ -33,7 +33,13 @@ pub(in crate::lower) struct Wholes {
 }
 
 impl Whole {
-    fn may_change(&self) -> bool {
+    /// The same for slices of its elements, if its items are elements.
+    pub(super) fn in_slices(&self) -> Option<Self> {
+        let Ty::Ref { mutable, to } = &self.item else { return None };
+        Some(Self { item: Ty::Slice(to.clone()).borrowed(*mutable), ..self.clone() })
+    }
+
+    pub(super) fn may_change(&self) -> bool {
         self.item == Ty::Unknown
             || self.item.is_mutable_ref()
             || Dense::of(&self.item).is_some_and(|view| view.form == Form::ViewMut)

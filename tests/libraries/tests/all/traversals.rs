@@ -51,6 +51,19 @@ fn zips(a: &Array2<f64>, row: &Array1<f64>, k: f64) -> (Array2<f64>, Array1<f64>
     (Zip::from(a.t()).and(out.t()).map_collect(|x, y| x * y + total), sums)
 }
 
+#[differentiate]
+fn zips_of_any_layout(out: &mut Array2<f64>, a: &Array2<f64>, row: &Array1<f64>) {
+    Zip::from(out.view_mut()).and(a).par_for_each(|out, v| *out *= v);
+    Zip::from(out.slice_mut(s![1.., ..2]))
+        .and(a.slice(s![..-1, 1..]))
+        .and_broadcast(row.slice(s![1..]))
+        .for_each(|out, v, r| *out += v * r);
+    Zip::from(out.slice_mut(s![..;-1, ..])).and(a.t()).par_for_each(|out, &v| *out = (*out * v).sin());
+    Zip::from(out.view_mut().reversed_axes())
+        .and_broadcast(row.view().insert_axis(Axis(1)))
+        .for_each(|out, r| *out /= r);
+}
+
 #[derive(Clone, Differentiable)]
 struct Layer {
     weights: Array2<f64>,
@@ -89,6 +102,7 @@ crate::checked! {
     iterators(&matrix(3, 4));
     closures(&mut matrix(3, 4), 0.7);
     zips(&matrix(3, 4), &vector(4), 0.7);
+    zips_of_any_layout(&mut matrix(3, 3), &matrix(3, 3), &vector(3));
     parallel_rows(&layer(), &matrix(40, 7));
 }
 
