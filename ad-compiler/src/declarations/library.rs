@@ -370,7 +370,7 @@ impl Dense {
                 _ if stem.ends_with("transform_point") => self.like(Form::Point, None),
                 _ if among("transpose inverse lerp sup inf xy xz yx yz zx zy xyz yzx yxz zxy zyx") => self.like(self.owned_form(), self.rank),
                 _ if among(
-                    "clone_owned into_owned into_inner adjoint diagonal upper_triangle lower_triangle symmetric_part to_homogeneous push add_scalar scale unscale
+                    "clone_owned to_owned into_owned into_inner adjoint diagonal upper_triangle lower_triangle symmetric_part to_homogeneous push add_scalar scale unscale
                     component_mul component_div abs row_sum column_sum row_mean column_mean normalize cross cross_matrix kronecker tr_mul ad_mul
                     transform_vector inverse_transform_vector l unpack",
                 ) => self.like(Form::Owned, None),

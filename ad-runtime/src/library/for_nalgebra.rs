@@ -306,7 +306,7 @@ methods_of!(MatrixMethods for [T, R, C, S] Matrix<T, R, C, S>, [T, R, C, S] Unit
         __how_fixed_view __how_fixed_view_mut __how_rows_range __how_rows_range_mut __how_columns_range __how_columns_range_mut
         __how_view_range __how_view_range_mut __how_row_part __how_column_part __how_as_view __how_as_view_mut
         __how_as_slice __how_as_mut_slice __how_get __how_get_mut __how_as_scalar;
-    Computed<Plus>: __how_clone_owned __how_into_owned __how_to_scalar __how_into_scalar __how_add_scalar __how_lu __how_qr;
+    Computed<Plus>: __how_clone_owned __how_to_owned __how_into_owned __how_to_scalar __how_into_scalar __how_add_scalar __how_lu __how_qr;
     Computed<Mirrored>: __how_cholesky;
     Computed<Transposed>: __how_transpose __how_adjoint;
     Computed<Replacing<Transposed>>: __how_transpose_mut;

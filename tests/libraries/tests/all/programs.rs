@@ -1,7 +1,7 @@
 //! Code as it is written in the field, where few types are spelt out.
 
 use nalgebra as na;
-use nalgebra::{Cholesky, DMatrix, DVector, Matrix3, Point3, Rotation3, SVector, Unit, Vector3};
+use nalgebra::{Cholesky, DMatrix, DVector, Matrix3, Point3, Rotation3, SVector, Unit};
 use ndarray::Zip;
 use ndarray::prelude::*;
 use num_complex::Complex64;
@@ -19,7 +19,7 @@ fn arrays_of_inferred_type(x: &[f64]) -> f64 {
     }
     let rows: Vec<f64> = a.axis_iter(Axis(0)).into_par_iter().map(|r| r.sum()).collect();
     a.as_slice_mut().unwrap().par_chunks_mut(4).for_each(|r| r[0] *= x[1]);
-    a.indexed_iter_mut().par_bridge().for_each(|((i, j), v)| *v *= rows[i]);
+    a.indexed_iter_mut().par_bridge().for_each(|((i, _), v)| *v *= rows[i]);
     a.par_iter_mut().for_each(|v| *v = v.sin());
     let mut d = a.diag_mut();
     d += x[0];
