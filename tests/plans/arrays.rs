@@ -27,7 +27,7 @@ compared! {
         picks.par_iter().zip(x).map(|(&pick, own)| x[pick] * own).sum()
     }
 
-    #[lengths(1000, 80_000)]
+    #[lengths(1000, 140_000)]
     fn random_gather(x: &[f64]) -> f64 {
         let picks: Vec<usize> = (0..3 * x.len()).map(|i| anywhere(i, x.len())).collect();
         picks.par_iter().map(|&pick| x[pick] * x[pick / 2]).sum()

@@ -12,6 +12,7 @@
 //! That serves every form. In the scalar forms, an independent loop that needs more than this has a
 //! second version, in which its iterations run in lockstep (`lanes`).
 
+mod ahead;
 mod cost;
 mod directions;
 mod dispatch;
@@ -262,6 +263,7 @@ impl Scheduler<'_> {
         let (strides, has_tiles) = (Strides::within_task(self.vars, body), self.check_tiles(body).is_ok());
         let mut blocked = Blocked::new(self.vars, &looping, true);
         self.open_windows(&mut blocked, &strides);
+        self.fetch_ahead(&mut blocked);
         self.stage_math(&mut blocked);
         if is_simple {
             self.spread_sums(&mut blocked);

@@ -17,7 +17,7 @@ pub use fork::{
 };
 pub use lanes::{CellTerms, Floats, NARROW, PerLane, chain, gather_terms, nothing_like, opaque, row_of};
 pub use parallel::{Brief, Task, amount, callee_cost, cost, forward_tasks, reverse_tasks, run_tasks};
-pub use prefetch::{prefetch_cells, prefetch_row, prefetch_values};
+pub use prefetch::{outgrows_cache, prefetch_cells, prefetch_element, prefetch_row, prefetch_values};
 pub use rayon::iter::IntoParallelIterator;
 pub use runs::blocks_of;
 pub use sharing::{Homed, Scatter, Sharing, home, scatter, share};
