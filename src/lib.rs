@@ -38,9 +38,12 @@ mod manual {
     struct GradientChecks;
     #[doc = include_str!("../docs/language.md")]
     struct Language;
+    #[doc = include_str!("../docs/types.md")]
+    struct Types;
+    #[doc = include_str!("../docs/annotating.md")]
+    struct Annotating;
     #[doc = include_str!("../docs/rules.md")]
     struct Rules;
-
     #[doc = include_str!("../docs/rayon.md")]
     struct Rayon;
     #[doc = include_str!("../docs/plans.md")]

@@ -101,7 +101,7 @@ fn spell(tokens: TokenStream, names: &HashMap<String, Vec<String>>) -> Vec<Strin
             // What is left of the macros only panics, perhaps in other words.
             TokenTree::Ident(_) if ["panic", "unreachable"].contains(&text.as_str()) => _ = tokens.nth(1),
             _ if ["mut", "&", ",", ";"].contains(&text.as_str()) || text.starts_with('"') => {}
-            _ if words.last().is_none_or(|last| last != ".")
+            _ if !matches!(&words[..], [.., before, last] if last == "." && before != ".")
                 && let Some(value) = names.get(&text) =>
             {
                 words.extend_from_slice(value)

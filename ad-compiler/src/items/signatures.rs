@@ -100,7 +100,7 @@ pub(crate) fn underived(types: &Types, written: &Type) -> Option<syn::Ident> {
 /// each of its many uses.
 pub(super) fn refuse_underived(signature: &Signature) -> Vec<Error> {
     let each = signature.differentiated().filter(|input| matches!(input.kind, Kind::Data)).filter_map(|input| {
-        
+
         let (name, own) = (&input.name, signature.home.own.as_ref().filter(|_| generics::mentions(input.written, "Self")));
         let name = if own.is_some() { "..".to_owned() } else { name.to_string() };
         let message = format!(
