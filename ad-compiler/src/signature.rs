@@ -1,5 +1,7 @@
 //! Which parameters are differentiated, and how each is passed.
 
+use std::cell::Cell;
+
 use quote::{ToTokens, format_ident};
 use syn::ext::IdentExt;
 use syn::{Error, FnArg, Generics, Ident, ItemFn, Pat, ReturnType, Safety, Type};
@@ -21,6 +23,8 @@ pub(crate) struct Signature<'a> {
     pub(crate) result_kind: Kind,
     /// If it stands for a closure, what that captures.
     pub(crate) captures: Option<Captures<'a>>,
+    /// Whether the body has been seen to leave every cell where it is, as no `push` and no exchange of `Vec`s does.
+    pub(crate) keeps_cells: Cell<bool>,
 }
 
 /// What is around a function.
@@ -135,8 +139,17 @@ impl<'a> Signature<'a> {
         let result_kind = result
             .filter(|result| generics::anonymous_parts(result).0)
             .map_or(Kind::Data, |result| Kind::of(result, &generics));
-        let mut signature =
-            Self { function, home, options, types, parameters: Vec::new(), result, result_kind, captures: None };
+        let mut signature = Self {
+            function,
+            home,
+            options,
+            types,
+            parameters: Vec::new(),
+            result,
+            result_kind,
+            captures: None,
+            keeps_cells: Cell::new(false),
+        };
         for (position, input) in sig.inputs.iter().enumerate() {
             if let FnArg::Typed(input) = input {
                 let parameter = signature.parameter(position, input, &generics, &mut refuse);
@@ -255,7 +268,8 @@ impl<'a> Signature<'a> {
         self.has_public_forms()
             && matches!(self.home.site, Site::Free | Site::Inherent)
             && self.result_ty().is_flat()
-            && outputs.all(|parameter| matches!(&parameter.ty, Ty::Ref { to, .. } if to.is_flat()))
+            && (self.keeps_cells.get()
+                || outputs.all(|parameter| matches!(&parameter.ty, Ty::Ref { to, .. } if to.is_flat())))
     }
 
     /// Whether a caller could lend a shadow for each parameter, and be given one for the result.
@@ -301,7 +315,7 @@ impl<'a> Signature<'a> {
         let mut carried = generics::used_in(parts, &is_parameter);
         carried.retain(|(ty, _)| {
             let is_passive = |param: &syn::TypeParam| {
-                generics::text(ty) == param.ident.to_string() && self.options.is_passive(&param.ident)
+                param.ident == generics::text(ty) && self.options.is_passive(&param.ident)
             };
             !self.types.is_generic_float(ty) && !generics.type_params().any(is_passive)
         });

@@ -6,7 +6,6 @@ pub mod context;
 pub mod custom;
 pub mod directions;
 pub mod dispatch;
-pub mod fallback;
 pub mod hint;
 #[cfg(any(feature = "nalgebra", feature = "ndarray", feature = "num-complex"))]
 pub mod library;

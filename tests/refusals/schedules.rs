@@ -27,7 +27,7 @@ fn needs_a_call_twice(x: &mut [f64], y: &[f64], z: &[f64]) {
     x.par_iter_mut().enumerate().for_each(|(i, x)| *x = y[i] * z[i] * noise());
 }
 
-#[differentiate]
+#[differentiate] #[inline(never)]
 fn square(a: f64) -> f64 { a * a }
 
 #[differentiate(sections = "split", directions = "parallel")]

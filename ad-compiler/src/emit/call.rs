@@ -14,7 +14,7 @@ use crate::declarations::library::Library;
 use crate::ir::{Argument, Callee, Op, Program, Receiver, Stmt, Target, Template, Var, Vars, code, generated};
 use crate::quoting::own_code;
 
-/// The longest argument list that `ad_runtime::fallback` has a stand-in for.
+/// The longest argument list that `ad_runtime::dispatch::free` has a stand-in for.
 const MOST_FALLBACK_ARGUMENTS: usize = 12;
 
 /// The longest tuple of adjoints that `ad_runtime::dispatch::Pad` makes.
@@ -136,7 +136,7 @@ impl Call<'_> {
                     )
                 };
                 code!(*span=> {
-                    use __ad::fallback::#stand_in as __callee;
+                    use __ad::calls::free::#stand_in as __callee;
                     {
                         use #owner as __callee;
                         #call

@@ -250,7 +250,12 @@ impl Emitter<'_> {
                 address,
                 Some(code!(span=> __ad::seed_in_place::<#result, __D>(#seed))),
             );
-            code!(span=> let (__value, __adjoints) = #call;)
+            code!(span=>
+                let __lifted: [__ad::Lifted; _] = [#(#seeding),*];
+                __lifted.into_iter().for_each(__ad::Lifted::lower);
+                let (__value, __adjoints) = #call;
+                #(#check)*
+            )
         } else {
             let (call, value) = (
                 self.sweep_call("forward", arguments, address, None),

@@ -116,9 +116,9 @@ pub(crate) fn free_function(emitter: &Emitter) -> TokenStream {
     let members = members(emitter).into_iter().map(|member| member.defined(&syn::parse_quote!(pub)));
     let confirm = (!emitter.is_generic()).then(|| own_code!(#runtime::confirm_callee(__called, &#own);));
     let kind = if emitter.has_opaque_result() {
-        own_code!(#runtime::fallback::Opaque)
+        own_code!(#runtime::calls::free::Opaque)
     } else {
-        own_code!(#runtime::fallback::Annotated)
+        own_code!(#runtime::calls::free::Annotated)
     };
     let text = crate::attribute::fingerprint(own, &function.block);
     let doc = format!(" The derivatives of [`{}()`].", own.unraw());

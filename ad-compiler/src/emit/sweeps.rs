@@ -120,8 +120,8 @@ impl Emitter<'_> {
     pub(super) fn directions(&self, mode: Mode) -> TokenStream {
         let runtime = runtime(Span::call_site());
         let missing = match mode {
-            Mode::Tangent => (!self.options.tangent).then(|| own_code!(+ #runtime::fallback::TangentWasRequested)),
-            Mode::Adjoint => (!self.options.adjoint).then(|| own_code!(+ #runtime::fallback::AdjointWasRequested)),
+            Mode::Tangent => (!self.options.tangent).then(|| own_code!(+ #runtime::calls::free::TangentWasRequested)),
+            Mode::Adjoint => (!self.options.adjoint).then(|| own_code!(+ #runtime::calls::free::AdjointWasRequested)),
         };
         own_code!(__D: #runtime::Directions #missing)
     }

@@ -182,6 +182,10 @@ impl<'a> Lowerer<'a, '_> {
             copy
         };
         self.vars()[primal].annotation = Some(written);
+        // An index stays the variable that the analyses know, and its copy only gives it the type.
+        if (&ty, &known) == (&Ty::Int, &Ty::Int) && !self.vars()[source].mutable && !self.vars().is_literal(source) {
+            return Operand { primal: source, twin: None };
+        }
         let twin = match operand.twin {
             Some(twin) if known == Ty::Float => Some(twin),
             twin @ Some(_) => Some(self.coerced_twin(primal, twin, span)),

@@ -292,6 +292,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         overloaded::restrict_captured_receivers(&mut self.program.body, &self.program.vars);
         steady::hoist(&mut self.program.body, &self.steady, &self.program.vars);
         self.keep_fields_in_registers();
+        signature.keeps_cells.set(!self.program.body.any(&|stmt| self.may_move_cells(stmt)));
         self.forget_names();
         (self.program, self.errors)
     }

@@ -241,12 +241,19 @@ impl<'a> Lowerer<'a, '_> {
             self.vars().helper("depth"),
             self.vars().helper("gates"),
         ];
-        let ask = code!(span=> {
+        let peel = code!(span=> {
             let (peeled, depth) = __ad::calls::method::route(&#tokens, #witnesses).peel();
-            let how = peeled.asked().#asked();
-            (how, depth, how.gates())
+            (peeled.asked(), depth)
         });
-        self.emit(Stmt::plain(span, [how, depth, gates], Effect::Reads, ask));
+        // The answer may borrow what was asked.
+        let peeled = self.vars().named("peeled", Role::Value, Ty::Unknown);
+        self.emit(Stmt::plain(span, [peeled, depth], Effect::Reads, peel));
+        self.emit(Stmt::plain(
+            span,
+            [how, gates],
+            Effect::Reads,
+            code!(span=> { let how = #peeled.#asked(); (how, how.gates()) }),
+        ));
         let own = self.vars().temporary("receiver", Ty::Unknown);
         let twin = self.operation(
             span,

@@ -6,7 +6,7 @@
 //!
 //! | callee | found by | without a derivative |
 //! | --- | --- | --- |
-//! | [free](crate::fallback) function | a type of the same name | a stand-in type |
+//! | [`free`] function | a type of the same name | a stand-in type |
 //! | [`method`] | hidden methods beside it | a method of lower priority |
 //! | [`associated`] function | hidden functions beside it, or an impl keyed by its name | a constant of lower priority |
 //! | method of an [`object`] | a companion trait | none |
@@ -14,6 +14,7 @@
 
 pub mod associated;
 pub mod closure;
+pub mod free;
 pub mod index;
 pub mod method;
 pub mod object;

@@ -3,7 +3,7 @@
 use super::sweeps::{Saved, add_to_input, confirm, light_chunks};
 use crate::context::{Context, Deferred};
 use crate::directions::Directions;
-use crate::fallback::Annotated;
+use crate::dispatch::free::Annotated;
 use crate::loops::items_mut;
 use crate::mode::{Adjoint, Tangent};
 use crate::schedule::{Chunks, Cost};

@@ -3,7 +3,7 @@
 use super::sweeps::{Saved, add_to_input, confirm, light_chunks};
 use crate::context::{Context, Store};
 use crate::directions::Directions;
-use crate::fallback::Annotated;
+use crate::dispatch::free::Annotated;
 use crate::loops::Collector;
 use crate::mode::{Adjoint, Mode, Tangent};
 use crate::schedule::Chunks;

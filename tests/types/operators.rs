@@ -1,0 +1,137 @@
+//! Indexing, and operators on types that own their elements.
+
+use rayon::prelude::*;
+use rayon_ad::{Differentiable, differentiate};
+use std::ops::{Add, AddAssign, Index, IndexMut, Mul};
+
+use crate::support::{X, decided};
+
+#[derive(Differentiable, Clone, Copy, Default, Debug, PartialEq)]
+struct Vec2 {
+    x: f64,
+    y: f64,
+}
+
+#[derive(Differentiable, Clone)]
+struct Field {
+    d: Vec<f64>,
+    w: usize,
+}
+
+#[differentiate]
+impl Index<usize> for Field {
+    type Output = [f64];
+    fn index(&self, r: usize) -> &[f64] {
+        assert!(r < 9);
+        &self.d[r * self.w..(r + 1) * self.w]
+    }
+}
+
+#[differentiate]
+impl IndexMut<usize> for Field {
+    fn index_mut(&mut self, row: usize) -> &mut [f64] {
+        let (s, e) = (row * self.w, (row + 1) * self.w);
+        &mut self.d[s..e]
+    }
+}
+
+#[differentiate]
+impl Index<usize> for Vec2 {
+    type Output = f64;
+    fn index(&self, i: usize) -> &f64 {
+        match i {
+            0 => &self.x,
+            1 => &self.y,
+            _ => panic!("index {i}"),
+        }
+    }
+}
+
+#[differentiate]
+impl IndexMut<usize> for Vec2 {
+    fn index_mut(&mut self, i: usize) -> &mut f64 {
+        match i {
+            0 => &mut self.x,
+            1 => &mut self.y,
+            _ => unreachable!(),
+        }
+    }
+}
+
+#[differentiate]
+impl<'a> Add<&'a Field> for &'a Field {
+    type Output = Field;
+    fn add(self, o: &Field) -> Field {
+        Field { d: self.d.iter().zip(&o.d).map(|(a, b)| a + b).collect(), w: self.w }
+    }
+}
+
+#[differentiate]
+impl AddAssign<&Field> for Field {
+    fn add_assign(&mut self, o: &Field) {
+        for (a, b) in self.d.iter_mut().zip(&o.d) {
+            *a += b;
+        }
+    }
+}
+
+#[differentiate]
+impl Mul<f64> for Field {
+    type Output = Field;
+    fn mul(mut self, k: f64) -> Field {
+        self.d.iter_mut().for_each(|a| *a *= k);
+        self
+    }
+}
+
+#[differentiate]
+fn fields(x: &[f64]) -> f64 {
+    let mut a = Field { d: x.to_vec(), w: 3 };
+    let z = Field { d: vec![1.0; 6], w: 3 };
+    a[1][2] *= a[0][1];
+    let mut b = (&a + &z) * x[0];
+    b += &a;
+    let mut v = Vec2::default();
+    for i in 0..2 {
+        v[i] = b[i].iter().sum();
+    }
+    v[0] * v.y
+}
+
+#[test]
+fn rows_are_indexed_added_and_scaled() {
+    decided(fields::check(&X));
+}
+
+#[derive(Differentiable, Clone)]
+enum Shape {
+    Circle { r: f64 },
+    Rectangle(Vec2),
+    Unit,
+}
+
+#[differentiate]
+impl Shape {
+    fn area(&self) -> f64 {
+        match *self {
+            Shape::Circle { r } => r * r,
+            Shape::Rectangle(Vec2 { x, y }) => x * y,
+            Shape::Unit => 1.0,
+        }
+    }
+}
+
+#[differentiate]
+fn shapes(x: &[f64]) -> f64 {
+    use Shape::*;
+    let mut s = vec![Circle { r: x[0] }, Rectangle(Vec2 { x: x[1], y: x[2] }), Unit];
+    s[2] = s[0].clone();
+    s[0] = Unit;
+    let t: Vec<_> = x.iter().map(|&r| if r > 0.0 { Shape::Circle { r } } else { Shape::Unit }).collect();
+    s.par_iter().chain(&t).map(|s| s.area()).sum()
+}
+
+#[test]
+fn variants_are_imported_cloned_and_replaced() {
+    decided(shapes::check(&X));
+}
