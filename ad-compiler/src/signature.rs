@@ -314,9 +314,8 @@ impl<'a> Signature<'a> {
         parts.extend(self.home.own.as_ref().filter(|_| parts.iter().any(|part| generics::mentions(part, "Self"))));
         let mut carried = generics::used_in(parts, &is_parameter);
         carried.retain(|(ty, _)| {
-            let is_passive = |param: &syn::TypeParam| {
-                param.ident == generics::text(ty) && self.options.is_passive(&param.ident)
-            };
+            let is_passive =
+                |param: &syn::TypeParam| param.ident == generics::text(ty) && self.options.is_passive(&param.ident);
             !self.types.is_generic_float(ty) && !generics.type_params().any(is_passive)
         });
         let floats = self.types.generic_floats().filter_map(|text| syn::parse_str(text).ok());
