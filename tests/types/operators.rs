@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use rayon_ad::{Differentiable, differentiate};
-use std::ops::{Add, AddAssign, Index, IndexMut, Mul};
+use std::ops::{Add, AddAssign, Index, IndexMut, Mul, SubAssign};
 
 use crate::support::{X, decided};
 
@@ -134,4 +134,47 @@ fn shapes(x: &[f64]) -> f64 {
 #[test]
 fn variants_are_imported_cloned_and_replaced() {
     decided(shapes::check(&X));
+}
+
+#[derive(Differentiable, Clone, Copy)]
+struct Triple([f64; 3]);
+
+#[differentiate]
+impl Add for Triple {
+    type Output = Triple;
+    fn add(self, o: Triple) -> Triple {
+        Triple(std::array::from_fn(|i| self.0[i] + o.0[i]))
+    }
+}
+
+#[differentiate]
+impl Mul<f64> for Triple {
+    type Output = Triple;
+    fn mul(self, k: f64) -> Triple {
+        Triple(self.0.map(|v| v * k))
+    }
+}
+
+#[differentiate]
+impl SubAssign for Triple {
+    fn sub_assign(&mut self, o: Triple) {
+        for i in 0..3 {
+            self.0[i] -= o.0[i];
+        }
+    }
+}
+
+#[differentiate]
+fn wraps_an_array(x: &[f64]) -> f64 {
+    let mut a = Triple([x[0], x[1], 1.0]);
+    for i in 0..3 {
+        a -= a * x[i] + Triple([0.1; 3]);
+        a.0[i] *= x[4];
+    }
+    a.0.iter().product()
+}
+
+#[test]
+fn a_struct_wraps_an_array() {
+    decided(wraps_an_array::check(&X));
 }
