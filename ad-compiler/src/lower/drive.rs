@@ -215,7 +215,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             match &stream.kind {
                 Kind::Chunk(inner, share) => this.drive_share(inner, Some(*share), sink),
                 Kind::Chain(parts) => parts.iter().for_each(|part| this.drive(part, sink)),
-                Kind::Optional(place) => this.if_payload(Node::NONE, Value::Place((**place).clone()), None, span, sink),
+                Kind::Optional(place) => this.if_payload(Node::NONE, Value::Place(place.clone()), None, span, sink),
                 Kind::Adapted(node, inner, adaptor) => {
                     this.drive_adapted((*node, inner, adaptor), share, (done, span), sink)
                 }

@@ -298,7 +298,7 @@ impl<'a> Lowerer<'a, '_> {
             Ty::Ref { mutable, to } if matches!(**to, Ty::Optional(_)) && place.is_active() => {
                 self.borrowed_payload(&place, *mutable)
             }
-            Ty::Optional(_) if place.is_active() => Rc::new(Stream::new(Kind::Optional(Rc::new(place)), None, span)),
+            Ty::Optional(_) if place.is_active() => Rc::new(Stream::new(Kind::Optional(place), None, span)),
             // An array of numbers is copied, which spares putting its elements on the heap.
             Ty::Array(element) if is_only_numbers(element) => {
                 let copy = Value::Operand(self.read(&place));

@@ -42,7 +42,7 @@ pub(super) enum Kind<'a> {
     },
     /// A passive iterator, in this variable.
     Foreign(Var),
-    Optional(Rc<Place>),
+    Optional(Place),
     Adapted(Node, Rc<Stream<'a>>, Adaptor<'a>),
     Zip(Vec<Rc<Stream<'a>>>),
     Chain([Rc<Stream<'a>>; 2]),
