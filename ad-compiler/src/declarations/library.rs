@@ -233,6 +233,11 @@ impl Dense {
         !self.element.is_inert()
     }
 
+    /// Whether its elements are known to hold floats, and not to be floats.
+    pub(crate) fn has_other_elements(&self) -> bool {
+        self.library != Library::Complex && !matches!(self.element, Ty::Float | Ty::Unknown) && self.may_hold_floats()
+    }
+
     pub(crate) fn holding(&self, element: Ty) -> Self {
         Self { element, ..self.clone() }
     }

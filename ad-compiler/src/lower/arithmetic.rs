@@ -198,6 +198,9 @@ impl<'a> Lowerer<'a, '_> {
             return Operand { primal, twin: None };
         };
         if types != [Ty::Float, Ty::Float] && !are_floats {
+            if is_active && let Some(value) = self.elementwise(op, Value::Operand(left), right, false) {
+                return self.materialise(value, span);
+            }
             if is_active {
                 return self.call_operator(
                     trait_of(rule),
@@ -345,6 +348,9 @@ impl<'a> Lowerer<'a, '_> {
         let plain = compound(&op).unwrap_or(op);
         if let Some(rule) = operator(&plain).filter(|_| place.ty.is_opaque()) {
             self.make_mutable(place);
+            if self.elementwise(plain, Value::Place(place.clone()), term, true).is_some() {
+                return;
+            }
             self.call_operator(
                 trait_of(rule),
                 Some(place),

@@ -32,6 +32,7 @@ pub(super) struct Stream<'a> {
 }
 
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "a stream is made once, and then shared")]
 pub(super) enum Kind<'a> {
     Range(Var),
     Elements(Elements),

@@ -36,6 +36,8 @@ impl<T: Twinned> Argument for T {
     type Twins = T::Twins;
 }
 
+type Given<X, M> = In<<X as Argument>::Twins, M>;
+
 /// What a rule can give: numbers that it owns, perhaps in an `Option` or a `Result`.
 #[diagnostic::on_unimplemented(
     message = "no derivative follows this operation to a `{Self}`",
@@ -130,7 +132,7 @@ impl<R: Rule> Computed<R> {
         self,
         _: (&A, &B, &C),
         _: &Context<M>,
-        _: &(G, In<B::Twins, M>, In<C::Twins, M>),
+        _: &(G, Given<B, M>, Given<C, M>),
     ) -> Self {
         self
     }

@@ -62,14 +62,14 @@ pub struct Link<F: Scalar, M: Mode> {
 impl<F: Scalar, M: Mode> Link<F, M> {
     /// The cells that are added to and those that are read, each with its offset.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn directed<T>(self, to: T, from: T) -> ((Side<F, M>, T), (Side<F, M>, T)) {
-        if M::TANGENT { ((self.to, to), (self.from, from)) } else { ((self.from, from), (self.to, to)) }
+    fn directed<T>(self, to: T, from: T) -> [(Side<F, M>, T); 2] {
+        if M::TANGENT { [(self.to, to), (self.from, from)] } else { [(self.from, from), (self.to, to)] }
     }
 
     /// The float at `to` changes by `partial` times the change in that at `from`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn term(self, to: usize, from: usize, partial: F) {
-        let ((target, to), (source, from)) = self.directed(to, from);
+        let [(target, to), (source, from)] = self.directed(to, from);
         let term = source.get(from) * partial;
         target.set(to, if self.overwrites { term } else { target.get(to) + term });
     }
@@ -77,7 +77,7 @@ impl<F: Scalar, M: Mode> Link<F, M> {
     /// The same with a partial derivative of 1.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn unit(self, to: usize, from: usize) {
-        let ((target, to), (source, from)) = self.directed(to, from);
+        let [(target, to), (source, from)] = self.directed(to, from);
         if !self.overwrites {
             target.set(to, target.get(to) + source.get(from));
         }
@@ -114,7 +114,7 @@ impl<F: Scalar, M: Mode> Link<F, M> {
     pub fn product(self, to: Strides<2>, scale: F, (values, left): (&[F], Strides<2>), from: Strides<2>) {
         #[cfg(any(feature = "nalgebra", feature = "ndarray"))]
         if left.count().min(to.count()).min(from.count()) >= 64 && left.dim(0).min(left.dim(1)).min(to.dim(1)) >= 4 {
-            let (target, source) = self.directed(to, from);
+            let [target, source] = self.directed(to, from);
             if multiply(target, scale, (values, if M::TANGENT { left } else { left.transposed() }), source) {
                 return;
             }

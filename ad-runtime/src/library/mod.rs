@@ -2,7 +2,7 @@
 //!
 //! Each has a cell for every place in its memory from its first element to its last, in the same
 //! order. So the library itself can do any indexing, slicing or iterating: the address of what it
-//! returns tells the cell ([`parts`]).
+//! returns tells the cell.
 //!
 //! It does any arithmetic too. A [rule](rules) then lists the partial derivatives, once for both modes.
 //! Unoptimised builds inline none of that, since they would only compile it again for every call.
@@ -13,6 +13,7 @@ mod layout;
 mod link;
 mod operand;
 mod operators;
+#[cfg(any(feature = "nalgebra", feature = "ndarray"))]
 pub mod parts;
 pub mod rules;
 #[cfg(feature = "ndarray")]

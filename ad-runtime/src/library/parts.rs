@@ -128,7 +128,6 @@ macro_rules! part {
     )*};
 }
 
-#[cfg(any(feature = "nalgebra", feature = "ndarray"))]
 pub(super) use part;
 
 part! {
@@ -193,7 +192,6 @@ pub fn offset<X: Strided + Index<K, Output = X::Element> + ?Sized, K>(whole: &X,
     (std::ptr::from_ref(&whole[key]).addr() - whole.lowest().addr()) / size_of::<X::Element>().max(1)
 }
 
-#[cfg(any(feature = "nalgebra", feature = "ndarray"))]
 macro_rules! indexed {
     ($([$($generics:tt)*] $Type:ty $(where [$($bounds:tt)*])?),*) => {$(
         impl<T, K, M: $crate::mode::Mode, $($generics)*> $crate::dispatch::index::Indexed<K, M> for $Type
@@ -214,7 +212,6 @@ macro_rules! indexed {
     )*};
 }
 
-#[cfg(any(feature = "nalgebra", feature = "ndarray"))]
 pub(super) use indexed;
 
 /// The gate of a method that returns elements or views of its receiver.

@@ -48,10 +48,14 @@ pub trait Kind: 'static {
     fn elements<G: Twin, M: Mode>(at: At<Self::Cells<G, M>>) -> Span<G>;
 }
 
+/// A twin, and where its inline floats were loaded from.
+type Taken<G> = (G, At<G>);
+type Adopted<G> = (G, Loaded<At<G>>);
+
 /// A kind whose values own their elements.
 pub trait Owner: Kind {
     /// The cells of a `Vec` whose elements have been moved, in their order, into such a value.
-    fn take<G: Twin, M: Mode>(buffer: Buffer<G, M>) -> (Self::Cells<G, M>, At<Self::Cells<G, M>>);
+    fn take<G: Twin, M: Mode>(buffer: Buffer<G, M>) -> Taken<Self::Cells<G, M>>;
 }
 
 /// Inside the value, as `R` rows and `C` columns.
@@ -175,6 +179,7 @@ macro_rules! strided {
     )*};
 }
 
+#[cfg(any(feature = "nalgebra", feature = "num-complex"))]
 pub(super) use strided;
 
 strided! {
@@ -316,7 +321,7 @@ pub fn adopt_elements<X: Strided<Kind: Owner, Element: Twinned<Twins: Element>>,
     _: &mut Context<M>,
     buffer: Buffer<In<ElementsOf<X>, M>, M>,
     _made: &X,
-) -> (DenseOf<X, M>, Loaded<At<DenseOf<X, M>>>) {
+) -> Adopted<DenseOf<X, M>> {
     let (cells, source) = X::Kind::take::<_, M>(buffer);
     (Dense(cells), Loaded(source.part(0)))
 }

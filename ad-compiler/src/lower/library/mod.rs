@@ -79,7 +79,7 @@ impl<'a> Lowerer<'a, '_> {
             return None;
         }
         let (receiver, result) = (self.place(&call.receiver), self.type_of(expr));
-        let definition = libraries::method(dense.library, &name, call.args.len());
+        let definition = libraries::method(&dense, &name, call.args.len());
         let mut arguments: Vec<_> = call
             .args
             .iter()
@@ -119,6 +119,31 @@ impl<'a> Lowerer<'a, '_> {
             }
             value => self.with_hint(value, result, span),
         })
+    }
+
+    /// The operator `op` of arrays whose elements are not floats, element by element. It may assign to `left`.
+    pub(super) fn elementwise(
+        &mut self,
+        op: syn::BinOp,
+        left: Value<'a>,
+        right: Operand,
+        assigns: bool,
+    ) -> Option<Value<'a>> {
+        let own = match &left {
+            Value::Place(place) => place.ty.clone(),
+            Value::Operand(operand) => self.ty(operand.primal),
+            _ => return None,
+        };
+        let (types, span) = ([own, self.ty(right.primal)], syn::spanned::Spanned::span(&op));
+        let arrays = types
+            .each_ref()
+            .map(|ty| Dense::of(ty).filter(|dense| dense.library == Library::Ndarray && dense.library.is_on()));
+        let array = arrays.iter().flatten().find(|array| array.has_other_elements())?.clone();
+        let definition =
+            libraries::operator(&op.to_token_stream().to_string(), assigns, arrays.each_ref().map(Option::is_some));
+        let value = self.expand(Node::NONE, &definition, vec![left, Value::Operand(right)], span);
+        let hint = crate::declarations::library::operator("", &types).as_ref().and_then(Dense::of).unwrap_or(array);
+        Some(self.with_hint(value, hint.ty(), span))
     }
 
     /// The value, with what the library's signature says of its type.

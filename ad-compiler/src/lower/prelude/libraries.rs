@@ -56,6 +56,15 @@ const ARRAY_METHODS: Table = &[
     ("swap", "|this, a, b| { let held = this[a].clone(); this[a] = this[b].clone(); this[b] = held; }"),
 ];
 
+/// For arrays whose elements are not floats, and so have no rules.
+const OF_OTHER_ELEMENTS: Table = &[
+    ("to_owned into_owned clone_owned", "|this| this.map(|element| element.clone())"),
+    ("to_vec", "|this| this.iter().map(|element| element.clone()).collect::<Vec<_>>()"),
+    ("fill", "|this, value| this.iter_mut().for_each(|element| *element = value.clone())"),
+    ("assign", "|this, other| this.zip_mut_with(other, |element, value| *element = value.clone())"),
+    ("sum", "|this| { let sum = this.iter().sum(); if false { __ad_primal!(this.sum()) } else { sum } }"),
+];
+
 const ARRAY_FUNCTIONS: Table = &[
     ("from_vec", "|function, values| __ad_adopted!(function(values), values)"),
     ("from_iter", "|function, items| { let values = items.into_iter().collect::<Vec<_>>(); __ad_adopted!(function(values), values) }"),
@@ -265,7 +274,8 @@ const COMPLEX_FUNCTIONS: Table = &[
 ];
 
 #[cfg(test)]
-pub(super) const TABLES: [Table; 13] = [
+pub(super) const TABLES: [Table; 14] = [
+    OF_OTHER_ELEMENTS,
     DECOMPOSITIONS,
     CHOLESKY,
     ARRAY_METHODS,
@@ -296,8 +306,24 @@ pub(in crate::lower) fn total(name: &str) -> String {
     )
 }
 
-pub(in crate::lower) fn method(library: Library, name: &str, arguments: usize) -> Option<&'static str> {
-    super::find([ARRAY_METHODS, MATRIX_METHODS, COMPLEX_METHODS][library as usize], name, arguments + 1)
+pub(in crate::lower) fn method(receiver: &Dense, name: &str, arguments: usize) -> Option<&'static str> {
+    let own = [ARRAY_METHODS, MATRIX_METHODS, COMPLEX_METHODS][receiver.library as usize];
+    let tables = receiver.has_other_elements().then_some(OF_OTHER_ELEMENTS).into_iter().chain([own]);
+    tables.into_iter().find_map(|table| super::find(table, name, arguments + 1))
+}
+
+/// ndarray's operator `symbol` on elements that are not floats. `are_arrays` says which operands are no scalars.
+pub(in crate::lower) fn operator(symbol: &str, assigns: bool, are_arrays: [bool; 2]) -> String {
+    match (assigns, are_arrays) {
+        (true, [_, true]) => format!("|a, b| a.zip_mut_with(b.view(), |a, b| *a = a.clone() {symbol} b.clone())"),
+        (true, _) => format!("|a, b| a.mapv_inplace(|a| a {symbol} b.clone())"),
+        (false, [true, false]) => format!("|a, b| a.mapv(|a| a {symbol} b.clone())"),
+        (false, [false, _]) => format!("|a, b| b.mapv(|b| a.clone() {symbol} b)"),
+        _ => format!("|a, b| {{
+            let shape = __ad_primal!((&a.map(|_| 0u8) + &b.map(|_| 0u8)).raw_dim());
+            __ad::library::ndarray::Zip::from(a.broadcast(shape.clone()).unwrap()).and_broadcast(b.view()).map_collect(|a, b| a.clone() {symbol} b.clone())
+        }}"),
+    }
 }
 
 /// `has_fixed_parts` says that the last argument lists matrices, and no views.

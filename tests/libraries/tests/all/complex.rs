@@ -1,6 +1,6 @@
 //! num-complex's numbers, alone and as elements.
 
-use ndarray::Array1;
+use ndarray::{Array1, Array2};
 use num_complex::{Complex, Complex64};
 use rayon_ad::differentiate;
 
@@ -50,7 +50,18 @@ fn spectrum(signal: &Array1<f64>, shift: f64) -> Array1<Complex64> {
     })
 }
 
+#[differentiate]
+fn whole_arrays(field: &Array2<Complex64>, phases: &Array1<Complex64>, z: Complex64) -> Complex64 {
+    let mut next = (field * phases + z) / field.row(0).to_owned();
+    next *= z;
+    next -= &field.t();
+    next.row_mut(1).assign(&(z * phases));
+    next.column_mut(0).fill(z * z);
+    next.sum() * phases.to_vec()[1]
+}
+
 crate::checked! {
+    whole_arrays(&ndarray::array![[Z, W], [W * W, Z * W]], &ndarray::array![W, Z], Z);
     arithmetic(Z, &W, 0.7);
     functions(Z, W, 0.7);
     generic(Z, 0.7);
