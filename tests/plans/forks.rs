@@ -100,3 +100,18 @@ compared! {
         total * v[1]
     }
 }
+
+mod imported {
+    use rayon::join;
+
+    #[rayon_ad::differentiate(adjoint)]
+    fn product(a: f64, b: f64) -> f64 {
+        let (square, cube) = join(|| a * a, || b * b * b);
+        square * cube
+    }
+
+    #[test]
+    fn join_is_known_by_its_import() {
+        assert_eq!(product::gradient(3.0, 2.0), (72.0, (48.0, 108.0)));
+    }
+}

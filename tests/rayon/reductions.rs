@@ -74,3 +74,13 @@ fn tied_extremes_share_their_slope_and_nan_is_passed_over() {
     assert_eq!((value, &gradient[5..8], gradient[LONG - 1]), (4.0, &[0.5, 0.5, -0.5][..], -0.5));
     assert_eq!(gradient.iter().filter(|slope| **slope != 0.0).count(), 4);
 }
+
+#[test]
+fn three_tied_extremes_have_the_same_shares_in_every_form() {
+    for len in [4_000, 20_000] {
+        let (mut x, mut x_bv) = (wave(len, 0.1), vec![[0.0; 32]; len]);
+        [1, len * 3 / 8, len * 7 / 16 + 70].into_iter().for_each(|k| x[k] = 2.0);
+        range::adjoint_vector(&x, &mut x_bv, [1.0; 32]);
+        assert!(range::gradient(&x).1.into_iter().eq(x_bv.iter().map(|lanes| lanes[0])));
+    }
+}

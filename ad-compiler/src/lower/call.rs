@@ -318,7 +318,12 @@ impl<'a> Lowerer<'a, '_> {
             (.., 1) if is_detach(function) => {
                 return self.detach(function, arguments.remove(0), span);
             }
-            ("rayon", "join", 2) if is_active => return self.fork(function, arguments, span),
+            (owner, "join", 2)
+                if is_active
+                    && (owner == "rayon" || self.types.crate_of(&path.path).is_some_and(|owner| owner == "rayon")) =>
+            {
+                return self.fork(arguments, span);
+            }
             ("" | "mem", "drop", 1) if is_active => {
                 let dropped = self.materialise(arguments.remove(0), span).primal;
                 self.perform(span, code!(span=> __ad::same_function(#function, ::core::mem::drop)(#dropped)));

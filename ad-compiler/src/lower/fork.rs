@@ -24,8 +24,8 @@ impl<'a> Lowerer<'a, '_> {
         Value::Operand(Operand { primal, twin })
     }
 
-    /// `rayon::join`, of which `function` is the user's path.
-    pub(super) fn fork(&mut self, _function: &syn::Expr, sides: Vec<Value<'a>>, span: Span) -> Value<'a> {
+    /// `rayon::join`.
+    pub(super) fn fork(&mut self, sides: Vec<Value<'a>>, span: Span) -> Value<'a> {
         let variables = self.bindings.iter().filter_map(|binding| match binding.value {
             Value::Operand(operand) => operand.twin.map(|twin| (operand.primal, twin)),
             _ => None,

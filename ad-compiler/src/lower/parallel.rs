@@ -38,13 +38,14 @@ impl<'a> Lowerer<'a, '_> {
             .with(Region { results, ..body.taking([task]) })
     }
 
-    /// Divides `len` iterations among the tasks.
-    fn divide(&mut self, tasks: &mut Stmt, len: Var) {
+    /// Divides `len` iterations among the tasks. `is_seen` says that the result depends on the chunks by
+    /// more than rounding, as the shares of a tie do, so that every form must have the same ones.
+    fn divide(&mut self, tasks: &mut Stmt, len: Var, is_seen: bool) {
         let span = tasks.span;
         // What a callee costs shows in the type of its pullback.
         let mut witnesses = HashMap::new();
         tasks.walk(&mut |stmt| {
-            if let Op::Call(_) = stmt.op {
+            if let (Op::Call(_), false) = (&stmt.op, is_seen) {
                 witnesses.insert(stmt.outs[2], self.vars().helper("callee"));
             }
         });
@@ -52,7 +53,12 @@ impl<'a> Lowerer<'a, '_> {
         if cost.is_some() {
             self.tie_pullbacks(tasks, &witnesses);
         }
-        let cost = cost.unwrap_or_else(|| code!(span=> __ad::Cost::Unknown));
+        let cost = match cost {
+            Some(cost) if is_seen => {
+                code!(span=> { let __cx = &mut <__ad::Context<__ad::Tangent<__ad::One>>>::default(); #cost })
+            }
+            cost => cost.unwrap_or_else(|| code!(span=> __ad::Cost::Unknown)),
+        };
         self.emit(Stmt::plain(span, [tasks.args[0]], Effect::Reads, code!(span=> __ad::Chunks::new(#len, #cost))));
     }
 
@@ -74,7 +80,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     pub(super) fn run_tasks(&mut self, mut tasks: Stmt, len: Var) {
-        self.divide(&mut tasks, len);
+        self.divide(&mut tasks, len, false);
         self.emit(tasks);
     }
 
@@ -108,7 +114,7 @@ impl<'a> Lowerer<'a, '_> {
             this.put(&mut results, number, result, span);
             Vec::new()
         });
-        self.divide(&mut tasks, len);
+        self.divide(&mut tasks, len, true);
         let count = self.count(span, "len", code!(span=> #chunks.count()));
         self.finish_collection(results, count, vec![tasks], span)
     }
