@@ -17,7 +17,7 @@ pub fn matrix(rows: usize, columns: usize) -> Array2<f64> {
 #[differentiate]
 fn arithmetic(a: &Array2<f64>, row: &Array1<f64>, k: f64) -> Array2<f64> {
     let column = a.column(0).insert_axis(Axis(1));
-    let mut sum = -(a * row) / &column + k * a - (2.0 / a) * k;
+    let mut sum = -(a * row) / column + k * a - (2.0 / a) * k;
     sum += row;
     sum *= &a.t().t();
     sum /= k;
