@@ -1,8 +1,12 @@
 //! Inputs and assertions that every topic uses.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+#[path = "../common/outcomes.rs"]
+mod outcomes;
+#[path = "../common/threads.rs"]
+mod threads;
 
-use rayon_ad::check::Report;
+pub use outcomes::{assert_decided, panic_message};
+pub use threads::on_threads;
 
 /// Longer than one SIMD block, and not a multiple of any vector width.
 pub const LEN: usize = 131;
@@ -30,29 +34,7 @@ pub fn bits<T: Copy + Into<f64>>(values: &[T]) -> Vec<u64> {
     values.iter().map(|&value| value.into().to_bits()).collect()
 }
 
-/// `f::check` passes where it cannot tell, and a test must not.
-///
-/// Work stealing makes a parallel sum noisy, which hides a slope of exactly zero. Check such a
-/// function on one thread.
-#[track_caller]
-pub fn assert_decided(report: Report) {
-    assert!(report.undecided.is_empty(), "{:#?}", report.undecided);
-}
-
 #[track_caller]
 pub fn assert_close(found: &[f64], expected: &[f64]) {
     approx::assert_relative_eq!(found, expected, epsilon = 1e-13, max_relative = 1e-12);
-}
-
-pub fn on_threads<R: Send>(count: usize, work: impl FnOnce() -> R + Send) -> R {
-    rayon::ThreadPoolBuilder::new().num_threads(count).build().unwrap().install(work)
-}
-
-#[track_caller]
-pub fn panic_message<R>(work: impl FnOnce() -> R) -> String {
-    let Err(payload) = catch_unwind(AssertUnwindSafe(work)) else { panic!("expected a panic") };
-    match payload.downcast::<String>() {
-        Ok(message) => *message,
-        Err(payload) => (*payload.downcast::<&str>().unwrap()).to_owned(),
-    }
 }

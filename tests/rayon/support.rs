@@ -1,6 +1,9 @@
 //! The macro that turns functions of one slice into tests.
 
-use rayon::ThreadPoolBuilder;
+#[path = "../common/threads.rs"]
+mod threads;
+
+pub use threads::on_threads;
 
 /// Long enough for every loop to be split among several tasks, and for a scan to have several blocks.
 pub const LONG: usize = 9_001;
@@ -14,10 +17,6 @@ pub fn wave(len: usize, phase: f64) -> Vec<f64> {
 #[rayon_ad::differentiate]
 pub fn weigh(values: &[f64]) -> f64 {
     values.iter().enumerate().map(|(k, value)| value * (k as f64 + 0.3).cos()).sum()
-}
-
-pub fn on_threads<R: Send>(threads: usize, run: impl FnOnce() -> R + Send) -> R {
-    ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(run)
 }
 
 #[track_caller]

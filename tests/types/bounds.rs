@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use rayon_ad::{Differentiable, differentiate};
 use std::ops::AddAssign;
 
-use crate::support::{X, decided};
+use crate::support::{X, assert_decided};
 
 trait Num: Float + Send + Sync + std::iter::Sum + AddAssign {
     fn of(x: f64) -> Self {
@@ -40,7 +40,7 @@ fn evaluates<T: Num>(p: &Poly<T>, x: &[T]) -> T {
 
 #[test]
 fn a_float_is_named_by_option() {
-    decided(evaluates::check(&Poly { c: X.to_vec() }, &X));
+    assert_decided(evaluates::check(&Poly { c: X.to_vec() }, &X));
 }
 
 #[differentiate]
@@ -81,7 +81,7 @@ fn composed(x: &[f64]) -> f64 {
 
 #[test]
 fn kernels_are_composed_of_generic_kernels() {
-    decided(composed::check(&X));
+    assert_decided(composed::check(&X));
 }
 
 #[differentiate]
@@ -122,5 +122,5 @@ fn extended(x: &[f64]) -> f64 {
 
 #[test]
 fn floats_arrays_and_vecs_implement_a_trait() {
-    decided(extended::check(&X));
+    assert_decided(extended::check(&X));
 }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use rayon_ad::{Differentiable, differentiate};
 
-use crate::support::{X, decided};
+use crate::support::{X, assert_decided};
 
 #[differentiate]
 fn simpson(f: impl Fn(f64) -> f64, a: f64, b: f64) -> f64 {
@@ -81,7 +81,7 @@ fn passes(x: &[f64]) -> f64 {
 
 #[test]
 fn closures_are_passed_and_returned() {
-    decided(passes::check(&X));
+    assert_decided(passes::check(&X));
 }
 
 #[derive(Differentiable, Clone)]
@@ -132,7 +132,7 @@ fn iterates(x: &[f64]) -> f64 {
 
 #[test]
 fn iterators_are_returned_stored_and_passed() {
-    decided(iterates::check(&X));
+    assert_decided(iterates::check(&X));
 }
 
 #[differentiate]
@@ -169,5 +169,5 @@ fn hands_on(x: &[f64]) -> f64 {
 
 #[test]
 fn closures_are_lent_and_handed_on() {
-    decided(hands_on::check(&X));
+    assert_decided(hands_on::check(&X));
 }

@@ -2,7 +2,7 @@
 
 use rayon_ad::{Differentiable, differentiate};
 
-use crate::support::{X, decided};
+use crate::support::{X, assert_decided};
 
 #[derive(Differentiable, Clone, Debug)]
 enum Expr {
@@ -65,9 +65,9 @@ fn grafted(x: &[f64]) -> f64 {
 
 #[test]
 fn an_expression_tree_has_a_gradient_of_its_own_shape() {
-    decided(tree().eval_check(&X));
-    decided(tree().double_check());
-    decided(grafted::check(&X));
+    assert_decided(tree().eval_check(&X));
+    assert_decided(tree().double_check());
+    assert_decided(grafted::check(&X));
     assert_eq!(
         format!("{:?}", tree().eval_gradient(&X).1.0),
         "Sum([Const(1.0), Nil, Scale { by: -2.6, inner: Mul(Const(-0.39), Var(())) }])"
@@ -96,5 +96,5 @@ fn walk(x: &[f64]) -> f64 {
 
 #[test]
 fn a_linked_list_is_built_and_walked() {
-    decided(walk::check(&X));
+    assert_decided(walk::check(&X));
 }

@@ -2,7 +2,7 @@
 
 use rayon_ad::{Differentiable, differentiate, zero_shadow, zero_vector_shadow};
 
-use crate::support::{X, assert_close, decided, panic_message, wave};
+use crate::support::{X, assert_close, assert_decided, panic_message, wave};
 
 #[derive(Differentiable, Clone)]
 struct Settings {
@@ -26,7 +26,7 @@ fn defaults(x: &[f64]) -> f64 {
 
 #[test]
 fn a_default_is_passive() {
-    decided(defaults::check(&X));
+    assert_decided(defaults::check(&X));
 }
 
 #[derive(Differentiable, Clone, Copy, PartialEq, PartialOrd)]
@@ -63,7 +63,7 @@ fn lookalikes(x: &[f64]) -> f64 {
 
 #[test]
 fn methods_may_be_named_like_those_of_std() {
-    decided(lookalikes::check(&X));
+    assert_decided(lookalikes::check(&X));
 }
 
 #[derive(Differentiable, Clone)]
@@ -113,7 +113,7 @@ fn shuffle(s: &mut State, o: &mut Vec<f64>) -> Vec<f64> {
 #[test]
 fn parameters_exchange_their_vecs() {
     let t = State { u: X[..3].to_vec(), v: X[3..].to_vec(), w: vec![wave(3, 0.3), wave(3, 1.0)], k: 1.3 };
-    decided(shuffle::check(&mut t.clone(), &mut wave(3, 2.0)));
+    assert_decided(shuffle::check(&mut t.clone(), &mut wave(3, 2.0)));
 }
 
 #[differentiate]
@@ -126,7 +126,7 @@ fn by_value(mut s: State) -> State {
 #[test]
 fn a_struct_is_moved_in_and_out() {
     let t = State { u: X[..3].to_vec(), v: X[3..].to_vec(), w: vec![wave(3, 0.3), wave(3, 1.0)], k: 1.3 };
-    decided(by_value::check(t));
+    assert_decided(by_value::check(t));
 }
 
 #[derive(Differentiable)]

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use rayon_ad::{Differentiable, differentiate};
 use std::ops::{Add, Index, IndexMut, Mul};
 
-use crate::support::{X, decided};
+use crate::support::{X, assert_decided};
 
 #[derive(Differentiable, Clone, Copy, Debug, Default)]
 struct Vec2<T> {
@@ -75,7 +75,7 @@ fn both_floats(x: &[f64]) -> f64 {
 
 #[test]
 fn one_vector_type_serves_both_floats() {
-    decided(both_floats::check(&X));
+    assert_decided(both_floats::check(&X));
     spread::check(&[Vec2::new(1.0f32, 2.0), Vec2::new(0.3, 0.1)], 0.7);
 }
 
@@ -124,7 +124,7 @@ fn traces(x: &[f64]) -> f64 {
 
 #[test]
 fn sizes_are_const_generics() {
-    decided(traces::check(&X));
+    assert_decided(traces::check(&X));
 }
 
 #[derive(Differentiable, Clone)]
@@ -179,5 +179,5 @@ fn grids(x: &[f64]) -> f64 {
 
 #[test]
 fn a_container_holds_floats_flags_and_structs() {
-    decided(grids::check(&X));
+    assert_decided(grids::check(&X));
 }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use rayon_ad::{Differentiable, Flat, differentiate};
 
-use crate::support::{X, decided};
+use crate::support::{X, assert_decided};
 
 type Real = f64;
 type Field = Vec<Real>;
@@ -102,10 +102,10 @@ fn builds(x: &[f64]) -> f64 {
 
 #[test]
 fn a_module_of_builders_and_accessors() {
-    decided(builds::check(&X));
+    assert_decided(builds::check(&X));
     let mut c = Cfg::new(0.3, 6).with_opt(2.0);
     c.u = X.to_vec();
-    decided(c.step_check());
+    assert_decided(c.step_check());
     let g = model::total::gradient(&c).1;
     assert_eq!(g.to_flat()[1..7], X.map(|u| 4.0 * u));
     assert!(format!("{g:?}").starts_with("Cfg { k: 0.0, u: [2.8, "));
@@ -164,7 +164,7 @@ fn walks(x: &[f64]) -> f64 {
 
 #[test]
 fn random_numbers_are_drawn_in_loops() {
-    decided(walks::check(&X));
+    assert_decided(walks::check(&X));
 }
 struct Mesh {
     h: Vec<f64>,
@@ -207,5 +207,5 @@ fn borrows(x: &[f64]) -> f64 {
 
 #[test]
 fn a_struct_borrows_its_input_and_its_output() {
-    decided(borrows::check(&X));
+    assert_decided(borrows::check(&X));
 }

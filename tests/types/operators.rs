@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use rayon_ad::{Differentiable, differentiate};
 use std::ops::{Add, AddAssign, Index, IndexMut, Mul, SubAssign};
 
-use crate::support::{X, decided};
+use crate::support::{X, assert_decided};
 
 #[derive(Differentiable, Clone, Copy, Default, Debug, PartialEq)]
 struct Vec2 {
@@ -100,7 +100,7 @@ fn fields(x: &[f64]) -> f64 {
 
 #[test]
 fn rows_are_indexed_added_and_scaled() {
-    decided(fields::check(&X));
+    assert_decided(fields::check(&X));
 }
 
 #[derive(Differentiable, Clone)]
@@ -133,7 +133,7 @@ fn shapes(x: &[f64]) -> f64 {
 
 #[test]
 fn variants_are_imported_cloned_and_replaced() {
-    decided(shapes::check(&X));
+    assert_decided(shapes::check(&X));
 }
 
 #[derive(Differentiable, Clone, Copy)]
@@ -176,5 +176,5 @@ fn wraps_an_array(x: &[f64]) -> f64 {
 
 #[test]
 fn a_struct_wraps_an_array() {
-    decided(wraps_an_array::check(&X));
+    assert_decided(wraps_an_array::check(&X));
 }

@@ -6,7 +6,7 @@ use num_traits::Float;
 use rayon::prelude::*;
 use rayon_ad::{Changed, Differentiable, Shadow, differentiate, zero_shadow};
 
-use crate::support::{X, assert_close, decided, panic_message, same_on_any_threads, wave};
+use crate::support::{X, assert_close, assert_decided, panic_message, same_on_any_threads, wave};
 
 #[allow(unsafe_code)]
 mod foreign {
@@ -52,10 +52,10 @@ fn special_functions(x: &[f64]) -> f64 {
 
 #[test]
 fn partials_serve_every_form() {
-    decided(foreign::erf::check(0.4));
-    decided(scaled_power::check(1.5_f64, 0.3, 3, &[0.2]));
-    decided(scaled_power::check(1.5_f32, 0.3, 3, &[0.2]));
-    decided(special_functions::check(&X));
+    assert_decided(foreign::erf::check(0.4));
+    assert_decided(scaled_power::check(1.5_f64, 0.3, 3, &[0.2]));
+    assert_decided(scaled_power::check(1.5_f32, 0.3, 3, &[0.2]));
+    assert_decided(special_functions::check(&X));
     assert_eq!(mixed::gradient(2.0, 3.0), (6.0, (3.0, 2.0)));
 }
 
@@ -113,8 +113,8 @@ fn solves_in_a_parallel_loop(x: &[f64], diagonal: &[f64]) -> f64 {
 
 #[test]
 fn a_solver_has_a_rule_for_each_mode() {
-    decided(solve::check(&[2.0, 3.0, 1.5], 0.4, &X[..3]));
-    decided(solves_in_a_parallel_loop::check(&X, &[2.0, 3.0, 1.5]));
+    assert_decided(solve::check(&[2.0, 3.0, 1.5], 0.4, &X[..3]));
+    assert_decided(solves_in_a_parallel_loop::check(&X, &[2.0, 3.0, 1.5]));
 }
 
 #[test]
@@ -173,8 +173,8 @@ fn grows(x: &[f64], calls: &mut usize) -> f64 {
 
 #[test]
 fn a_rule_follows_what_a_function_changes() {
-    decided(exp_into::check(&mut [[1.0, 2.0]; 3], vec![0.3, -0.2]));
-    decided(grows::check(&X, &mut 0));
+    assert_decided(exp_into::check(&mut [[1.0, 2.0]; 3], vec![0.3, -0.2]));
+    assert_decided(grows::check(&X, &mut 0));
     let (mut v, mut v_d) = (vec![1.0, 2.0], vec![[1.0, 0.0], [0.0, 1.0]]);
     square_and_append::tangent_vector(&mut v, &mut v_d, &mut 0);
     assert_eq!(v_d, [[2.0, 0.0], [0.0, 4.0], [2.0, 4.0]]);
@@ -255,9 +255,9 @@ fn looks_up(table: &Table, x: &[f64]) -> f64 {
 #[test]
 fn methods_have_rules() {
     let table = Table { heights: vec![1.0, 2.0, 0.5], gain: 1.5, spacing: 1.0 };
-    decided(table.at_check(1.3));
-    decided(table.doubled_check());
-    decided(looks_up::check(&table, &X));
+    assert_decided(table.at_check(1.3));
+    assert_decided(table.doubled_check());
+    assert_decided(looks_up::check(&table, &X));
     let mut table_b = zero_shadow(&table);
     table.at_adjoint(&mut table_b, 1.5, &mut 0.0, 1.0);
     assert_eq!((table_b.gain, table_b.heights), (3.0, vec![0.0, 2.25, 0.0]));

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use rayon_ad::{Differentiable, differentiate};
 
-use crate::support::{X, decided};
+use crate::support::{X, assert_decided};
 
 #[derive(Differentiable, Clone, Copy, Default, Debug, PartialEq)]
 struct Vec2 {
@@ -157,7 +157,7 @@ fn head(x: &[f64]) -> f64 {
 
 #[test]
 fn each_kind_of_parameter_and_result() {
-    decided(calls_them_all::check(&X));
+    assert_decided(calls_them_all::check(&X));
 }
 
 #[differentiate]
@@ -185,7 +185,7 @@ fn same_vector(v: Vec2) -> Vec2 {
 
 #[test]
 fn a_result_is_not_its_argument() {
-    decided(keeps::check(&X));
+    assert_decided(keeps::check(&X));
 }
 
 #[differentiate]
@@ -200,7 +200,7 @@ fn put(o: &mut f64, x: &[f64], i: usize) {
 
 #[test]
 fn a_callee_writes_in_a_parallel_loop() {
-    decided(fill::check(&mut X.clone(), &X));
+    assert_decided(fill::check(&mut X.clone(), &X));
 }
 
 #[differentiate(plans)]

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use rayon_ad::{Differentiable, differentiate};
 
-use crate::support::{X, decided, wave};
+use crate::support::{X, assert_decided, wave};
 
 #[derive(Differentiable, Clone, Copy, Default, Debug, PartialEq)]
 struct Vec2 {
@@ -117,7 +117,7 @@ fn receivers(x: &[f64]) -> f64 {
 
 #[test]
 fn receivers_are_evaluated_in_order() {
-    decided(receivers::check(&X));
+    assert_decided(receivers::check(&X));
 }
 
 #[differentiate]
@@ -136,7 +136,10 @@ fn copies(ps: &mut [Vec2], k: f64) -> f64 {
 
 #[test]
 fn a_copy_outlives_a_change_to_its_source() {
-    decided(copies::check(&mut [Vec2 { x: 1.0, y: 2.0 }, Vec2 { x: 0.3, y: -1.0 }, Vec2 { x: 0.6, y: 0.2 }], 1.3));
+    assert_decided(copies::check(
+        &mut [Vec2 { x: 1.0, y: 2.0 }, Vec2 { x: 0.3, y: -1.0 }, Vec2 { x: 0.6, y: 0.2 }],
+        1.3,
+    ));
 }
 
 #[differentiate]
@@ -164,7 +167,7 @@ fn assigned(x: &[f64]) -> f64 {
 
 #[test]
 fn locals_are_assigned_late_and_exchanged() {
-    decided(assigned::check(&X));
+    assert_decided(assigned::check(&X));
 }
 
 #[derive(Differentiable, Clone)]
@@ -204,6 +207,6 @@ impl Rod {
 fn a_mutable_receiver_is_seeded_before_it_runs() {
     let mut rod =
         Rod { u: X.to_vec(), k: wave(6, 0.2), rate: 0.7, tip: Vec2 { x: 0.1, y: 0.4 }, mode: Some(2.0), steps: 0 };
-    decided(rod.relax_check(0.3));
-    decided(rod.cool_check());
+    assert_decided(rod.relax_check(0.3));
+    assert_decided(rod.cool_check());
 }

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use rayon_ad::{Differentiable, differentiate};
 use std::ops::{Add, AddAssign, Mul, MulAssign, Neg, Sub};
 
-use crate::support::{X, decided};
+use crate::support::{X, assert_decided};
 
 #[derive(Differentiable, Clone, Copy, Default, Debug)]
 struct Vec2 {
@@ -247,30 +247,30 @@ fn partly_passive(x: &[f64]) -> f64 {
 
 #[test]
 fn a_sum_is_changed_in_place() {
-    decided(running_sum::check(&X));
+    assert_decided(running_sum::check(&X));
 }
 
 #[test]
 fn references_lead_into_locals() {
-    decided(through_references::check(&X));
+    assert_decided(through_references::check(&X));
 }
 
 #[test]
 fn particles_move_in_parallel() {
-    decided(particles::check(&X));
+    assert_decided(particles::check(&X));
 }
 
 #[test]
 fn locals_are_captured_by_tasks() {
-    decided(captured::check(&X));
+    assert_decided(captured::check(&X));
 }
 
 #[test]
 fn locals_are_joined_copied_and_updated() {
-    decided(updated::check(&X));
+    assert_decided(updated::check(&X));
 }
 
 #[test]
 fn passive_values_meet_differentiated_ones() {
-    decided(partly_passive::check(&X));
+    assert_decided(partly_passive::check(&X));
 }

@@ -1,8 +1,11 @@
 //! Inputs and assertions that every topic uses.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+#[path = "../common/outcomes.rs"]
+mod outcomes;
+#[path = "../common/threads.rs"]
+mod threads;
 
-use rayon_ad::check::Report;
+pub use outcomes::{assert_decided, panic_message};
 
 /// Distinct values of both signs, away from the kinks and ties that the programs have.
 pub const X: [f64; 6] = [0.7, -1.3, 2.1, 0.4, -0.6, 1.6];
@@ -10,12 +13,6 @@ pub const X: [f64; 6] = [0.7, -1.3, 2.1, 0.4, -0.6, 1.6];
 /// A smooth input of any length.
 pub fn wave(len: usize, phase: f64) -> Vec<f64> {
     (0..len).map(|i| (i as f64 * 0.37 + phase).sin()).collect()
-}
-
-/// `f::check` passes where it cannot tell, and a test must not.
-#[track_caller]
-pub fn decided(report: Report) {
-    assert!(report.undecided.is_empty(), "{:#?}", report.undecided);
 }
 
 #[track_caller]
@@ -26,19 +23,10 @@ pub fn assert_close(found: &[f64], expected: &[f64]) {
 /// The floats that `work` gives, which must have the same bits on any number of threads.
 #[track_caller]
 pub fn same_on_any_threads(work: impl Fn() -> Vec<f64> + Sync) -> Vec<f64> {
-    let on = |count| rayon::ThreadPoolBuilder::new().num_threads(count).build().unwrap().install(&work);
+    let on = |count| threads::on_threads(count, &work);
     let [one, others @ ..] = [1, 2, 7].map(on);
     for other in others {
         assert!(one.iter().map(|float| float.to_bits()).eq(other.iter().map(|float| float.to_bits())));
     }
     one
-}
-
-#[track_caller]
-pub fn panic_message<R>(work: impl FnOnce() -> R) -> String {
-    let Err(payload) = catch_unwind(AssertUnwindSafe(work)) else { panic!("expected a panic") };
-    match payload.downcast::<String>() {
-        Ok(message) => *message,
-        Err(payload) => (*payload.downcast::<&str>().unwrap()).to_owned(),
-    }
 }

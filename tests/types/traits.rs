@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use rayon_ad::{Differentiable, differentiate};
 
-use crate::support::{X, decided};
+use crate::support::{X, assert_decided};
 
 #[differentiate]
 trait System {
@@ -58,8 +58,8 @@ fn oscillates(x: &[f64]) -> f64 {
 
 #[test]
 fn defaults_and_associated_items() {
-    decided(oscillates::check(&X));
-    decided(run::check(&Osc { w: 1.0 }, [0.3, 0.2], 0.1));
+    assert_decided(oscillates::check(&X));
+    assert_decided(run::check(&Osc { w: 1.0 }, [0.3, 0.2], 0.1));
 }
 
 #[differentiate]
@@ -132,7 +132,7 @@ fn network(x: &[f64]) -> f64 {
 
 #[test]
 fn boxed_objects_are_made_changed_and_shared() {
-    decided(network::check(&X));
+    assert_decided(network::check(&X));
 }
 
 #[differentiate]
@@ -149,5 +149,5 @@ fn borrowed(x: &[f64]) -> f64 {
 
 #[test]
 fn impl_trait_parameters_and_borrowed_objects() {
-    decided(borrowed::check(&X));
+    assert_decided(borrowed::check(&X));
 }
