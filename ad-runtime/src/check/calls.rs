@@ -2,9 +2,9 @@
 
 use super::flat::{NoDirections, Reading, Writer};
 use super::numeric::{self, Call, Form, Subject};
-use super::parameters::{EachParameter, Parameters};
+use super::parameters::Parameters;
 use super::rebuild::Floats;
-use super::{Check, Failure, Report, ShadowsOf};
+use super::{Check, EachParameter, Failure, Report, ShadowsOf};
 use crate::directions::Directions;
 use crate::shadow::Differentiable;
 

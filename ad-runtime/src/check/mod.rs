@@ -17,6 +17,7 @@ use numeric::{Form, Mode, Settings};
 
 pub use calls::TangentResult;
 pub use outcome::{Failure, Report};
+pub(crate) use parameters::EachParameter;
 pub use parameters::{Parameter, Parameters, in_out, input};
 pub use rebuild::{Cloned, Floats, Part, Rebuild, RebuildOwned, Rebuilt, Uncopyable, copy};
 

@@ -36,10 +36,10 @@ pub fn copy<T: Rebuild>(value: &T) -> T {
 
 /// The floats still to be put into a copy. Once they run out, the copy keeps the original's.
 #[derive(Debug)]
-pub struct Floats<'a>(pub(super) &'a [f64]);
+pub struct Floats<'a>(pub(crate) &'a [f64]);
 
 impl Floats<'_> {
-    pub(super) fn unchanged() -> Self {
+    pub(crate) fn unchanged() -> Self {
         Self(&[])
     }
 

@@ -3,17 +3,14 @@
 
 use crate::context::{Context, Erased, erase};
 
-/// Keeps `reverse` until its turn comes, or until the call ends if it never does.
+/// Keeps `reverse` as long as the store. It may run any number of times.
 pub fn later<M, Seed, Adjoints, Reverse>(cx: &mut Context<M>, reverse: Reverse) -> Erased<M, Seed, Adjoints>
 where
-    Reverse: FnOnce(&mut Context<M>, Seed) -> Adjoints + Send + 'static,
+    Reverse: Fn(&mut Context<M>, Seed) -> Adjoints + Send + 'static,
 {
-    let mut kept = vec![Some(reverse)];
-    let place = kept.as_mut_ptr();
+    let kept = vec![reverse];
+    let place = kept.as_ptr();
     cx.store.kept.push(Box::new(kept));
-    erase(cx, move |cx: &mut Context<M>, seed| {
-        // SAFETY: a store outlives its reverse sweep, and only this pullback has the address.
-        let reverse = unsafe { (*place).take() };
-        reverse.expect("a pullback runs once")(cx, seed)
-    })
+    // SAFETY: a store outlives its reverse sweeps, which run one at a time, and only this pullback has the address.
+    erase(cx, move |cx: &mut Context<M>, seed| unsafe { &*place }(cx, seed))
 }
