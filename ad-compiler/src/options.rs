@@ -50,6 +50,8 @@ pub(crate) struct Options {
     pub(crate) tangent: bool,
     pub(crate) adjoint: bool,
     pub(crate) vector: bool,
+    /// Whether the adjoint also gives second derivatives.
+    pub(crate) hessian: bool,
     pub(crate) wrt: Option<Vec<Ident>>,
     pub(crate) passive: Vec<Ident>,
     pub(crate) floats: Vec<Type>,
@@ -146,6 +148,7 @@ impl Options {
         if !self.has_modes {
             (self.tangent, self.adjoint, self.vector) = (outer.tangent, outer.adjoint, outer.vector);
         }
+        self.hessian |= outer.hessian && self.adjoint;
         self.floats.extend_from_slice(&outer.floats);
         self.parallel_directions =
             self.parallel_directions.or(outer.parallel_directions.filter(|&(parallel, _)| !parallel));

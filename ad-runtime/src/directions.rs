@@ -1,8 +1,11 @@
 //! How many derivatives travel with each float: one in the scalar forms, `N` in the vector forms.
 
+mod order;
+
 use std::fmt::Debug;
 
 use crate::scalar::Scalar;
+pub use order::{First, FirstOrder, IfSecond, Order, Second, is_second};
 
 /// The most iterations of an elementwise loop that run together.
 pub const BLOCK: usize = 128;
@@ -16,6 +19,8 @@ pub trait Directions: Copy + Send + Sync + 'static {
     const COUNT: usize;
     /// Whether this is a scalar form.
     const IS_SCALAR: bool;
+    /// Whether an adjoint in these directions gives first or second derivatives.
+    type Order: Order;
     /// The shadow of one float.
     type Of<F: Scalar>: Lanes<F>;
     /// The directions that one pass of a direction loop handles.
@@ -38,6 +43,7 @@ pub struct Many<const N: usize>;
 impl Directions for One {
     const COUNT: usize = 1;
     const IS_SCALAR: bool = true;
+    type Order = First;
     type Of<F: Scalar> = F;
     type Tile = One;
     type Terms<F: Scalar> = [F; BLOCK];
@@ -47,6 +53,7 @@ impl Directions for One {
 impl<const N: usize> Directions for Many<N> {
     const COUNT: usize = N;
     const IS_SCALAR: bool = false;
+    type Order = First;
     type Of<F: Scalar> = [F; N];
     type Tile = Many<8>;
     type Terms<F: Scalar> = [F; N];
