@@ -189,7 +189,8 @@ pub(crate) enum Op {
     },
     /// `schedule, addresses added to`. In the region, linear statements act on a tile of directions.
     Directions,
-    /// Runs the region with the best SIMD instructions that the machine has: `-> its results`.
+    /// Runs the region with the best SIMD instructions that the machine has, whose level it may take:
+    /// `-> its results`.
     Dispatch,
     /// The same for a region that takes its arguments anew, which do not overlap. It writes the first few.
     Isolate {

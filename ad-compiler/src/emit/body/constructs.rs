@@ -97,6 +97,10 @@ impl Writer<'_> {
                 let body = self.block(region, span);
                 code!(span=> __ad::isolate(#(#given,)* #[inline(always)] |#(#taken),*| #body))
             }
+            (Op::Dispatch, _) if !params.is_empty() => {
+                let body = self.block(region, span);
+                code!(span=> __ad::dispatch_at_level(#[inline(always)] |#(#params)*| #body))
+            }
             (Op::Dispatch | Op::Closure, _) => {
                 let run = if matches!(stmt.op, Op::Dispatch) { code!(span=> dispatch) } else { code!(span=> call) };
                 let body = self.block(region, span);
