@@ -24,7 +24,9 @@ pub mod __private {
     pub use ad_runtime::simd::{block, dispatch};
     pub use ad_runtime::support::*;
     pub use ad_runtime::twin::*;
-    pub use ad_runtime::{approx, check, compare_flat, custom, dispatch as calls, hint, member, object, record, rules};
+    pub use ad_runtime::{
+        approx, arrays, check, compare_flat, custom, dispatch as calls, hint, member, object, record, rules,
+    };
 
     #[cfg(any(feature = "nalgebra", feature = "ndarray", feature = "num-complex"))]
     pub use ad_runtime::library;

@@ -1,5 +1,6 @@
 //! What the code that `rayon-ad` generates calls at run time. Depend on that crate, not on this one.
 
+pub mod arrays;
 pub mod boundary;
 pub mod check;
 pub mod context;

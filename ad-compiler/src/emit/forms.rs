@@ -24,19 +24,19 @@ pub(super) struct Argument<'e> {
     /// The names of its tangent and of its adjoint.
     pub(super) shadows: [Ident; 2],
     /// A name for its twin.
-    twin: Ident,
+    pub(super) twin: Ident,
 }
 
 /// How many directions a form has.
 #[derive(Clone, Copy)]
-enum Width {
+pub(super) enum Width {
     One,
     Many,
     Any,
 }
 
 impl Width {
-    fn shadow(self, ty: &Type) -> TokenStream {
+    pub(super) fn shadow(self, ty: &Type) -> TokenStream {
         let (span, ty) = (ty.span(), without_borrows(ty));
         let runtime = runtime(span);
         match self {
@@ -59,7 +59,7 @@ impl Width {
 }
 
 impl Argument<'_> {
-    fn shadow_type(&self, width: Width, is_adjoint: bool) -> TokenStream {
+    pub(super) fn shadow_type(&self, width: Width, is_adjoint: bool) -> TokenStream {
         let (lent, is_mutable) = match self.parameter.passing {
             Passing::Value if !is_adjoint => return width.shadow(self.ty),
             Passing::Value => (width.shadow(self.ty), true),
@@ -67,6 +67,14 @@ impl Argument<'_> {
             Passing::Mutable(to) => (width.lent(to), true),
         };
         if is_mutable { quote!(&mut #lent) } else { quote!(&#lent) }
+    }
+
+    /// The type that owns a derivative for each of its floats.
+    fn owned_shadow(&self) -> TokenStream {
+        match self.parameter.passing {
+            Passing::Value => Width::One.shadow(self.ty),
+            Passing::Shared(to) | Passing::Mutable(to) => Width::One.shadow(to),
+        }
     }
 
     /// A `&` to the value, or to what it refers to.
@@ -150,7 +158,7 @@ impl Emitter<'_> {
         let mut forms = vec![
             form(
                 own_code!(#[doc(hidden)]),
-                own_code!(fn #run<#declared __D: #runtime::Directions> #any),
+                own_code!(fn #run<#declared __D: #runtime::FirstOrder> #any),
                 quote!(#imports #body),
             ),
             form(
@@ -170,7 +178,7 @@ impl Emitter<'_> {
     }
 
     /// The call of a sweep. `twin` gives the twin of a differentiated parameter.
-    fn sweep_call(
+    pub(super) fn sweep_call(
         &self,
         role: &str,
         arguments: &[Argument],
@@ -280,7 +288,8 @@ impl Emitter<'_> {
         )
     }
 
-    fn gradient(&self, arguments: &[Argument]) -> Option<Member> {
+    /// The type of the gradient, if there is one, and any bound that it needs on the result.
+    pub(super) fn gradient_shape(&self, arguments: &[Argument]) -> Option<(TokenStream, Option<TokenStream>)> {
         let inputs: Vec<_> = arguments.iter().filter(|argument| argument.parameter.differentiated).collect();
         if !matches!(self.signature.result_ty(), Ty::Float | Ty::Unknown)
             || inputs.is_empty()
@@ -288,23 +297,26 @@ impl Emitter<'_> {
         {
             return None;
         }
+        // An alias may not be a float. The lifetime puts the bound off until the function is called.
+        let (runtime, seed_type) = (runtime(Span::call_site()), Width::One.shadow(&self.carried_result()));
+        let is_float = (self.signature.result_ty() == Ty::Unknown)
+            .then(|| own_code!(for<'__call> #seed_type: #runtime::Primitive));
+        let types = inputs.iter().map(|input| input.owned_shadow());
+        Some((quote!((#(#types),*)), is_float))
+    }
+
+    fn gradient(&self, arguments: &[Argument]) -> Option<Member> {
+        let (gradient, is_float) = self.gradient_shape(arguments)?;
         let (runtime, result, [declared, passed_generics, predicates]) =
             (runtime(Span::call_site()), &self.result_type, Self::generic_lists(&self.generics));
-        let (shadows, values): (Vec<_>, Vec<_>) =
-            inputs.iter().map(|input| (&input.shadows[1], input.borrowed())).unzip();
-        let types = inputs.iter().map(|input| {
-            Width::One.shadow(if let Passing::Shared(to) = input.parameter.passing { to } else { input.ty })
-        });
+        let inputs = arguments.iter().filter(|argument| argument.parameter.differentiated);
+        let (shadows, values): (Vec<_>, Vec<_>) = inputs.map(|input| (&input.shadows[1], input.borrowed())).unzip();
         let passed =
             arguments.iter().map(
                 |Argument { name, shadows: [_, shadow], parameter, .. }| {
                     if parameter.differentiated { quote!(#name, &mut #shadow) } else { quote!(#name) }
                 },
             );
-        // An alias may not be a float. The lifetime puts the bound off until the function is called.
-        let seed_type = Width::One.shadow(&self.carried_result());
-        let is_float = (self.signature.result_ty() == Ty::Unknown)
-            .then(|| own_code!(for<'__call> #seed_type: #runtime::Primitive));
         let ((parameters, receive), name, adjoint, owner) =
             (self.declare_arguments(arguments), self.public("gradient"), self.public("adjoint"), self.owner());
         Some(Member::new(
@@ -313,7 +325,7 @@ impl Emitter<'_> {
                 #[inline]
                 #[track_caller]
             ),
-            own_code!(fn #name<#declared>(#(#parameters),*) -> (#result, (#(#types),*)) where #predicates #is_float),
+            own_code!(fn #name<#declared>(#(#parameters),*) -> (#result, #gradient) where #predicates #is_float),
             own_code!(
                 #receive
                 #(let mut #shadows = #runtime::zero_shadow(#values);)*

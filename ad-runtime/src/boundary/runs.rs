@@ -86,17 +86,17 @@ impl Run {
     }
 
     /// Whether there are two sides to move anything between.
-    pub(super) fn is_apart(&self) -> bool {
+    pub(crate) fn is_apart(&self) -> bool {
         !self.is_passive() && self.cells != self.shadow
     }
 
     /// The other way round.
-    pub(super) fn flipped(self) -> Self {
+    pub(crate) fn flipped(self) -> Self {
         Self { cells: self.shadow, shadow: self.cells, ..self }
     }
 
     /// Adds the shadow's floats to the cells, which no other task can reach.
-    pub(super) fn add_to_cells(&self) {
+    pub(crate) fn add_to_cells(&self) {
         typed!(self.add_as());
     }
 
@@ -107,7 +107,7 @@ impl Run {
     }
 
     /// Moves the shadow's floats to the end of `held`, and leaves zeros if it `takes` them.
-    pub(super) fn lift(&self, held: &mut Vec<f64>, takes: bool) {
+    pub(crate) fn lift(&self, held: &mut Vec<f64>, takes: bool) {
         typed!(self.lift_as(held, takes));
     }
 
@@ -121,7 +121,7 @@ impl Run {
     }
 
     /// Puts the first of `held` in the cells, or `adds` them.
-    pub(super) fn lower(&self, held: &mut &[f64], adds: bool) {
+    pub(crate) fn lower(&self, held: &mut &[f64], adds: bool) {
         let own = held.split_off(..self.len).expect("each run was lifted");
         typed!(self.lower_as(own, adds));
     }
