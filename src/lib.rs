@@ -20,7 +20,7 @@ pub use ad_runtime::custom::Changed;
 pub use ad_runtime::shadow::{Differentiable, Flat, Shadow, VectorShadow, zero_shadow, zero_vector_shadow};
 pub use ad_runtime::support::detach;
 pub use ad_runtime::twin::{Carries, GenericFloat};
-pub use ad_runtime::{check, scan};
+pub use ad_runtime::{check, problem, scan};
 
 /// Choosing the SIMD instructions that the forms use, for tests and benchmarks.
 pub mod simd {

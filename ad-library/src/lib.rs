@@ -25,7 +25,7 @@ pub mod __private {
     pub use ad_runtime::support::*;
     pub use ad_runtime::twin::*;
     pub use ad_runtime::{
-        approx, arrays, check, compare_flat, custom, dispatch as calls, hint, member, object, record, rules,
+        approx, arrays, check, compare_flat, custom, dispatch as calls, hint, member, object, problem, record, rules,
     };
 
     #[cfg(any(feature = "nalgebra", feature = "ndarray", feature = "num-complex"))]

@@ -13,6 +13,7 @@ pub mod library;
 pub mod loops;
 pub mod mode;
 pub mod operations;
+pub mod problem;
 pub mod rules;
 pub mod scalar;
 pub mod scan;

@@ -1,5 +1,7 @@
 //! The public forms. They check the shapes of the caller's shadows and bind them to twins.
 
+mod problem;
+
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use syn::Type;
@@ -111,6 +113,7 @@ impl Emitter<'_> {
             forms.extend(self.gradient(&arguments));
         }
         forms.extend(self.check(&arguments, &seed));
+        forms.extend(self.problem(&arguments, &seed));
         forms
     }
 
