@@ -1,8 +1,9 @@
 //! A call whose value the library computes, and whose derivative a rule gives.
 
+use std::any::Any;
 use std::marker::PhantomData;
 
-use super::layout::Layout;
+use super::layout::{Layout, MOST_AXES};
 use super::link::{Link, Side};
 use super::operand::{Floats, Handle, Keeper, Kept, Known, Numbers};
 use super::rules::{Reading, Rule, Target};
@@ -172,6 +173,14 @@ impl<R: Rule> Computed<R> {
     }
 }
 
+/// Whether the cells of the first operand could be the result's too.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn can_hand_on<R: Rule, F: Scalar, M: Mode>(first: impl Layout, cells: impl Handle<F, M>, result: impl Layout) -> bool {
+    R::IS_ELEMENTWISE
+        && cells.elsewhere().is_some_and(|cells| cells.start().is_exclusive() && cells.len() == result.extent())
+        && (0..MOST_AXES).all(|axis| (first.dim(axis), first.stride(axis)) == (result.dim(axis), result.stride(axis)))
+}
+
 /// The cells of a twin: elsewhere, or else in `slot`.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn cells_of<G: Floats<F, M>, F: Scalar, M: Mode>(handle: G::Handle, slot: &Slot<G>) -> Span<Real<F, M>> {
@@ -197,13 +206,18 @@ impl<R: Rule, F: Scalar, A: Known<F>, B: Known<F>, C: Known<F>, HA, HB, HC, G: T
         HB: Handle<F, M>,
         HC: Handle<F, M>,
     {
-        let mut twin = value.adopt::<M>(&mut cx.store, false);
         let result =
             value.numbers().map(|numbers| keep::<R::Output, _, F, M>(numbers, true, &mut cx.store, &mut self.copies));
+        // An array that was given up hands its cells on, as the library does its memory.
+        let mut first = Some(self.twins.0);
+        let handed_on = (&mut first as &mut dyn Any)
+            .downcast_mut::<Option<TwinOf<V, M>>>()
+            .filter(|_| result.is_some_and(|result| can_hand_on::<R, F, M>(self.inputs.0.0, self.inputs.0.1, result)));
+        let mut twin = handed_on.and_then(Option::take).unwrap_or_else(|| value.adopt::<M>(&mut cx.store, false));
         let ((a, b, c), output) = (self.inputs, Operand(result, twin.handle(), PhantomData));
         if let (true, Some(result)) = (M::TANGENT, result) {
             let slots = (Slot::default(), Slot::default(), Slot::default(), Slot::default());
-            self.twins.0.store(slots.0.at());
+            first.into_iter().for_each(|first| first.store(slots.0.at()));
             self.twins.1.store(slots.1.at());
             self.twins.2.store(slots.2.at());
             twin.store(slots.3.at());
@@ -266,6 +280,7 @@ fn chain<R: Rule, F: Scalar, M: Mode>(
     operands: (impl Known<F>, impl Known<F>, impl Known<F>),
     result: impl Known<F>,
 ) {
+    const { assert!(!crate::directions::is_second::<M::Directions>(), "this library function has no second derivative") };
     let (first, own) = (operands.0, Side::of(cells[0]));
     assert!(
         matches!(R::TARGET, Target::Result) || cells[0].start().is_exclusive(),
@@ -297,16 +312,18 @@ fn links<R: Rule, F: Scalar, M: Mode>(
     operands: (impl Known<F>, impl Known<F>, impl Known<F>),
     (to, result): (Side<F, M>, impl Known<F>),
 ) {
+    let is_handed_on = R::IS_ELEMENTWISE && !is_fixed(result) && cells[0].start().cell() == cells[3].start().cell();
+    let overwrites = is_handed_on || matches!(R::TARGET, Target::EachElement);
     macro_rules! link {
         ($k:tt) => {
             with_cells(
                 deferred,
                 cells[$k],
                 operands.$k,
-                $k != 0 || matches!(R::TARGET, Target::Result),
+                $k != 0 || matches!(R::TARGET, Target::Result) && !overwrites,
                 #[cfg_attr(not(debug_assertions), inline(always))]
                 |from, own| {
-                    let (mut operands, overwrites) = (operands, $k == 0 && matches!(R::TARGET, Target::EachElement));
+                    let (mut operands, overwrites) = (operands, $k == 0 && overwrites);
                     operands.$k = own;
                     R::chain($k, Link { to, from, overwrites }, operands, result);
                 },
@@ -322,6 +339,11 @@ fn links<R: Rule, F: Scalar, M: Mode>(
     if !M::TANGENT {
         link!(0);
     }
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn is_fixed<L: Layout>(_: L) -> bool {
+    L::IS_FIXED
 }
 
 /// Lends `work` cells that only this task adds to, in place of `cells`, and their layout.

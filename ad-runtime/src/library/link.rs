@@ -7,11 +7,16 @@
 //! rule says that it works in place; offsets come from the layouts of the two sides.
 #![allow(unsafe_code)]
 
-use super::layout::{Layout, Strides, at};
+use super::bulk::{Axis, Terms};
+use super::layout::{Layout, MOST_AXES, Packed, Strides, at};
+use super::operand::Known;
 use crate::directions::Lanes;
 use crate::mode::{LanesOf, Mode};
 use crate::scalar::Scalar;
 use crate::twin::{Derivative, Real, Span};
+
+/// Fewer terms are applied one by one, and so are several times as many if their number is a constant.
+const FEWEST_IN_BULK: usize = 16;
 
 /// The cells of one side of a link.
 #[derive(Clone, Copy)]
@@ -83,6 +88,70 @@ impl<F: Scalar, M: Mode> Link<F, M> {
         }
     }
 
+    /// A [`unit`](Self::unit) for each index of `over`, between the floats that have it in `to` and in `from`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn units(self, over: impl Layout, to: impl Layout, from: impl Layout) {
+        if self.overwrites {
+            return;
+        }
+        if is_bulk(over) {
+            self.scaled(over, to, from, F::one());
+        } else {
+            over.each(
+                #[cfg_attr(not(debug_assertions), inline(always))]
+                |index| self.unit(to.offset(index), from.offset(index)),
+            );
+        }
+    }
+
+    /// The same with one `partial` derivative for all.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn scaled(self, over: impl Layout, to: impl Layout, from: impl Layout, partial: F) {
+        self.terms(over, to, from, F::one(), (&[partial], Packed::<1, 1>));
+    }
+
+    /// The same with `scale` times the float that has the index in `partials`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn weighted(self, over: impl Layout, to: impl Layout, from: impl Layout, scale: F, partials: impl Known<F>) {
+        self.terms(over, to, from, scale, partials.all());
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn terms<L: Layout>(
+        self,
+        over: L,
+        to: impl Layout,
+        from: impl Layout,
+        scale: F,
+        (values, at): (&[F], impl Layout),
+    ) {
+        if !is_bulk(over) {
+            return over.each(
+                #[cfg_attr(not(debug_assertions), inline(always))]
+                |index| self.term(to.offset(index), from.offset(index), scale * values[at.offset(index)]),
+            );
+        }
+        let axes: [_; MOST_AXES] =
+            std::array::from_fn(|axis| (over.dim(axis), [to.stride(axis), from.stride(axis), at.stride(axis)]));
+        self.in_bulk(axes, [to.first(), from.first()], scale, values.as_ptr().wrapping_add(at.first()));
+    }
+
+    /// `axes` have the strides of `to`, of `from` and of the factors, which start at `factors`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn in_bulk<const N: usize>(
+        self,
+        axes: [(usize, [isize; 3]); N],
+        [to, from]: [usize; 2],
+        scale: F,
+        factors: *const F,
+    ) {
+        let [target, source] = self.directed(to, from).map(|(side, first)| side.0.wrapping_add(first));
+        let axes = axes.map(|(len, [to, from, factor])| {
+            Axis(len, if M::TANGENT { [to, from, factor] } else { [from, to, factor] })
+        });
+        Terms::<F, M::Directions> { target, source, factors, scale, overwrites: self.overwrites }.apply(&axes);
+    }
+
     /// `0..count`, for terms that depend on those before them.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn steps(self, count: usize) -> impl Iterator<Item = usize> {
@@ -119,6 +188,14 @@ impl<F: Scalar, M: Mode> Link<F, M> {
                 return;
             }
         }
+        if to.count() * from.dim(0) > 4 * FEWEST_IN_BULK {
+            let axes = [
+                (to.dim(0), [to.stride(0), 0, left.stride(0)]),
+                (from.dim(0), [0, from.stride(0), left.stride(1)]),
+                (to.dim(1), [to.stride(1), from.stride(1), 0]),
+            ];
+            return self.in_bulk(axes, [to.first(), from.first()], scale, values.as_ptr().wrapping_add(left.first()));
+        }
         let term =
             |i, k, j| self.term(to.offset(at(i, j)), from.offset(at(k, j)), scale * values[left.offset(at(i, k))]);
         // The innermost loop is the one that runs along memory.
@@ -134,6 +211,11 @@ impl<F: Scalar, M: Mode> Link<F, M> {
     pub fn product_on_right(self, to: Strides<2>, scale: F, from: Strides<2>, (values, right): (&[F], Strides<2>)) {
         self.product(to.transposed(), scale, (values, right.transposed()), from.transposed());
     }
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn is_bulk<L: Layout>(over: L) -> bool {
+    over.count() >= if L::IS_FIXED { 8 * FEWEST_IN_BULK } else { FEWEST_IN_BULK }
 }
 
 /// Adds `scale * left * source` to `target`, in each direction, by the kernel that both libraries use.

@@ -7,9 +7,12 @@
 //! It does any arithmetic too. A [rule](rules) then lists the partial derivatives, once for both modes.
 //! Unoptimised builds inline none of that, since they would only compile it again for every call.
 
+mod bulk;
 mod call;
 mod container;
 mod layout;
+#[cfg(any(feature = "nalgebra", feature = "ndarray"))]
+pub mod lines;
 mod link;
 mod operand;
 mod operators;

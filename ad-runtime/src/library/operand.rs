@@ -21,22 +21,27 @@ pub struct Keeper<'k, F> {
 
 /// A copy of an operand's floats.
 pub trait Values<F: Scalar>: Copy + Send + Sync + 'static {
+    /// The layout of the copy.
+    type Layout: Layout;
+
     /// Copies them, or only pretends to if there is no `keeper`.
     fn of<X: Strided<Element = F> + ?Sized>(value: &X, keeper: Option<Keeper<F>>) -> Self;
     /// One of them.
     fn get(&self, index: Index) -> F;
-    /// All of them as a matrix, with the layout of the slice.
-    fn matrix(&self) -> (&[F], Strides<2>);
+    /// All of them, with the layout of the slice.
+    fn all(&self) -> (&[F], Self::Layout);
 }
 
 impl<F: Scalar> Values<F> for () {
+    type Layout = Packed<1, 1>;
+
     fn of<X: ?Sized>(_: &X, _: Option<Keeper<F>>) {}
 
     fn get(&self, _: Index) -> F {
         unreachable!("the rule did not ask for these values")
     }
 
-    fn matrix(&self) -> (&[F], Strides<2>) {
+    fn all(&self) -> (&[F], Packed<1, 1>) {
         unreachable!("the rule did not ask for these values")
     }
 }
@@ -46,6 +51,8 @@ impl<F: Scalar> Values<F> for () {
 pub struct Held<F, const R: usize, const C: usize>([[F; R]; C]);
 
 impl<F: Scalar, const R: usize, const C: usize> Values<F> for Held<F, R, C> {
+    type Layout = Packed<R, C>;
+
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn of<X: Strided<Element = F> + ?Sized>(value: &X, _: Option<Keeper<F>>) -> Self {
         assert!(value.layout().extent() == R * C);
@@ -59,8 +66,8 @@ impl<F: Scalar, const R: usize, const C: usize> Values<F> for Held<F, R, C> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn matrix(&self) -> (&[F], Strides<2>) {
-        (self.0.as_flattened(), Packed::<R, C>.plane())
+    fn all(&self) -> (&[F], Packed<R, C>) {
+        (self.0.as_flattened(), Packed)
     }
 }
 
@@ -69,6 +76,8 @@ impl<F: Scalar, const R: usize, const C: usize> Values<F> for Held<F, R, C> {
 pub struct Stored<F, L>(*const F, L);
 
 impl<F: Scalar, L: Layout> Values<F> for Stored<F, L> {
+    type Layout = L;
+
     #[inline]
     fn of<X: Strided<Element = F> + ?Sized>(value: &X, keeper: Option<Keeper<F>>) -> Self {
         let layout: L =
@@ -102,10 +111,10 @@ impl<F: Scalar, L: Layout> Values<F> for Stored<F, L> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn matrix(&self) -> (&[F], Strides<2>) {
+    fn all(&self) -> (&[F], L) {
         assert!(!self.0.is_null(), "the rule did not ask for these values");
         // SAFETY: by the invariants.
-        (unsafe { std::slice::from_raw_parts(self.0, self.1.extent()) }, self.1.plane())
+        (unsafe { std::slice::from_raw_parts(self.0, self.1.extent()) }, self.1)
     }
 }
 
@@ -288,8 +297,15 @@ numbers!([X: Run<F>] [X] where []: (), Strides<1>, (), |this, _| Strides::new([(
 pub trait Known<F: Scalar>: Layout {
     /// One of its floats.
     fn value(&self, index: Index) -> F;
-    /// All of them as a matrix, with the layout of the slice.
-    fn matrix(&self) -> (&[F], Strides<2>);
+    /// All of them, with the layout of the slice.
+    fn all(&self) -> (&[F], impl Layout);
+
+    /// The same as a matrix.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn matrix(&self) -> (&[F], Strides<2>) {
+        let (values, layout) = self.all();
+        (values, layout.plane())
+    }
 }
 
 /// The layout of an operand's cells, and its floats.
@@ -338,8 +354,8 @@ impl<F: Scalar, L: Layout, V: Values<F>> Known<F> for Kept<L, V> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn matrix(&self) -> (&[F], Strides<2>) {
-        self.1.matrix()
+    fn all(&self) -> (&[F], impl Layout) {
+        self.1.all()
     }
 }
 

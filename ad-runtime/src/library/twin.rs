@@ -179,7 +179,6 @@ macro_rules! strided {
     )*};
 }
 
-#[cfg(any(feature = "nalgebra", feature = "num-complex"))]
 pub(super) use strided;
 
 strided! {

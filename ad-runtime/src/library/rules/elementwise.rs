@@ -1,5 +1,6 @@
 //! Functions that make each element from the same one of each operand, with broadcasting.
 
+use super::reductions::ONLY;
 use super::rules;
 use crate::library::layout::{Index, Layout};
 use crate::library::operand::Known;
@@ -7,7 +8,7 @@ use crate::scalar::Scalar;
 
 /// The offset of `index` in operand number `operand`.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(super) fn offset(operand: usize, (a, b, c): (impl Layout, impl Layout, impl Layout), index: Index) -> usize {
+fn offset(operand: usize, (a, b, c): (impl Layout, impl Layout, impl Layout), index: Index) -> usize {
     match operand {
         0 => a.offset(index),
         1 => b.offset(index),
@@ -34,9 +35,31 @@ macro_rules! elementwise {
 
 rules! {
     /// The sum of the operands, and so also a copy of the only one.
-    Plus(Nothing, Nothing): |operand, link, operands, out| {
-        out.each(#[cfg_attr(not(debug_assertions), inline(always))] |index| link.unit(out.offset(index), offset(operand, operands, index)))
+    Plus(Nothing, Nothing, IS_ELEMENTWISE): |operand, link, (a, b, _), out| if operand == 0 { link.units(out, out, a) } else { link.units(out, out, b) };
+    /// `a - b`.
+    Minus(Nothing, Nothing, IS_ELEMENTWISE): |operand, link, (a, b, _), out| if operand == 0 { link.units(out, out, a) } else { link.scaled(out, out, b, -F::one()) };
+    /// `-a`.
+    Negated(Nothing, Nothing, IS_ELEMENTWISE): |_, link, (a, _, _), out| link.scaled(out, out, a, -F::one());
+    /// `b`, in place of `a`.
+    Assigned(Nothing, Nothing): |operand, link, (a, b, _), out| if operand == 0 { link.scaled(out, out, a, F::ZERO) } else { link.units(out, out, b) };
+    /// `a * b`.
+    Times(Others, Nothing, IS_ELEMENTWISE): |operand, link, (a, b, _), out| {
+        if operand == 0 { link.weighted(out, out, a, F::one(), b) } else { link.weighted(out, out, b, F::one(), a) }
     };
+    /// `a / b`.
+    Over(All, Nothing, IS_ELEMENTWISE): |operand, link, (a, b, c), out| if operand == 0 && b.count() == 1 {
+        link.scaled(out, out, a, crate::rules::div(b.value(ONLY), b.value(ONLY)).1[0]);
+    } else {
+        Quotients::chain(operand, link, (a, b, c), out);
+    };
+    /// `a + b * c`.
+    PlusTimes(Others, Nothing): |operand, link, (a, b, c), out| match operand {
+        0 => link.units(out, out, a),
+        1 => link.weighted(out, out, b, F::one(), c),
+        _ => link.weighted(out, out, c, F::one(), b),
+    };
+    /// `a * a`.
+    Squared(All, Nothing): |_, link, (a, _, _), out| link.weighted(out, out, a, F::from_f64(2.0), a);
     /// `a` to an integer power.
     Powi(All, Nothing): |_, link, (a, b, _), out| {
         out.each(|index| link.term(out.offset(index), a.offset(index), crate::rules::powi(a.value(index), b.number() as i32).1[0]))
@@ -49,18 +72,6 @@ rules! {
 }
 
 elementwise! {
-    /// `a - b`.
-    Minus(Nothing): |operand, _| if operand == 0 { F::one() } else { -F::one() };
-    /// `-a`.
-    Negated(Nothing): |_, _| -F::one();
-    /// `b`, in place of `a`.
-    Assigned(Nothing): |operand, _| if operand == 0 { F::ZERO } else { F::one() };
-    /// `a * b`.
-    Times(Others): |operand, value| value(1 - operand.min(1));
-    /// `a + b * c`.
-    PlusTimes(Others): |operand, value| if operand == 0 { F::one() } else { value(3 - operand) };
-    /// `a * a`.
-    Squared(All): |_, value| value(0) + value(0);
     /// From `a` to `b`, by the share `c`.
     Between(Others): |operand, value| match operand {
         0 => F::one() - value(2),
@@ -83,5 +94,5 @@ of_floats! {
     Abs abs(0), Acos acos(0), Acosh acosh(0), Asin asin(0), Asinh asinh(0), Atan atan(0), Atanh atanh(0), Cbrt cbrt(0), Cos cos(0),
     Cosh cosh(0), Exp exp(0), Exp2 exp2(0), ExpM1 exp_m1(0), Fract fract(0), Ln ln(0), Ln1p ln_1p(0), Log10 log10(0), Log2 log2(0),
     Recip recip(0), Sin sin(0), Sinh sinh(0), Sqrt sqrt(0), Tan tan(0), Tanh tanh(0), ToDegrees to_degrees(0), ToRadians to_radians(0),
-    Over div(0, 1), Modulo rem(0, 1), Hypot hypot(0, 1), Log log(0, 1), Powf powf(0, 1), Larger max(0, 1), Smaller min(0, 1), Clamp clamp(0, 1, 2)
+    Quotients div(0, 1), Modulo rem(0, 1), Hypot hypot(0, 1), Log log(0, 1), Powf powf(0, 1), Larger max(0, 1), Smaller min(0, 1), Clamp clamp(0, 1, 2)
 }

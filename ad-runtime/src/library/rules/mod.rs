@@ -32,6 +32,9 @@ pub trait Rule: 'static {
     /// Where the result goes.
     const TARGET: Target = Target::Result;
 
+    /// Whether each float of the result depends on the first operand only through the one with its index.
+    const IS_ELEMENTWISE: bool = false;
+
     /// Gives `link` the terms for operand number `operand`.
     fn chain<F: Scalar, M: Mode>(
         operand: usize,
@@ -111,9 +114,9 @@ impl<R: Rule<Output = Nothing>, const IS_ELEMENTWISE: bool> Rule for InPlace<R, 
     }
 }
 
-/// Declares rules: what each reads of the operands and of the result, and its terms.
+/// Declares rules: what each reads of the operands and of the result, any flag of [`Rule`] that it sets, and its terms.
 macro_rules! rules {
-    ($($(#[$doc:meta])* $Name:ident $(<$(const $PARAMETER:ident: $Parameter:ty),*>)? ($Inputs:ident, $Output:ident):
+    ($($(#[$doc:meta])* $Name:ident $(<$(const $PARAMETER:ident: $Parameter:ty),*>)? ($Inputs:ident, $Output:ident $(, $FLAG:ident)?):
         |$operand:pat_param, $link:ident, $operands:pat_param, $out:pat_param| $terms:expr;)*) => {$(
         $(#[$doc])*
         pub struct $Name $(<$(const $PARAMETER: $Parameter),*>)?;
@@ -121,6 +124,7 @@ macro_rules! rules {
         impl $(<$(const $PARAMETER: $Parameter),*>)? $crate::library::rules::Rule for $Name $(<$($PARAMETER),*>)? {
             type Inputs = $crate::library::rules::$Inputs;
             type Output = $crate::library::rules::$Output;
+            $(const $FLAG: bool = true;)?
 
             #[cfg_attr(not(debug_assertions), inline(always))]
             fn chain<F: Scalar, M: $crate::mode::Mode>(

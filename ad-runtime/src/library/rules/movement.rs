@@ -42,7 +42,7 @@ rules! {
         out.each(#[cfg_attr(not(debug_assertions), inline(always))] |index| link.unit(out.offset(index), a.offset(at([I, J, K][index[0]], 0))))
     };
     /// Rows for columns.
-    Transposed(Nothing, Nothing): |_, link, (a, _, _), out| out.each(#[cfg_attr(not(debug_assertions), inline(always))] |index| link.unit(out.offset(index), a.offset(at(index[1], index[0]))));
+    Transposed(Nothing, Nothing): |_, link, (a, _, _), out| link.units(out, out, a.plane().transposed());
     /// The diagonal of a matrix.
     Diagonal(Nothing, Nothing): |_, link, (a, _, _), out| out.each(|index| link.unit(out.offset(index), a.offset(at(index[0], index[0]))));
     /// A matrix with a vector, or copies of a float, on its diagonal.

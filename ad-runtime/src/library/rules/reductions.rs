@@ -1,7 +1,7 @@
 //! Functions that make one float of many.
 
 use super::rules;
-use crate::library::layout::{Index, Layout, at};
+use crate::library::layout::{Index, Layout, MOST_AXES, Strides, at};
 use crate::library::operand::Known;
 use crate::scalar::Scalar;
 
@@ -30,20 +30,15 @@ fn direction<F: Scalar>(value: F, norm: F) -> F {
 
 rules! {
     /// The sum along every axis that the result lacks.
-    Sum(Nothing, Nothing): |_, link, (a, _, _), out| a.each(#[cfg_attr(not(debug_assertions), inline(always))] |index| link.unit(out.offset(index), a.offset(index)));
+    Sum(Nothing, Nothing): |_, link, (a, _, _), out| link.units(a, out, a);
     /// The mean, likewise.
-    Mean(Nothing, Nothing): |_, link, (a, _, _), out| {
-        let share = count::<F>(out.count()) / count(a.count());
-        a.each(|index| link.term(out.offset(index), a.offset(index), share));
-    };
+    Mean(Nothing, Nothing): |_, link, (a, _, _), out| link.scaled(a, out, a, count::<F>(out.count()) / count(a.count()));
     /// The sum or the mean along the axis `b`, which ndarray counts from the slowest.
     AlongAxis<const IS_MEAN: bool>(Nothing, Nothing): |_, link, (a, b, _), out| {
         let axis = (a.number() - 1 - b.number()) as usize;
         let share = if IS_MEAN { count::<F>(a.dim(axis)).recip() } else { F::one() };
-        a.each(|index| {
-            let rest = std::array::from_fn(|k| index.get(k + usize::from(k >= axis)).copied().unwrap_or(0));
-            link.term(out.offset(rest), a.offset(index), share);
-        });
+        let own = |k: usize| if k == axis { (1, 0) } else { (out.dim(k - usize::from(k > axis)), out.stride(k - usize::from(k > axis))) };
+        link.scaled(a, Strides::<MOST_AXES>::new((0..MOST_AXES).map(own)), a, share);
     };
     /// The product of all the elements, some of which may be zero.
     Product(All, Nothing): |_, link, (a, _, _), _| {
@@ -68,13 +63,17 @@ rules! {
     /// The sum of the diagonal.
     Trace(Nothing, Nothing): |_, link, (a, _, _), _| (0..a.dim(0)).for_each(|i| link.unit(0, a.offset(at(i, i))));
     /// The sum of the products of the elements.
-    Inner(Others, Nothing): |operand, link, (a, b, _), _| a.each(#[cfg_attr(not(debug_assertions), inline(always))] |index| {
-        if operand == 0 { link.term(0, a.offset(index), b.value(index)) } else { link.term(0, b.offset(index), a.value(index)) }
-    });
+    Inner(Others, Nothing): |operand, link, (a, b, _), out| {
+        if operand == 0 { link.weighted(a, out, a, F::one(), b) } else { link.weighted(a, out, b, F::one(), a) }
+    };
     /// The sum of the squares.
-    NormSquared(All, Nothing): |_, link, (a, _, _), _| a.each(#[cfg_attr(not(debug_assertions), inline(always))] |index| link.term(0, a.offset(index), a.value(index) + a.value(index)));
+    NormSquared(All, Nothing): |_, link, (a, _, _), out| link.weighted(a, out, a, count(2), a);
     /// Its root.
-    Norm(All, All): |_, link, (a, _, _), out| a.each(#[cfg_attr(not(debug_assertions), inline(always))] |index| link.term(0, a.offset(index), direction(a.value(index), out.value(ONLY))));
+    Norm(All, All): |_, link, (a, _, _), out| if out.value(ONLY).is_subnormal() {
+        a.each(|index| link.term(0, a.offset(index), a.value(index) / out.value(ONLY)));
+    } else {
+        link.weighted(a, out, a, direction(F::one(), out.value(ONLY)), a);
+    };
     /// The norm of `a - b`.
     Distance(All, All): |operand, link, (a, b, _), out| a.each(#[cfg_attr(not(debug_assertions), inline(always))] |index| {
         let slope = direction(a.value(index) - b.value(index), out.value(ONLY));

@@ -1,11 +1,14 @@
 //! Each method of the libraries, against finite differences and the dot-product identity.
 
 mod arrays;
+mod bulk;
 mod complex;
 mod forms;
 mod matrices;
 mod programs;
 mod solvers;
+#[path = "../../../common/threads.rs"]
+mod threads;
 mod traversals;
 
 /// Declares a test for each function, which checks its forms on the arguments after `=>`.
