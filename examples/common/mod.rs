@@ -4,6 +4,7 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use plotters::chart::MeshStyle;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
@@ -20,6 +21,22 @@ pub const COLOURS: [RGBColor; 4] =
 /// The viewer of an SVG draws its text, so no font is needed here.
 pub fn font(size: u32) -> TextStyle<'static> {
     ("sans-serif", size).into_font().into()
+}
+
+/// A chart that fills `canvas`, with room for its axes.
+pub fn chart<'c, 'p>(canvas: &'c Canvas<'p>, caption: &str) -> ChartBuilder<'c, 'static, SVGBackend<'p>> {
+    let mut chart = ChartBuilder::on(canvas);
+    chart.caption(caption, font(19)).margin(14).x_label_area_size(40).y_label_area_size(56);
+    chart
+}
+
+/// Names the axes, and makes the grid faint.
+pub fn axes<'m, 'c, 'p, X: Ranged, Y: Ranged>(
+    mesh: &'m mut MeshStyle<'c, 'm, X, Y, SVGBackend<'p>>,
+    across: &str,
+    up: &str,
+) -> &'m mut MeshStyle<'c, 'm, X, Y, SVGBackend<'p>> {
+    mesh.x_desc(across).y_desc(up).label_style(font(15)).max_light_lines(0).bold_line_style(BLACK.mix(0.08))
 }
 
 /// The path on the command line, or else `target/<name>.svg`.

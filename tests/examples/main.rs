@@ -1,9 +1,13 @@
 //! The examples' derivatives, checked by finite differences, and what each example sets out to show.
 
-#![allow(dead_code, reason = "each example has a `main` of its own")]
+#![allow(dead_code, clippy::duplicate_mod, reason = "each example has a `main` and a `common` of its own")]
 
 #[path = "../../examples/convolution.rs"]
 mod convolution;
+#[path = "../../examples/epidemic.rs"]
+mod epidemic;
+#[path = "../../examples/greeks.rs"]
+mod greeks;
 #[path = "../../examples/heat.rs"]
 mod heat;
 #[path = "../../examples/line_of_sight.rs"]
@@ -16,6 +20,8 @@ mod pattern_match;
 mod sobel;
 #[path = "../../examples/tour.rs"]
 mod tour;
+
+mod studies;
 
 use approx::assert_abs_diff_eq;
 
