@@ -7,10 +7,11 @@ use syn::parse::{Parse, ParseStream, Parser};
 use syn::{Error, ExprPath, Ident, LitBool, LitStr, Result, Type};
 
 /// Each option, as it is written.
-const KNOWN: [&str; 16] = [
+const KNOWN: [&str; 17] = [
     "tangent",
     "adjoint",
     "vector",
+    "hessian",
     "wrt(a, b)",
     "passive(a, b)",
     "float(T)",
@@ -35,6 +36,8 @@ pub(crate) struct Rule {
     pub(crate) partials: Option<ExprPath>,
     pub(crate) tangent: Option<ExprPath>,
     pub(crate) adjoint: Option<ExprPath>,
+    /// The tangent of `partials` or of `adjoint`, if that is written by hand too.
+    pub(crate) hessian: Option<ExprPath>,
 }
 
 impl Rule {
@@ -112,6 +115,7 @@ impl Options {
         if !options.tangent && !options.adjoint {
             (options.tangent, options.adjoint, options.vector) = (true, true, true);
         }
+        options.adjoint |= options.hessian;
         if let Some(span) = options.split.take_if(|_| !options.adjoint) {
             errors.push(Error::new(span, "only adjoint loops can be split\nadd `adjoint`, or remove `sections`"));
         }
@@ -126,7 +130,7 @@ impl Options {
 
     /// A rule serves the vector form of its mode too, and no mode goes without one.
     fn settle_rule(&mut self, errors: &mut Vec<Error>) {
-        let Rule { partials, tangent, adjoint } = &self.rule;
+        let Rule { partials, tangent, adjoint, .. } = &self.rule;
         let Some(path) = tangent.as_ref().or(adjoint.as_ref()) else { return };
         self.vector = true;
         if partials.is_some() {
@@ -149,6 +153,7 @@ impl Options {
             (self.tangent, self.adjoint, self.vector) = (outer.tangent, outer.adjoint, outer.vector);
         }
         self.hessian |= outer.hessian && self.adjoint;
+        self.adjoint |= self.hessian;
         self.floats.extend_from_slice(&outer.floats);
         self.parallel_directions =
             self.parallel_directions.or(outer.parallel_directions.filter(|&(parallel, _)| !parallel));
@@ -179,6 +184,7 @@ impl Options {
             "tangent" => (self.tangent, self.rule.tangent) = (true, path_after(meta)?),
             "adjoint" => (self.adjoint, self.rule.adjoint) = (true, path_after(meta)?),
             "partials" => self.rule.partials = Some(meta.value()?.parse()?),
+            "hessian" => (self.hessian, self.rule.hessian) = (true, path_after(meta)?),
             "vector" => self.vector = true,
             "source" => self.source = true,
             "plans" => self.plans = true,
@@ -196,12 +202,7 @@ impl Options {
             "name" => self.name = Some(meta.value()?.parse()?),
             "prefetch" => self.prefetch = meta.value()?.parse::<LitBool>()?.value,
             "directions" | "sections" | "analyses" => return Ok(self.choose(name, &meta.value()?.parse()?)),
-            "hessian" => {
-                return refuse(
-                    "second derivatives are not supported yet\nremove `hessian`, and difference the gradient instead"
-                        .to_owned(),
-                );
-            }
+
             _ => {
                 let known = KNOWN.map(|example| example.split(['(', ' ']).next().unwrap_or(example));
                 let cure = closest(name, known).map_or_else(

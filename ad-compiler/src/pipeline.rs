@@ -15,12 +15,40 @@ pub(crate) struct Bodies {
     pub(crate) split: Option<Adjoint>,
     /// The adjoint with both sweeps together, if that can be faster.
     pub(crate) joint: Option<Adjoint>,
+    /// With `hessian`, those two again for second derivatives.
+    pub(crate) second_split: Option<Adjoint>,
+    pub(crate) second_joint: Option<Adjoint>,
     /// The text of `PLANS`.
     pub(crate) plans: String,
 }
 
+impl Bodies {
+    /// The program that a caller runs.
+    pub(crate) fn program(&self, is_tangent: bool, is_second: bool) -> Option<&Program> {
+        let split = if is_second { &self.second_split } else { &self.split };
+        if is_tangent { self.tangent.as_ref() } else { split.as_ref().map(|split| &split.program) }
+    }
+}
+
 pub(crate) fn bodies(signature: &Signature, options: &Options) -> Result<Bodies, Vec<Error>> {
     let mut program = lower::lower(signature)?;
+    let has_loops = |program: &Program| {
+        program.body.any(&|stmt| matches!(stmt.op, Op::Loop { .. } | Op::Forever | Op::Parallel { .. }))
+    };
+    let (mut second_split, mut second_joint) = (None, None);
+    if options.hessian {
+        // The options that insist on a schedule are about the other forms.
+        let (mut curved, options) =
+            (program.clone(), &Options { split: None, parallel_directions: None, ..options.clone() });
+        adjoint::keep_first_order(&mut program);
+        passes::prepare(&mut curved, options);
+        let adjoint = |sweeps| scheduled_adjoint(&curved, sweeps, options).0;
+        second_split = Some(adjoint(Sweeps::Split));
+        second_joint = (has_loops(&curved) && signature.has_flat_outputs() && signature.has_gradient())
+            .then(|| adjoint(Sweeps::Joint));
+    }
+
+    let options = &Options { hessian: false, ..options.clone() };
     passes::prepare(&mut program, options);
     let plans = if options.plans { adjoint::report(&program, options) } else { String::new() };
     let mut outcomes = Vec::new();
@@ -29,28 +57,39 @@ pub(crate) fn bodies(signature: &Signature, options: &Options) -> Result<Bodies,
         if !options.plain {
             passes::hoist_task_invariants(&mut program);
         }
-        outcomes.push(schedule::schedule(&mut program, options, true));
+        outcomes.push(schedule::schedule(&mut program, options, true).errors(options));
         program
     });
     let mut adjoint = |sweeps| {
-        let mut adjoint = adjoint::adjoint(program.clone(), sweeps, options);
-        outcomes.push(schedule::schedule(&mut adjoint.program, options, false));
+        let (adjoint, errors) = scheduled_adjoint(&program, sweeps, options);
+        outcomes.push(errors);
         adjoint
     };
-    let has_loops = program.body.any(&|stmt| matches!(stmt.op, Op::Loop { .. } | Op::Forever | Op::Parallel { .. }));
     let split = options.adjoint.then(|| adjoint(Sweeps::Split));
-    let joint = (options.adjoint && has_loops && signature.has_flat_outputs()).then(|| adjoint(Sweeps::Joint));
+    let joint =
+        (options.adjoint && has_loops(&program) && signature.has_flat_outputs()).then(|| adjoint(Sweeps::Joint));
     // The last is the one that the public adjoint runs, if there is one.
-    let mut errors = outcomes.last().map(|outcome| outcome.errors(options)).unwrap_or_default();
-    let adjoints = split.iter().chain(&joint).map(|Adjoint { program, seed }| (program, Some(*seed)));
+    let mut errors = outcomes.pop().unwrap_or_default();
+    let adjoints = [&split, &joint, &second_split, &second_joint].into_iter().flatten();
     errors.extend(
         tangent
             .iter()
             .map(|program| (program, None))
-            .chain(adjoints)
+            .chain(adjoints.map(|Adjoint { program, seed }| (program, Some(*seed))))
             .find_map(|(program, seed)| internal_error(program, seed, signature)),
     );
-    if errors.is_empty() { Ok(Bodies { tangent, split, joint, plans }) } else { Err(errors) }
+    if errors.is_empty() {
+        Ok(Bodies { tangent, split, joint, second_split, second_joint, plans })
+    } else {
+        Err(errors)
+    }
+}
+
+/// Also returns the errors of the options that insist on a schedule which it lacks.
+fn scheduled_adjoint(program: &Program, sweeps: Sweeps, options: &Options) -> (Adjoint, Vec<Error>) {
+    let mut adjoint = adjoint::adjoint(program.clone(), sweeps, options);
+    let errors = schedule::schedule(&mut adjoint.program, options, false).errors(options);
+    (adjoint, errors)
 }
 
 fn internal_error(program: &Program, seed: Option<Var>, signature: &Signature) -> Option<Error> {

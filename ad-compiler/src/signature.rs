@@ -272,6 +272,13 @@ impl<'a> Signature<'a> {
                 || outputs.all(|parameter| matches!(&parameter.ty, Ty::Ref { to, .. } if to.is_flat())))
     }
 
+    /// Whether it may map its differentiated parameters to one float, and change none of them.
+    pub(crate) fn has_gradient(&self) -> bool {
+        matches!(self.result_ty(), Ty::Float | Ty::Unknown)
+            && self.differentiated().next().is_some()
+            && !self.parameters.iter().any(Parameter::is_output)
+    }
+
     /// Whether a caller could lend a shadow for each parameter, and be given one for the result.
     pub(crate) fn has_public_forms(&self) -> bool {
         let is_data = |kind: &Kind, ty: &Type| matches!(kind, Kind::Data) && generics::has_shadow(ty);

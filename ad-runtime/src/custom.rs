@@ -93,6 +93,13 @@ pub fn backwards<P: Scalar, R: Scalar, D: Directions>(seed: Derivative<R, D>, pa
     convert::<R, P, _>(Witness::new(), seed) * partial
 }
 
+/// The second-order term of [`backwards`], given the tangent of the partial if there is one.
+#[inline(always)]
+pub fn curved<P: Scalar, R: Scalar, D: Directions>(seed: Derivative<R, D>, change: Option<P>) -> Derivative<P, D> {
+    let term = |change| crate::second::curved(convert(Witness::new(), seed), crate::second::Change(change));
+    change.map_or_else(crate::twin::Total::zero, term)
+}
+
 /// The numbers of the directions.
 pub fn directions<D: Directions>() -> std::ops::Range<usize> {
     0..D::COUNT
@@ -160,7 +167,7 @@ impl<M: Mode> Cells<M> {
     }
 }
 
-impl<D: Directions> Cells<Tangent<D>> {
+impl<M: Mode> Cells<M> {
     /// The tangent in one direction.
     pub fn read<P: Pointee + ?Sized>(&self, value: &P, direction: usize) -> Shadow<P> {
         self.shadow(value, direction, Exchange::Read)

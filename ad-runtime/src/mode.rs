@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use crate::context::Store;
-use crate::directions::{Directions, Lanes};
+use crate::directions::{Directions, IfSecond, Lanes, Order, Second, is_second};
 use crate::scalar::Scalar;
 use crate::twin::Twin;
 
@@ -14,6 +14,8 @@ pub type LanesOf<F, M> = <<M as Mode>::Directions as Directions>::Of<F>;
 pub trait Mode: Copy + Send + Sync + 'static {
     /// Whether derivatives travel with the values, or are left for a reverse sweep.
     const TANGENT: bool;
+    /// Whether a float's twin carries anything: in a tangent, and in the forward sweep of a second derivative.
+    const CARRIES: bool = Self::TANGENT || is_second::<Self::Directions>();
     /// The number of directions.
     type Directions: Directions;
     /// What travels with a float.
@@ -63,16 +65,25 @@ impl<D: Directions> Mode for Tangent<D> {
 impl<D: Directions> Mode for Adjoint<D> {
     const TANGENT: bool = false;
     type Directions = D;
-    type Carried<F: Scalar> = ();
+    type Carried<F: Scalar> = IfSecond<F, D>;
     // The reverse sweep needs the cells after the user's `Vec` is gone, so the arena owns them.
     type Owner<Cell: Send + Sync + 'static> = ();
 
     #[inline(always)]
-    fn carry<F: Scalar>(_: impl FnOnce() -> D::Of<F>) {}
+    fn carry<F: Scalar>(cell: impl FnOnce() -> D::Of<F>) -> IfSecond<F, D> {
+        D::Order::extra(
+            #[inline(always)]
+            || cell().lanes()[Second::TANGENT],
+        )
+    }
 
     #[inline(always)]
-    fn carried<F: Scalar>((): ()) -> D::Of<F> {
-        Lanes::splat(F::ZERO)
+    fn carried<F: Scalar>(carried: IfSecond<F, D>) -> D::Of<F> {
+        let mut lanes: D::Of<F> = Lanes::splat(F::ZERO);
+        if let Some(tangent) = D::Order::get::<F>(carried) {
+            lanes.lanes_mut()[Second::TANGENT] = tangent;
+        }
+        lanes
     }
 
     #[inline]

@@ -50,7 +50,7 @@ fn prefetch_without_a_value(a: f64) -> f64 { a }
 #[differentiate(tangent, sections = "split", directions = "parallel")]
 fn schedules_of_absent_forms(a: f64) -> f64 { a }
 
-#[differentiate(hessian)]
+#[differentiate(hessian = by_hand)]
 fn second_derivatives(a: f64) -> f64 { a }
 
 fn main() {

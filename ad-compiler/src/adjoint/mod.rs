@@ -19,6 +19,7 @@ mod sharing;
 mod sides;
 mod slots;
 mod statement;
+mod tangents;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -30,6 +31,7 @@ use crate::ty::Ty;
 
 pub(crate) use report::report;
 use saves::{Availability, Storage};
+pub(crate) use tangents::keep_first_order;
 
 /// How the two sweeps are called.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,6 +53,8 @@ pub(crate) struct Adjoint {
 struct Transposer<'p> {
     vars: &'p mut Vars,
     is_lean: bool,
+    /// Whether twins carry tangents in the forward sweep, for second derivatives.
+    carries: bool,
     /// The adjoint of each twin that has one, and the other way round.
     adjoints: HashMap<Var, Var>,
     twins: HashMap<Var, Var>,
@@ -81,6 +85,9 @@ struct Swept {
 }
 
 pub(crate) fn adjoint(mut program: Program, sweeps: Sweeps, options: &Options) -> Adjoint {
+    if options.hessian {
+        tangents::add_tangents(&mut program, sweeps);
+    }
     sides::plan(&mut program);
     let is_brief = crate::schedule::is_brief(&program.body);
     let cell_types = if options.plain { Vec::new() } else { slots::localise(&mut program.vars, &mut program.body) };
@@ -96,6 +103,7 @@ pub(crate) fn adjoint(mut program: Program, sweeps: Sweeps, options: &Options) -
     let mut transposer = Transposer {
         vars: &mut program.vars,
         is_lean: !options.plain,
+        carries: options.hessian,
         adjoints: HashMap::new(),
         twins: HashMap::new(),
         constants: HashSet::new(),

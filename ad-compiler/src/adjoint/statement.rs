@@ -4,7 +4,7 @@ use proc_macro2::Span;
 
 use super::saves::Storage;
 use super::{Swept, Transposer};
-use crate::ir::{Op, OperationKind, Role, Stmt, Term, Var, terms};
+use crate::ir::{Effect, Op, OperationKind, Role, Stmt, Term, Var, code, terms};
 use crate::ty::Ty;
 
 impl Transposer<'_> {
@@ -13,19 +13,44 @@ impl Transposer<'_> {
             return self.construct(stmt, storage);
         }
         let reverse = self.transpose(&stmt);
-        let forward = match &stmt.op {
-            // The twin of a float is empty in this sweep. It is passed along only for its type.
-            Op::Combine(_) => Some(Stmt::new(stmt.span, stmt.outs, Op::Copy, [stmt.args[0]])),
-            Op::AddTo | Op::Accumulate => None,
-            Op::Store if self.vars.is_derivative(stmt.args[1]) && !self.slots.contains(&stmt.args[0]) => None,
-            Op::Slot | Op::Cell => {
-                self.slots.insert(stmt.outs[0]);
-                Some(stmt)
-            }
-            _ => Some(stmt),
-        };
+        let forward = self.forward(stmt);
         forward.iter().for_each(|stmt| self.note_definition(stmt));
-        Swept { forward: forward.into_iter().collect(), reverse }
+        Swept { forward, reverse }
+    }
+
+    fn forward(&mut self, stmt: Stmt) -> Vec<Stmt> {
+        let span = stmt.span;
+        match (&stmt.op, &stmt.args[..]) {
+            (_, &[twin, _]) if let Some(tangent) = super::tangents::carried_by(&stmt) => {
+                vec![Stmt::plain(
+                    span,
+                    stmt.outs,
+                    Effect::Derived,
+                    code!(span=> __ad::second::carrying(#twin, #tangent)),
+                )]
+            }
+            // The twin of a float is empty in this sweep. It is passed along only for its type.
+            (Op::Combine(_), &[first, ..]) => vec![Stmt::new(span, stmt.outs, Op::Copy, [first])],
+            (Op::AddTo, &[address, term]) if self.carries => {
+                let [old, new] = [(); 2].map(|()| self.vars.like(term, Role::Twin));
+                vec![
+                    Stmt::new(span, [old], Op::Load, [address]),
+                    Stmt::plain(span, [new], Effect::Derived, code!(span=> __ad::second::added(#old, #term))),
+                    Stmt::new(span, [], Op::Store, [address, new]),
+                ]
+            }
+            (Op::AddTo | Op::Accumulate, _) => Vec::new(),
+            (Op::Store, &[address, twin])
+                if self.vars.is_derivative(twin) && !self.carries && !self.slots.contains(&address) =>
+            {
+                Vec::new()
+            }
+            (Op::Slot | Op::Cell, _) => {
+                self.slots.insert(stmt.outs[0]);
+                vec![stmt]
+            }
+            _ => vec![stmt],
+        }
     }
 
     /// Adds `term` to the adjoint of `twin`.

@@ -15,6 +15,8 @@ pub(super) struct Writer<'p> {
     is_tangent: bool,
     /// Whether the pullback must have a type with a name.
     pub(super) erases: bool,
+    /// Whether the program is one for second derivatives.
+    pub(super) is_second: bool,
     /// The type of the pullback's argument.
     pub(super) seed_type: TokenStream,
     names: Names,
@@ -78,6 +80,7 @@ impl<'p> Writer<'p> {
             program,
             is_tangent,
             erases: false,
+            is_second: false,
             seed_type: TokenStream::new(),
             names,
             spellings: HashMap::new(),
@@ -215,7 +218,7 @@ impl<'p> Writer<'p> {
             }
             Op::Call(callee) => {
                 let args = self.spell_all(&stmt.args, span);
-                return super::call::call(callee, stmt, args, &self.program.vars, self.is_tangent);
+                return super::call::call(callee, stmt, args, self.is_tangent, self.is_second);
             }
             _ if !stmt.regions.is_empty() => return self.construct(stmt),
             _ => {}
@@ -289,10 +292,14 @@ impl<'p> Writer<'p> {
     fn combination(&mut self, all: &[Term], stmt: &Stmt) -> TokenStream {
         let (span, mut sum) = (stmt.span, TokenStream::new());
         for (term, own) in terms(all, &stmt.args) {
-            let is_safe = |factor: Var| matches!(&self.program.vars[factor].role, Role::Literal(tokens) if tokens.to_string().parse::<f32>().is_ok_and(f32::is_normal));
-            let (is_safe, own) = (own.get(1).copied().is_some_and(is_safe), self.spell_all(own, span));
+            let (vars, factor) = (&self.program.vars, own.get(1).copied());
+            let is_change = factor.is_some_and(|factor| vars[factor].is_change);
+            let (is_safe, own) = (factor.is_some_and(|factor| vars.is_ordinary(factor)), self.spell_all(own, span));
             let plus = (!sum.is_empty()).then(|| code!(span=> +));
             sum.extend(match (term, &own[..]) {
+                (Term::Scaled, [derivative, factor]) if is_change => {
+                    code!(span=> #plus __ad::second::curved(#derivative, #factor))
+                }
                 (Term::Scaled, [derivative, factor]) if is_safe => {
                     code!(span=> #plus __ad::times(#derivative, #factor))
                 }

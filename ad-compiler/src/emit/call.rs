@@ -7,11 +7,11 @@ use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 
 use super::beside;
-use super::closure::{closure, program};
+use super::closure::closure;
 use super::types::Mode;
 use crate::attribute::key;
 use crate::declarations::library::Library;
-use crate::ir::{Argument, Callee, Op, Program, Receiver, Stmt, Target, Template, Var, Vars, code, generated};
+use crate::ir::{Argument, Callee, Op, Program, Receiver, Stmt, Target, Template, Var, code, generated};
 use crate::quoting::own_code;
 
 /// The longest argument list that `ad_runtime::dispatch::free` has a stand-in for.
@@ -34,12 +34,18 @@ struct Call<'c> {
 }
 
 /// `args` are the statement's, spelt.
-pub(super) fn call(callee: &Callee, stmt: &Stmt, args: Vec<TokenStream>, _: &Vars, is_tangent: bool) -> TokenStream {
+pub(super) fn call(
+    callee: &Callee,
+    stmt: &Stmt,
+    args: Vec<TokenStream>,
+    is_tangent: bool,
+    is_second: bool,
+) -> TokenStream {
     let (span, mode, count) =
         (stmt.span, if is_tangent { Mode::Tangent } else { Mode::Adjoint }, callee.mentions.len() / 2);
     let arguments = callee.arguments.iter().map(|argument| match argument {
         Argument::Value(value) | Argument::Swept(value) => value.clone(),
-        Argument::Closure(lambda) => closure(lambda, mode),
+        Argument::Closure(lambda) => closure(lambda, mode, is_second),
     });
     let has_sweep = callee.arguments.iter().any(Argument::is_sweep);
     let call = Call {
@@ -283,7 +289,10 @@ pub(super) fn fallbacks(sweep: &Program) -> TokenStream {
             }
             for argument in &callee.arguments {
                 if let Argument::Closure(lambda) = argument {
-                    Mode::BOTH.into_iter().find_map(|mode| program(lambda, mode)).inspect(|inner| find(inner, names));
+                    Mode::BOTH
+                        .into_iter()
+                        .find_map(|mode| lambda.bodies.program(mode == Mode::Tangent, false))
+                        .inspect(|inner| find(inner, names));
                 }
             }
         });

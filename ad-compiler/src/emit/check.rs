@@ -1,7 +1,7 @@
 //! `f::check`, which hands a function and its forms to the runtime's gradient check.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote};
 
 use super::forms::Argument;
 use super::{Emitter, Member, runtime};
@@ -16,6 +16,11 @@ fn nested(items: impl DoubleEndedIterator<Item = TokenStream>) -> TokenStream {
 }
 
 impl Emitter<'_> {
+    /// Whether the result is known to be a float. Were it not one, a check that named `hessian_vector` could not be called.
+    fn returns_float(&self) -> bool {
+        self.signature.result.is_some_and(|result| self.signature.types.of(result) == crate::ty::Ty::Float)
+    }
+
     pub(super) fn check(&self, arguments: &[Argument], seed: &Ident) -> Option<Member> {
         let span = Span::call_site();
         let (runtime, options, owner, [declared_generics, passed_generics, predicates]) =
@@ -80,8 +85,8 @@ impl Emitter<'_> {
                 options.vector.then(|| (format!("{mode}_vector"), which, Some(quote!(3)))),
             ]
         });
-        let forms = forms.flatten().map(|(form, which, width)| {
-            let passed = arguments.iter().map(|argument| {
+        let passed = |which: usize| {
+            arguments.iter().map(move |argument| {
                 match (value(argument), &argument.shadows[which], argument.parameter.passing) {
                     (value, ..) if !argument.parameter.differentiated => value,
                     (value, shadow, Passing::Value) if which == 0 => {
@@ -89,8 +94,24 @@ impl Emitter<'_> {
                     }
                     (value, shadow, _) => quote!(#value, #shadow),
                 }
+            })
+        };
+        let shadows = |which: usize| nested(inputs.iter().map(|input| input.shadows[which].to_token_stream()));
+        let second = (options.hessian && self.signature.has_gradient() && self.returns_float()).then(|| {
+            let (name, passed, directions) = (self.public("hessian_vector"), passed(0), shadows(0));
+            let [gradients, products] = ["gradient", "product"].map(|role| {
+                Vec::from_iter(
+                    (0..inputs.len()).map(|position| quote::format_ident!("__{role}{position}").into_token_stream()),
+                )
             });
-            let shadows = nested(inputs.iter().map(|input| quote::ToTokens::to_token_stream(&input.shadows[which])));
+            let [gradient, product] = [&gradients, &products].map(|parts| nested(parts.iter().cloned()));
+            own_code!(.hessian_vector(|#values, #directions| {
+                let (__value, (#(#gradients),*), (#(#products),*)) = #owner::#name::<#passed_generics>(#(#passed),*);
+                (__value, #gradient, #product)
+            }))
+        });
+        let forms = forms.flatten().map(|(form, which, width)| {
+            let (passed, shadows) = (passed(which), shadows(which));
             let (form, seed) = (Ident::new(&form, span), (which == 1).then_some(seed));
             let given = seed.filter(|_| self.signature.result.is_some());
             let name = self.public(&form.to_string());
@@ -117,7 +138,7 @@ impl Emitter<'_> {
                 #[track_caller]
             ),
             own_code!(fn #name<#declared_generics>(#(#parameters),*) -> #runtime::check::Report where #predicates #(#bounds,)*),
-            own_code!(#receive #runtime::check::Check::new(#declared, |#values| #plain) #(#forms)* .assert()),
+            own_code!(#receive #runtime::check::Check::new(#declared, |#values| #plain) #(#forms)* #second .assert()),
         ))
     }
 }

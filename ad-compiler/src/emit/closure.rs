@@ -7,20 +7,13 @@ use super::body::Writer;
 use super::names::Names;
 use super::sweeps::{Written, write};
 use super::types::Mode;
-use crate::ir::{Effect, Lambda, Op, Program, Stmt};
+use crate::ir::{Effect, Lambda, Op, Stmt};
 use crate::quoting::own_code;
 
-/// The closure's program in one mode.
-pub(super) fn program(lambda: &Lambda, mode: Mode) -> Option<&Program> {
-    if mode == Mode::Tangent {
-        lambda.bodies.tangent.as_ref()
-    } else {
-        lambda.bodies.split.as_ref().map(|split| &split.program)
-    }
-}
-
-pub(super) fn closure(lambda: &Lambda, mode: Mode) -> TokenStream {
-    let (Some(mut program), captured) = (program(lambda, mode).cloned(), lambda.captures.len()) else {
+pub(super) fn closure(lambda: &Lambda, mode: Mode, is_second: bool) -> TokenStream {
+    let (Some(mut program), captured) =
+        (lambda.bodies.program(mode == Mode::Tangent, is_second).cloned(), lambda.captures.len())
+    else {
         return TokenStream::new();
     };
     if let Some(position) = program.body.stmts.iter().position(|stmt| matches!(stmt.op, Op::Reverse)) {
@@ -40,7 +33,7 @@ pub(super) fn closure(lambda: &Lambda, mode: Mode) -> TokenStream {
             .insert(position, Stmt::plain(span, [witness], Effect::Pure, own_code!(__ad::type_of(&#twin))));
     }
     let mut writer = Writer::new(&program, Names::for_function(&lambda.function), mode == Mode::Tangent);
-    (writer.erases, writer.seed_type) = (true, quote!(_));
+    (writer.erases, writer.is_second, writer.seed_type) = (true, is_second, quote!(_));
     let Written { values, twins, body, .. } = write(writer, &program, None);
 
     // The captures are named before the closure's own variables can hide them.
@@ -71,11 +64,12 @@ pub(super) fn closure(lambda: &Lambda, mode: Mode) -> TokenStream {
         own_code!(let #pattern = __ad::calls::closure::reveal(__captures, #witness);)
     });
     let (keyword, own_twins) = (lambda.is_move.then(|| quote!(move)), &twins[captured..]);
-    let prefix = &lambda.prefix;
+    let (prefix, items) = (&lambda.prefix, &program.items);
     own_code!(#prefix #keyword |#(#names: #inputs),*| -> #output {
         let (#(#values,)*) = (#(#captures,)* #(#parameters,)*);
         let (#(#own_twins,)*) = (#(#given,)*);
         #revealed
+        #items
         #body
     })
 }

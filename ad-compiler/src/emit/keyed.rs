@@ -86,6 +86,7 @@ impl Emitter<'_> {
             |path| own_code!(#path::#name::<__D>(#arguments)),
         );
         let (result, twin, wanted) = (&self.result_type, self.result_twin(mode), self.twin_types(mode));
+        let order = self.order(mode);
         let (operands, wanted) = (quote!((#(#types,)*)), quote!((#(#wanted,)*)));
         let (seed, adjoints) = (own_code!(<#twin as __ad::Twin>::Bar), self.adjoint_types());
         let pullback = |adjoints: &TokenStream, captures, reverse: TokenStream| match mode {
@@ -100,7 +101,7 @@ impl Emitter<'_> {
                 let (key, base) = (&types[1], mode.twin(own));
                 let [declared, _, predicates] = Self::generic_lists(&self.generics_without_input());
                 own_code!(
-                    impl<#declared __D: __ad::Directions> __ad::calls::index::Indexed<#key, #mode> for #own where #predicates {
+                    impl<#declared __D: #order> __ad::calls::index::Indexed<#key, #mode> for #own where #predicates {
                         type Twin = #base;
                         type Found = #twin;
 
@@ -122,7 +123,7 @@ impl Emitter<'_> {
                     pullback(&own_code!(<#wanted as __ad::Twin>::Bar), quote!(#(#given,)*), own_code!(__back));
                 own_code!(
                     #[diagnostic::do_not_recommend]
-                    impl<#declared #(#given,)* __D: __ad::Directions> __ad::calls::operator::Operator<__Via, #operator, #operands, #all, #result, #mode>
+                    impl<#declared #(#given,)* __D: #order> __ad::calls::operator::Operator<__Via, #operator, #operands, #all, #result, #mode>
                     for __ad::Active where #predicates #all: #fits
                     {
                         type Twin = #twin;
@@ -148,7 +149,7 @@ impl Emitter<'_> {
                 let (reverse, back) = pullback(&adjoints, TokenStream::new(), own_code!(__back));
                 own_code!(
                     #[diagnostic::do_not_recommend]
-                    impl<#declared __D: __ad::Directions> __ad::calls::associated::Function<__Via, #operands, #wanted, #result, #mode>
+                    impl<#declared __D: #order> __ad::calls::associated::Function<__Via, #operands, #wanted, #result, #mode>
                     for __ad::calls::associated::Key<#name, #own> where #predicates
                     {
                         type Twin = #twin;

@@ -5,6 +5,7 @@ mod call;
 mod check;
 mod closure;
 mod forms;
+mod hessian;
 mod keyed;
 mod names;
 mod objects;

@@ -69,11 +69,18 @@ pub(crate) fn is_dyn_compatible(syntax: &ItemTrait) -> bool {
         && !generics::mentions(&syntax.generics, "Self")
 }
 
+/// The bound on the directions of an object's sweeps.
+fn order_of(mode: Mode, has_hessian: bool) -> TokenStream {
+    if mode == Mode::Adjoint && !has_hessian { own_code!(__ad::FirstOrder) } else { own_code!(__ad::Directions) }
+}
+
 /// One method's part in each of the items that [`objects`] makes.
 pub(crate) struct Virtual {
     /// For each mode: its sweep as the companion declares it, and as that is implemented.
     companion: [(TokenStream, TokenStream); 2],
     handle: TokenStream,
+    /// Whether the trait has second derivatives.
+    has_hessian: bool,
     predicates: Vec<syn::WherePredicate>,
 }
 
@@ -97,6 +104,7 @@ impl Virtual {
                 __ad::calls::method::How::new(&())
             }
         );
+        let has_hessian = emitter.options.outer.as_ref().is_some_and(|outer| outer.hessian);
         let companion = Mode::BOTH.map(|mode| {
             let (name, types, twin_types) = (emitter.hidden(mode.role()), emitter.swept_signature(mode).0, emitter.twin_types(mode));
             let own = emitter.declare(&[quote!(_)], &types).0.remove(0);
@@ -112,19 +120,25 @@ impl Virtual {
             let (is_wanted, directions) = (if mode == Mode::Tangent { emitter.options.tangent } else { emitter.options.adjoint }, emitter.directions(mode));
             let own_twin = if receiver.has_twin { own_code!(__ad::calls::object::own_twin(__own)) } else { own_code!(__ad::Passive) };
             let call = if is_wanted { own_code!(<__T as #path>::#name::<__D>(self, #(#values,)* __cx, #own_twin, #(#twins),*)) } else { own_code!(::core::unreachable!()) };
+            let order = order_of(mode, has_hessian);
             let sweeps = if let Passing::Mutable(_) = receiver.passing { own_code!(mutable) } else { own_code!(shared) };
 
             handle.extend(own_code!(
                 #conditions
                 #[inline]
-                pub fn #name<#(#lifetimes,)* #directions> #on_handle where __P: __ad::calls::object::LeadsToObject<Trait = dyn #path> {
+                pub fn #name<#(#lifetimes,)* #directions + #order> #on_handle where __P: __ad::calls::object::LeadsToObject<Trait = dyn #path> {
                     let (sweeps, own) = __ad::calls::object::#sweeps(self.0, __own);
                     sweeps.#name(#(#values,)* __cx, own, #(#twins),*)
                 }
             ));
             (own_code!(#conditions fn #name<#(#lifetimes),*> #declared;), own_code!(#conditions fn #name<#(#lifetimes),*> #declared { #call }))
         });
-        Some(Self { companion, handle, predicates: generics::predicates(&emitter.generics).cloned().collect() })
+        Some(Self {
+            companion,
+            handle,
+            has_hessian,
+            predicates: generics::predicates(&emitter.generics).cloned().collect(),
+        })
     }
 }
 
@@ -148,11 +162,13 @@ pub(crate) fn objects(syntax: &mut ItemTrait, methods: &[Virtual]) -> TokenStrea
         syntax.items.push(TraitItem::Verbatim(own_code!(#[doc(hidden)] #lints fn __offer(_: &mut dyn ::core::any::Any) where Self: ::core::marker::Sized {})));
         return TokenStream::new();
     }
+    let has_hessian = methods[0].has_hessian;
+    let second = has_hessian.then(|| own_code!(#runtime::calls::object::offer_second::<dyn #path, Self>(request);));
     syntax.items.push(TraitItem::Verbatim(own_code!(
-        #[doc(hidden)]
-        #lints
+        #[doc(hidden)] #lints
         fn __offer(request: &mut dyn ::core::any::Any) where Self: ::core::marker::Sized + 'static, #predicates #(#of_self,)* {
-            #runtime::calls::object::offer::<dyn #path, Self>(request)
+            #runtime::calls::object::offer::<dyn #path, Self>(request);
+            #second
         }
     )));
 
@@ -160,11 +176,12 @@ pub(crate) fn objects(syntax: &mut ItemTrait, methods: &[Virtual]) -> TokenStrea
     let vis = &syntax.vis;
     let each_mode = Mode::BOTH.into_iter().enumerate().map(|(which, mode)| {
         let (declarations, definitions): (Vec<_>, Vec<_>) = methods.iter().map(|method| method.companion[which].clone()).unzip();
+        let order = order_of(mode, has_hessian);
         let companion = if mode == Mode::Tangent { own_code!(__Tangents) } else { own_code!(__Adjoints) };
         own_code!(
             #vis trait #companion<#declared __D: __ad::Directions> where #predicates { #(#declarations)* }
-            impl<#declared __T: #path, __D: __ad::Directions> #companion<#passed __D> for __T where #predicates #of_implementor { #(#definitions)* }
-            impl<#declared __T: #path + 'static, __D: __ad::Directions> __ad::calls::object::Dispatches<__T, #mode> for dyn #path where #predicates #of_implementor {
+            impl<#declared __T: #path, __D: #order> #companion<#passed __D> for __T where #predicates #of_implementor { #(#definitions)* }
+            impl<#declared __T: #path + 'static, __D: #order> __ad::calls::object::Dispatches<__T, #mode> for dyn #path where #predicates #of_implementor {
                 fn upcast(object: *mut ()) -> *mut dyn #companion<#passed __D> { object.cast::<__T>() }
             }
             impl<#declared __D: __ad::Directions> __ad::calls::object::Companion<#mode> for dyn #path where #predicates {

@@ -1,5 +1,7 @@
 //! The sweeps of a function that has a custom rule. They call the function, and never read its body.
 
+mod second;
+
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ExprPath;
@@ -142,18 +144,26 @@ impl Emitter<'_> {
         if mode == Mode::Tangent {
             return own_code!(#start (__value, #(__ad::custom::forwards(#twins, #partials))+*, ()));
         }
+        let (changes, twin) = match self.options.hessian {
+            true => (self.changes_of_partials(arguments, rule), own_code!(__twin)),
+            false => (TokenStream::new(), own_code!(__ad::Twin::blank())),
+        };
         let adjoints = Self::adjoints(arguments, |input| {
-            let partial = input.named("partial");
-            own_code!(__ad::custom::backwards(__seed, #partial))
+            let (partial, written) = (input.named("partial"), inputs.iter().map(|input| input.parameter.written));
+            let number = syn::Index::from(inputs.partition_point(|other| other.position < input.position));
+            let curved = self.options.hessian.then(|| {
+                own_code!(+ __ad::custom::curved(__seed, <__D::Order as __ad::Order>::get::<(#(#written,)*)>(__changes).map(|all| all.#number)))
+            });
+            own_code!(__ad::custom::backwards(__seed, #partial) #curved)
         });
         let seed = self.seed_type();
         let reverse = own_code!(move |_: &mut __ad::Context<#mode>, __seed: #seed| #adjoints);
         let reverse = if self.erases() { own_code!(__ad::erase(__cx, #reverse)) } else { reverse };
-        own_code!(#start (__value, __ad::Twin::blank(), #reverse))
+        own_code!(#start #changes (__value, #twin, #reverse))
     }
 
     /// The forward part that both modes share. It leaves the result's twin at `__result_at`.
-    fn call_noting_cells(&self, arguments: &[Argument], mode: Mode) -> TokenStream {
+    fn call_noting_cells(&self, arguments: &[Argument], mode: Mode, before: TokenStream) -> TokenStream {
         let entered =
             arguments.iter().filter(|argument| argument.parameter.differentiated).map(|input| input.enter(mode));
         let outputs = arguments.iter().filter(|argument| argument.parameter.is_output());
@@ -168,7 +178,7 @@ impl Emitter<'_> {
             slot(mode, &format_ident!("__result_at", span = generated(Span::call_site()))),
             self.as_carried(own_code!(view), own_code!(&__value)),
         );
-        own_code!(#(#entered)* #call #slot let __result = __ad::custom::Cells::of_result(__cx, #value, __result_at);)
+        own_code!(#(#entered)* #before #call #slot let __result = __ad::custom::Cells::of_result(__cx, #value, __result_at);)
     }
 
     fn by_tangent(&self, arguments: &[Argument], rule: &ExprPath) -> TokenStream {
@@ -191,8 +201,10 @@ impl Emitter<'_> {
             });
         }
         given.extend(self.signature.result.map(|_| own_code!(&__value)));
-        let (call, value) =
-            (self.call_noting_cells(arguments, Mode::Tangent), self.as_carried(own_code!(view), own_code!(&__value)));
+        let (call, value) = (
+            self.call_noting_cells(arguments, Mode::Tangent, quote!()),
+            self.as_carried(own_code!(view), own_code!(&__value)),
+        );
         code!(rule.span()=>
             #call
             for __k in __ad::custom::directions::<__D>() {
@@ -231,16 +243,21 @@ impl Emitter<'_> {
             let twin = input.named("twin");
             own_code!(__ad::take(#twin))
         });
-        let (call, mode, seed) = (self.call_noting_cells(arguments, Mode::Adjoint), Mode::Adjoint, self.seed_type());
+        let second::Additions { before, after, reverse } = self.additions(arguments);
+        let (call, mode, seed) =
+            (self.call_noting_cells(arguments, Mode::Adjoint, before), Mode::Adjoint, self.seed_type());
         code!(rule.span()=>
             #call
             #keep
+            #after
             let __reverse = __ad::custom::later(__cx, move |__cx: &mut __ad::Context<#mode>, __seed: #seed| {
                 __ad::add_to(__cx, __result_at, __seed);
-                for __k in __ad::custom::directions::<__D>() {
-                    #(#read)*
-                    let () = #rule(#(#given),*);
-                    #(#added)*
+                #reverse {
+                    for __k in __ad::custom::directions::<__D>() {
+                        #(#read)*
+                        let () = #rule(#(#given),*);
+                        #(#added)*
+                    }
                 }
                 #adjoints
             });

@@ -8,7 +8,7 @@ use super::body::{Writer, widened};
 use super::types::Mode;
 use super::{Emitter, Member, call, imports, runtime};
 use crate::adjoint::Adjoint;
-use crate::generics;
+use crate::generics::{self, Yielding};
 use crate::ir::{Op, Program, Stmt, Var};
 use crate::quoting::own_code;
 use crate::signature::{Kind, Site};
@@ -41,18 +41,22 @@ pub(super) fn write(mut writer: Writer, program: &Program, seed: Option<Var>) ->
         [value, twin] => quote!((#value, #twin, ())),
         _ => quote!((#(#results),*)),
     };
-    let (items, body) = (&program.items, widened(&program.body, quote!(#stmts #results)));
-    Written { values, twins, seed, body: quote!(#items #body) }
+    Written { values, twins, seed, body: widened(&program.body, quote!(#stmts #results)) }
 }
 
 impl Emitter<'_> {
     pub(super) fn sweeps(&self) -> Vec<Member> {
         let mut sweeps = Vec::from(Mode::BOTH.map(|mode| self.sweep(mode)));
-        if let Some(Adjoint { program, seed }) = self.bodies.and_then(|bodies| bodies.joint.as_ref()) {
+        let joints =
+            self.bodies.into_iter().flat_map(|bodies| [("adjoint", &bodies.joint), ("hessian", &bodies.second_joint)]);
+        for (role, joint) in joints {
+            let Some(Adjoint { program, seed }) = joint else { continue };
             let (result, adjoints) = (&self.result_type, self.adjoint_types());
-            let written = write(Writer::new(program, self.names.clone(), false), program, Some(*seed));
+            let mut writer = Writer::new(program, self.names.clone(), false);
+            writer.is_second = role == "hessian";
+            let written = write(writer, program, Some(*seed));
             sweeps.push(self.member(
-                "adjoint",
+                role,
                 Mode::Adjoint,
                 [quote!((#result, #adjoints)), quote!()],
                 Some((Some(program), written)),
@@ -62,16 +66,46 @@ impl Emitter<'_> {
     }
 
     fn program(&self, mode: Mode) -> Option<&Program> {
-        let bodies = self.bodies?;
-        if mode == Mode::Tangent { bodies.tangent.as_ref() } else { bodies.split.as_ref().map(|split| &split.program) }
+        self.bodies?.program(mode == Mode::Tangent, false)
+    }
+
+    /// The code of the sweep that callers run, in one order.
+    fn written(&self, mode: Mode, is_second: bool) -> Option<Written> {
+        let program = self.bodies?.program(mode == Mode::Tangent, is_second)?;
+        let mut writer = Writer::new(program, self.names.clone(), mode == Mode::Tangent);
+        (writer.erases, writer.is_second, writer.seed_type) = (self.erases(), is_second, self.seed_type());
+        Some(write(writer, program, None))
+    }
+
+    /// A forward sweep that has a body for each order, so that first derivatives pay nothing for `hessian`.
+    fn by_order(&self) -> Option<Written> {
+        let second = self.written(Mode::Adjoint, true)?;
+        // Two bodies would return two types. The second-order one is right in any directions.
+        if self.has_opaque_result() {
+            return Some(second);
+        }
+        let (mode, seed) = (Mode::Adjoint, self.seed_type());
+        let (first_body, second_body) = (self.written(mode, false)?.body, &second.body);
+        let choose = |first, second| own_code!(if const { __ad::is_second::<__D>() } { #second } else { #first });
+        let body = if self.erases() {
+            choose(first_body, second_body.clone())
+        } else {
+            let results = choose(
+                own_code!(__ad::second::of_first::<__D, _, _, _, _>({ #first_body })),
+                own_code!(__ad::second::of_second::<__D, _, _, _, _>({ #second_body })),
+            );
+            own_code!(
+                let (__value, __twin, __back) = #results;
+                (__value, __twin, __ad::once(#[inline(always)] move |__cx: &mut __ad::Context<#mode>, __seed: #seed| __ad::pull(__cx, __back, __seed)))
+            )
+        };
+        Some(Written { body, ..second })
     }
 
     fn sweep(&self, mode: Mode) -> Member {
-        let written = self.program(mode).map(|program| {
-            let mut writer = Writer::new(program, self.names.clone(), mode == Mode::Tangent);
-            (writer.erases, writer.seed_type) = (self.erases(), self.seed_type());
-            (Some(program), write(writer, program, None))
-        });
+        let written =
+            if mode == Mode::Adjoint && self.options.hessian { self.by_order() } else { self.written(mode, false) };
+        let written = written.map(|written| (self.program(mode), written));
         let written = written.or_else(|| Some((None, self.ruled(mode)?)));
         let (result, twin) = (self.swept_result(mode), self.result_twin(mode));
         let pullbacks = [Some(TokenStream::new()), None]
@@ -116,14 +150,22 @@ impl Emitter<'_> {
         own_code!(impl ::core::ops::FnOnce(&mut #runtime::Context<#mode>, #seed) -> #adjoints + ::core::marker::Copy #captures)
     }
 
-    /// The bound on the directions. It cannot be met in a mode that was not asked for.
+    /// The bound on the directions. It cannot be met in a mode or an order that was not asked for.
     pub(super) fn directions(&self, mode: Mode) -> TokenStream {
         let runtime = runtime(Span::call_site());
         let missing = match mode {
             Mode::Tangent => (!self.options.tangent).then(|| own_code!(+ #runtime::calls::free::TangentWasRequested)),
             Mode::Adjoint => (!self.options.adjoint).then(|| own_code!(+ #runtime::calls::free::AdjointWasRequested)),
         };
-        own_code!(__D: #runtime::Directions #missing)
+        let order = self.order(mode);
+        own_code!(__D: #order #missing)
+    }
+
+    /// The trait of the directions that a sweep can serve.
+    pub(super) fn order(&self, mode: Mode) -> TokenStream {
+        let runtime = runtime(Span::call_site());
+        let is_first = mode == Mode::Adjoint && self.options.adjoint && !self.options.hessian;
+        if is_first { own_code!(#runtime::FirstOrder) } else { own_code!(#runtime::Directions) }
     }
 
     /// The arguments of a sweep, or its parameters, in their order.
@@ -135,6 +177,22 @@ impl Emitter<'_> {
         }
     }
 
+    /// The body of a sweep that never runs. A result that is known only by its traits still needs a type.
+    fn unwritten(&self, mode: Mode) -> TokenStream {
+        let value = match &self.signature.result_kind {
+            Kind::Data => return own_code!(::core::unreachable!()),
+            Kind::Closure(callable) => {
+                let (inputs, output) = mode.swept(callable);
+                own_code!(__ad::calls::never::<fn(#(#inputs),*) -> #output>())
+            }
+            Kind::Iterator(Yielding { is_parallel: true, .. }) => {
+                own_code!(__ad::IntoParallelIterator::into_par_iter(::std::vec::Vec::new()))
+            }
+            Kind::Iterator(_) => own_code!(::core::iter::empty()),
+        };
+        own_code!((#value, __ad::calls::never(), __ad::calls::never()))
+    }
+
     /// `returns` is the result as an impl and as a trait write it.
     fn member(
         &self,
@@ -144,13 +202,10 @@ impl Emitter<'_> {
         written: Option<(Option<&Program>, Written)>,
     ) -> Member {
         let (runtime, unnamed) = (runtime(Span::call_site()), vec![quote!(_); self.parameter_types.len()]);
-        let fallbacks = written.as_ref().and_then(|(program, _)| program.map(call::fallbacks));
-        let unwritten = || Written {
-            values: unnamed.clone(),
-            twins: unnamed.clone(),
-            seed: None,
-            body: own_code!(::core::unreachable!()),
-        };
+        let program = written.as_ref().and_then(|&(program, _)| program);
+        let (fallbacks, items) = (program.map(call::fallbacks), program.map(|program| &program.items));
+        let unwritten =
+            || Written { values: unnamed.clone(), twins: unnamed.clone(), seed: None, body: self.unwritten(mode) };
         let Written { values, twins, seed, body } = written.map_or_else(unwritten, |(_, written)| written);
 
         let (types, generics) = self.swept_signature(mode);
@@ -164,7 +219,7 @@ impl Emitter<'_> {
             .map(|returns| own_code!(fn #name<#declared #directions>(#parameters #seed) -> #returns where #predicates));
         Member {
             declared_head: Some(declared_head),
-            ..Member::new(own_code!(#[doc(hidden)] #[inline]), head, quote!(#imports #fallbacks #receive #body))
+            ..Member::new(own_code!(#[doc(hidden)] #[inline]), head, quote!(#imports #fallbacks #items #receive #body))
         }
     }
 }

@@ -67,6 +67,8 @@ pub(crate) struct VarInfo {
     pub(crate) is_local: bool,
     /// Whether it is a buffer, or a window of values, with an element for each lane of a block.
     pub(crate) is_lane_array: bool,
+    /// Whether it is the tangent of a partial derivative, and so the factor of a second-order term.
+    pub(crate) is_change: bool,
 }
 
 #[derive(Clone, Default)]
@@ -94,6 +96,7 @@ impl Vars {
             is_slot: false,
             is_local: false,
             is_lane_array: false,
+            is_change: false,
         });
         Var(self.infos.len() - 1)
     }
@@ -192,6 +195,11 @@ impl Vars {
 
     pub(crate) fn is_literal(&self, var: Var) -> bool {
         matches!(self[var].role, Role::Literal(_))
+    }
+
+    /// Whether it is a literal that is neither zero nor infinite in any float type.
+    pub(crate) fn is_ordinary(&self, var: Var) -> bool {
+        matches!(&self[var].role, Role::Literal(tokens) if tokens.to_string().parse::<f32>().is_ok_and(f32::is_normal))
     }
 
     pub(crate) fn is_twin(&self, var: Var) -> bool {

@@ -211,6 +211,16 @@ impl Block<'_> {
         Some(Error::new(name.span(), message))
     }
 
+    /// rustc would refuse this too, but in terms of the sweeps' bounds.
+    fn check_order(&self, method: &ImplItemFn, options: &Options, of_trait: &syn::Path) -> Option<Error> {
+        let name = &method.sig.ident;
+        let declared = self.types.method(&self.types.path(of_trait), &name.to_string(), |_| true)?.options?;
+        let message = format!(
+            "the trait gives `{name}` a second derivative, and this `impl` has none\nadd `hessian` to its `#[differentiate(..)]`"
+        );
+        (declared.hessian && !options.hessian).then(|| Error::new(name.span(), message))
+    }
+
     fn of_annotated_trait(&self, errors: &mut Vec<Error>) -> TokenStream {
         let (mut syntax, own) = (self.syntax.clone(), &self.syntax.self_ty);
         let Some((path, _)) = &self.syntax.trait_ else { return TokenStream::new() };
@@ -257,6 +267,7 @@ impl Block<'_> {
             });
             let Some((members, predicates)) = emitted else { continue };
             errors.extend(self.check_unhidden(method));
+            errors.extend(self.check_order(method, options, path));
             added.extend(
                 members.iter().map(|member| member.defined(&method.vis)).map(|member| quote!(#conditions #member)),
             );

@@ -3,13 +3,18 @@
 use quote::ToTokens;
 use syn::Error;
 
+use crate::declarations::Function;
 use crate::generics;
+use crate::options::Rule;
 use crate::signature::{Kind, Parameter, Passing, Signature, Site};
 use crate::ty::Ty;
 
 pub(super) fn check(signature: &Signature, has_body: bool) -> Result<(), Error> {
-    let Some(rule) = signature.options.rule.any() else { return Ok(()) };
     let refuse = |at: &dyn ToTokens, message: &str| Err(Error::new_spanned(at, message));
+    let Some(rule) = signature.options.rule.any() else {
+        let message = "`hessian = path` goes with a custom rule, and this function has none\nwrite `hessian` alone";
+        return signature.options.rule.hessian.as_ref().map_or(Ok(()), |path| refuse(path, message));
+    };
     match signature.home.site {
         Site::Keyed | Site::Extension => {
             return refuse(
@@ -50,5 +55,33 @@ pub(super) fn check(signature: &Signature, has_body: bool) -> Result<(), Error> 
                        write `tangent = path, adjoint = path`, or name the other parameters in `passive(..)`";
         return refuse(rule, message);
     }
-    Ok(())
+    if signature.options.hessian { check_second_order(signature, rule) } else { Ok(()) }
+}
+
+/// A second derivative needs the tangent of the rule, which is written by hand or is the rule's own form.
+fn check_second_order(signature: &Signature, any: &syn::ExprPath) -> Result<(), Error> {
+    let Rule { partials, tangent, adjoint, hessian } = &signature.options.rule;
+    let Some(rule) = partials.as_ref().or(adjoint.as_ref().filter(|_| tangent.is_some())) else {
+        let message = "a second derivative needs the rules of both modes\nwrite `tangent = path, adjoint = path`, or remove `hessian`";
+        return Err(Error::new_spanned(any, message));
+    };
+    let name = generics::text(rule);
+    let lacks_tangent =
+        |function: Function| function.is_plain || function.options.is_some_and(|options| !options.tangent);
+    let cure = match hessian {
+        Some(_) => return Ok(()),
+        None if signature.parameters.iter().any(Parameter::is_output) => {
+            "write it by hand, and name it in `hessian = path`".to_owned()
+        }
+        None if signature.types.function(&rule.path).is_some_and(lacks_tangent) => {
+            format!(
+                "put `#[differentiate(tangent)]` on `{name}`, or write its tangent by hand and name that in `hessian = path`"
+            )
+        }
+        None => return Ok(()),
+    };
+    Err(Error::new_spanned(
+        rule,
+        format!("a second derivative needs the tangent of the rule `{name}`, which has none\n{cure}"),
+    ))
 }

@@ -48,6 +48,28 @@ const METHODS: [&[&str]; 3] = [
     &["clamp", "mul_add"],
 ];
 
+/// Whether `ad_runtime::rules::curvature` has a function for the rule. Those that lack one are listed,
+/// so that a new rule cannot lose its second derivative by being forgotten here.
+fn is_curved(rule: &str) -> bool {
+    const LINEAR_IN_PIECES: [&str; 14] = [
+        "abs",
+        "abs_sub",
+        "clamp",
+        "copysign",
+        "fract",
+        "max",
+        "midpoint",
+        "min",
+        "next_down",
+        "next_up",
+        "rem",
+        "rem_euclid",
+        "to_degrees",
+        "to_radians",
+    ];
+    !LINEAR_IN_PIECES.contains(&rule)
+}
+
 pub(super) fn float_rule(name: &str, arguments: usize) -> Option<&'static str> {
     let powi = (name == "powi" && arguments == 1).then_some("powi");
     powi.or_else(|| METHODS.get(arguments)?.iter().copied().find(|&known| known == name))
@@ -88,6 +110,9 @@ pub(crate) fn compound(op: &BinOp) -> Option<BinOp> {
         BitXorAssign BitXor ^, BitAndAssign BitAnd &, BitOrAssign BitOr |, ShlAssign Shl <<, ShrAssign Shr >>)
 }
 
+/// A term of a twin: its kind, a twin if there is one, and its factor if it is scaled.
+type Addend = (Term, Option<Var>, Option<Var>);
+
 fn not_arithmetic() -> Refusal {
     Refusal::new("this operator has no derivative for these operands", "apply it to one float at a time")
 }
@@ -124,8 +149,8 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
-    /// The twin of `primal`: the sum of `terms`, each a sign or a factor, and a twin if there is one.
-    fn combine(&mut self, primal: Var, terms: &[(Term, Option<Var>, Option<Var>)], span: Span) -> Operand {
+    /// The twin of `primal`: the sum of `terms`.
+    fn combine(&mut self, primal: Var, terms: &[Addend], span: Span) -> Operand {
         let active: Vec<_> = terms.iter().filter_map(|&(term, twin, factor)| Some((term, twin?, factor))).collect();
         let args: Vec<_> = active.iter().flat_map(|&(_, twin, factor)| [Some(twin), factor]).flatten().collect();
         let op = Op::Combine(active.iter().map(|&(term, ..)| term).collect());
@@ -143,9 +168,10 @@ impl<'a> Lowerer<'a, '_> {
         let primal = self.vars().temporary("t", Ty::Float);
         let mut outs = vec![primal];
         outs.extend((0..floats).map(|_| self.vars().named(&format!("{name}_slope"), Role::Value, Ty::Float)));
-        let terms: Vec<_> = operands
+        let slopes = outs[1..].to_vec();
+        let mut terms: Vec<_> = operands
             .iter()
-            .zip(&outs[1..])
+            .zip(&slopes)
             .map(|(operand, &partial)| (Term::Scaled, operand.twin, Some(partial)))
             .collect();
         self.emit(Stmt::new(
@@ -154,7 +180,38 @@ impl<'a> Lowerer<'a, '_> {
             Op::Math(name),
             operands.iter().map(|operand| operand.primal).collect::<Vec<_>>(),
         ));
+        terms.extend(self.curvature(name, operands, floats, code!(span=> (#primal, [#(#slopes),*])), span));
         self.combine(primal, &terms, span)
+    }
+
+    /// The second-order terms of the rule `name`, which gave `results`. The factor of each is the twin of a partial.
+    fn curvature(
+        &mut self,
+        name: &str,
+        operands: &[Operand],
+        floats: usize,
+        results: TokenStream,
+        span: Span,
+    ) -> Vec<Addend> {
+        if !self.options.hessian || !is_curved(name) {
+            return Vec::new();
+        }
+        let active: Vec<_> =
+            operands[..floats].iter().enumerate().filter(|(_, operand)| operand.twin.is_some()).collect();
+        let (rule, values) = (Ident::new(name, span), Vec::from_iter(operands.iter().map(|operand| operand.primal)));
+        let each = active.iter().filter_map(|&(row, operand)| {
+            // A quotient is linear in its numerator.
+            let columns = active.iter().filter(|&&(column, _)| (name, row, column) != ("div", 0, 0));
+            let terms = columns.map(|&(column, other)| {
+                let entry = self.vars().named(&format!("{name}_curvature"), Role::Value, Ty::Float);
+                let tokens = code!(span=> __ad::rules::curvature::#rule(#(#values,)* #results)[#row][#column]);
+                self.emit(Stmt::plain(span, [entry], Effect::Derived, tokens));
+                (Term::Scaled, other.twin, Some(entry))
+            });
+            let (terms, slope) = (Vec::from_iter(terms), self.vars().temporary(&format!("{name}_slope"), Ty::Float));
+            Some((Term::Scaled, operand.twin, Some(self.combine(slope, &terms, span).twin?)))
+        });
+        each.collect()
     }
 
     pub(super) fn binary(&mut self, binary: &'a ExprBinary) -> Value<'a> {
@@ -244,7 +301,18 @@ impl<'a> Lowerer<'a, '_> {
                 })
             }
         };
-        self.combine(primal, &terms, span)
+        let curvature = match (rule, x.twin, y.twin) {
+            // Each operand is the other's partial.
+            ("mul", Some(_), Some(_)) if self.options.hessian => {
+                vec![(Term::Scaled, x.twin, y.twin), (Term::Scaled, y.twin, x.twin)]
+            }
+            ("div", ..) => {
+                let (a, b) = (x.primal, y.primal);
+                self.curvature(rule, &[x, y], 2, code!(span=> __ad::rules::div(#a, #b)), span)
+            }
+            _ => Vec::new(),
+        };
+        self.combine(primal, &[&terms[..], &curvature].concat(), span)
     }
 
     pub(super) fn negation(&mut self, unary: &'a ExprUnary) -> Value<'a> {

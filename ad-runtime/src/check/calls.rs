@@ -93,20 +93,20 @@ pub(super) fn adjoint<P: Parameters, R: Differentiable, D: Directions>(
     outputs
 }
 
-fn arguments<P: Parameters, D: Directions>(parameters: &P, call: &Call) -> (P::Values, ShadowsOf<P, D>) {
+pub(super) fn arguments<P: Parameters, D: Directions>(parameters: &P, call: &Call) -> (P::Values, ShadowsOf<P, D>) {
     let values = parameters.values(&mut Floats(call.point));
     let mut shadows = values.zero_shadow::<D>();
     parameters.for_each::<D>(&values, &mut shadows, &mut Writer(call.shadows.iter()));
     (values, shadows)
 }
 
-fn read_values<P: Parameters>(parameters: &P, values: &P::Values, mut reading: Reading) -> Reading {
+pub(super) fn read_values<P: Parameters>(parameters: &P, values: &P::Values, mut reading: Reading) -> Reading {
     let mut shadows = values.zero_shadow::<NoDirections>();
     parameters.for_each::<NoDirections>(values, &mut shadows, &mut reading);
     reading
 }
 
-fn read_outputs<P: Parameters, R: Differentiable>(
+pub(super) fn read_outputs<P: Parameters, R: Differentiable>(
     parameters: &P,
     values: &P::Values,
     result: &R,

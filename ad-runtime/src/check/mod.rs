@@ -9,6 +9,7 @@ mod numeric;
 mod outcome;
 mod parameters;
 mod rebuild;
+mod second;
 
 use crate::directions::{Directions, Many, One};
 use crate::shadow::{Differentiable, Shadow, VectorShadow};
@@ -40,6 +41,7 @@ pub struct Check<'a, P: Parameters, R> {
     parameters: P,
     function: Box<Function<'a, P::Values, R>>,
     forms: Vec<TypedForm<'a, P, R>>,
+    hessian_vector: Option<second::HessianVector<'a, P, R>>,
     settings: Settings,
 }
 
@@ -49,7 +51,13 @@ impl<'a, P: Parameters + 'a, R: Differentiable + 'a> Check<'a, P, R> {
     /// Starts a check of `function` at `parameters`: one [`input`] or [`in_out`], or a tuple of
     /// them. Tuples may nest.
     pub fn new(parameters: P, function: impl Fn(&mut P::Values) -> R + 'a) -> Self {
-        Self { parameters, function: Box::new(function), forms: Vec::new(), settings: Settings::default() }
+        Self {
+            parameters,
+            function: Box::new(function),
+            forms: Vec::new(),
+            hessian_vector: None,
+            settings: Settings::default(),
+        }
     }
 
     /// Adds a tangent. It returns the value and its tangent, or `()` if the function does.
@@ -79,6 +87,17 @@ impl<'a, P: Parameters + 'a, R: Differentiable + 'a> Check<'a, P, R> {
         form: impl Fn(&mut P::Values, &mut VectorShadow<P::Values, DIRECTIONS>, VectorShadow<R, DIRECTIONS>) -> R + 'a,
     ) -> Self {
         self.with_adjoint::<Many<DIRECTIONS>>("adjoint_vector", form)
+    }
+
+    /// Adds a Hessian-vector product, for a function that returns one float and changes no parameter. It
+    /// takes a direction, and returns the value, the gradient and the product.
+    pub fn hessian_vector(
+        mut self,
+        form: impl Fn(&mut P::Values, &mut Shadow<P::Values>) -> (R, Shadow<P::Values>, Shadow<P::Values>) + 'a,
+    ) -> Self {
+        let form = self.hessian_vector.insert(std::rc::Rc::new(form));
+        self.forms.push(second::as_tangent(form.clone()));
+        self
     }
 
     /// Accepts this relative error, for a derivative that is approximate on purpose.
@@ -129,7 +148,11 @@ impl<'a, P: Parameters + 'a, R: Differentiable + 'a> Check<'a, P, R> {
     ///
     /// The first [`Failure`] found.
     pub fn run(self) -> Result<Report, Failure> {
-        calls::run(&self)
+        let mut report = calls::run(&self)?;
+        if let Some(form) = &self.hessian_vector {
+            report.undecided.extend(second::run(&self, form)?.undecided);
+        }
+        Ok(report)
     }
 
     fn with_tangent<D: Directions, T: TangentResult<R, D>>(

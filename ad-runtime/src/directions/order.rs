@@ -53,10 +53,11 @@ pub const fn is_second<D: Directions>() -> bool {
 pub type IfSecond<T, D> = <<D as Directions>::Order as Order>::Extra<T>;
 
 /// The order of every other [`Directions`] than [`Second`].
+#[derive(Clone, Copy, Debug)]
 pub struct First;
 
 /// Types that take no room in the order that has no use for them.
-pub trait Order {
+pub trait Order: Copy {
     /// Whether it is [`Second`].
     const IS_SECOND: bool;
     /// See [`IfSecond`].

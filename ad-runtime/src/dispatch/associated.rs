@@ -147,7 +147,7 @@ pub fn key_of<const NAME: usize, Owner>(_: Witness<Owner>) -> Key<NAME, Owner> {
 #[diagnostic::on_unimplemented(
     message = "this function receives a differentiated value, but has no derivative",
     label = "no derivative follows the arguments from here",
-    note = "if it is yours, put `#[differentiate]` on its `impl`; if it is a trait's default, call it as `<Type as Trait>::function`",
+    note = "if it is yours, put `#[differentiate]` on its `impl`, with `hessian` if the caller has that; if it is a trait's default, call it as `<Type as Trait>::function`",
     note = "if it is another crate's, turn on that crate's feature of rayon-ad, or wrap it in a function with a custom rule",
     note = "if the derivative is meant to end here, write `rayon_ad::detach(..)`"
 )]

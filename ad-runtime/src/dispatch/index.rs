@@ -9,7 +9,7 @@ use crate::twin::{At, Boxed, Buffer, Ignore, Key, Passive, Pointer, Record, Sequ
 /// A type with an `Index<K>` whose derivative is known.
 #[diagnostic::on_unimplemented(
     message = "indexing `{Self}` by `{K}` has no derivative",
-    note = "put `#[differentiate]` on its `impl Index`"
+    note = "put `#[differentiate]` on its `impl Index`, with `hessian` if the caller has that"
 )]
 pub trait Indexed<K, M> {
     /// The twin of the type.
@@ -24,7 +24,7 @@ pub trait Indexed<K, M> {
 /// The address of the cell of a `Base`.
 #[diagnostic::on_unimplemented(
     message = "indexing `{Base}` by `{K}` has no derivative",
-    note = "put `#[differentiate]` on its `impl Index`, or index the field that holds the elements"
+    note = "put `#[differentiate]` on its `impl Index`, with `hessian` if the caller has that, or index the field that holds the elements"
 )]
 pub trait Locate<Base: ?Sized, K, M> {
     /// The address of an element's cell.

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use super::closure::{Captures, Hidden};
 use crate::boundary::Run;
 use crate::context::Store;
-use crate::directions::{Directions, Many, One};
+use crate::directions::{Directions, Many, One, Second};
 use crate::mode::{Adjoint, Mode, Tangent};
 use crate::twin::{Accept, Active, At, Boxed, Owned, OwnedFamily, Reaches, Record, Through, Twin};
 
@@ -38,7 +38,7 @@ pub trait Companion<M>: Dynamic {
 /// A trait that `T` implements.
 #[diagnostic::on_unimplemented(
     message = "no derivative follows a `{T}` into a `{Self}`",
-    note = "put `#[differentiate]` on the trait and on its impls"
+    note = "put `#[differentiate]` on the trait and on its impls, with `hessian` if this function has that"
 )]
 pub trait Dispatches<T, M>: Companion<M> {
     /// See [`Upcast`].
@@ -236,6 +236,13 @@ where
     <K as InBothModes<T, Many<2>>>::offer(request);
     <K as InBothModes<T, Many<3>>>::offer(request);
     <K as InBothModes<T, Many<4>>>::offer(request);
+}
+
+/// The same for second derivatives.
+pub fn offer_second<K: ?Sized + Dispatches<T, Adjoint<Second>>, T>(request: &mut dyn Any) {
+    if let Some(request) = request.downcast_mut::<Option<Upcast<K, Adjoint<Second>>>>() {
+        *request = Some(K::upcast);
+    }
 }
 
 /// See [`offer`].

@@ -8,10 +8,12 @@ use std::ops;
 
 use super::Idle;
 use crate::context::{Context, Pullback};
-use crate::mode::{Mode, Tangent};
+use crate::directions::{Directions, IfSecond, One, Order, is_second};
+use crate::mode::Mode;
 use crate::operations::{AsFloat, Operand, Source};
-use crate::rules;
+use crate::rules::{self, curvature};
 use crate::scalar::Scalar;
+use crate::second::{self, Change};
 use crate::twin::{Accept, Active, At, Derivative, Inactive, Passive, Real, Target, Total, Twin, add_to, take};
 
 /// The derivative of the operator `Op`. `Self` is the [`Activity`] of the `Twins`, and `Via` a type
@@ -19,7 +21,7 @@ use crate::twin::{Accept, Active, At, Derivative, Inactive, Passive, Real, Targe
 #[diagnostic::on_unimplemented(
     message = "this operator has no derivative for `{Operands}`",
     label = "an operand is differentiated",
-    note = "if the operator is yours, put `#[differentiate]` on its `impl`; if it is a library's, turn on that feature of rayon-ad",
+    note = "if the operator is yours, put `#[differentiate]` on its `impl`, with `hessian` if the caller has that; if it is a library's, turn on that feature of rayon-ad",
     note = "if it changes a `#[passive]` field or a passive parameter, make that differentiated, or write `rayon_ad::detach(..)`",
     note = "if an operand is a generic float, name its type in `#[differentiate(float(..))]`"
 )]
@@ -107,14 +109,20 @@ impl<Op: Apply<Operands, Output = R>, Operands, Twins: Twin, R, M> Operator<(), 
 /// An operator of two floats.
 pub trait Arithmetic: Copy {
     /// What its partial derivatives take to keep.
-    type Slopes<F: Scalar>: Copy;
+    type Slopes<F: Scalar>: Copy + Send + Sync + 'static;
     /// Whether the first partial derivative is 1.
     const IS_ADDITIVE: bool;
 
     /// The result, and the partial derivatives.
     fn rule<F: Scalar>(a: F, b: F) -> (F, Self::Slopes<F>);
     /// `derivative` times one partial derivative.
-    fn chain<F: Scalar, M: Mode>(slopes: Self::Slopes<F>, operand: usize, derivative: Linear<F, M>) -> Linear<F, M>;
+    fn chain<F: Scalar, D: Directions>(
+        slopes: Self::Slopes<F>,
+        operand: usize,
+        derivative: Derivative<F, D>,
+    ) -> Derivative<F, D>;
+    /// The second derivatives, unless they are all zero.
+    fn curvature<F: Scalar>(a: F, b: F) -> Option<[[F; 2]; 2]>;
 }
 
 type Linear<F, M> = Derivative<F, <M as Mode>::Directions>;
@@ -122,10 +130,43 @@ type Linear<F, M> = Derivative<F, <M as Mode>::Directions>;
 /// The twin of a result, from those of its operands.
 #[inline(always)]
 fn combined<Op: Arithmetic, F: Scalar, M: Mode>(slopes: Op::Slopes<F>, twins: [Real<F, M>; 2]) -> Real<F, M> {
-    let term = |operand: usize| {
-        Op::chain::<F, M>(slopes, operand, Real::<F, Tangent<M::Directions>>(M::carried(twins[operand].0)))
-    };
+    if const { is_second::<M::Directions>() } {
+        let term = |operand: usize| Op::chain::<F, One>(slopes, operand, Real(second::tangent(twins[operand])));
+        return second::carrying(twins[0], (term(0) + term(1)).0);
+    }
+    let term = |operand: usize| Op::chain::<F, M::Directions>(slopes, operand, Real(M::carried(twins[operand].0)));
     Real(M::carry(|| (term(0) + term(1)).0))
+}
+
+/// The partial derivatives of one use of an operator and, for second derivatives, their tangents.
+#[derive(Clone, Copy)]
+struct Partials<Op: Arithmetic, F: Scalar, M: Mode>(Op::Slopes<F>, IfSecond<Option<[F; 2]>, M::Directions>);
+
+impl<Op: Arithmetic, F: Scalar, M: Mode> Partials<Op, F, M> {
+    /// Applies the operator. Also returns the result and its twin.
+    #[inline(always)]
+    fn apply(a: F, b: F, twins: [Real<F, M>; 2]) -> (F, Real<F, M>, Self) {
+        let (value, slopes) = Op::rule(a, b);
+        let term = |row: [F; 2], operand: usize| second::scaled(second::tangent(twins[operand]), row[operand]);
+        let changes = <M::Directions as Directions>::Order::extra(
+            #[inline(always)]
+            || {
+                Op::curvature(a, b)
+                    .map(|[first, other]| [term(first, 0) + term(first, 1), term(other, 0) + term(other, 1)])
+            },
+        );
+        (value, combined::<Op, F, M>(slopes, twins), Self(slopes, changes))
+    }
+
+    /// What the result's adjoint hands to an operand.
+    #[inline(always)]
+    fn pull(self, operand: usize, bar: Linear<F, M>) -> Linear<F, M> {
+        let term = Op::chain(self.0, operand, bar);
+        match <M::Directions as Directions>::Order::get::<Option<[F; 2]>>(self.1) {
+            Some(Some(changes)) => term + second::curved(bar, Change(changes[operand])),
+            _ => term,
+        }
+    }
 }
 
 /// The operator `Op` in its form that assigns, such as `+=`.
@@ -133,7 +174,7 @@ fn combined<Op: Arithmetic, F: Scalar, M: Mode>(slopes: Op::Slopes<F>, twins: [R
 pub struct Assign<Op>(pub Op);
 
 macro_rules! binary {
-    ($($Op:ident $method:ident $Assign:ident $assign:ident: $Slopes:ty = $kept:expr, $is_additive:literal, $chain:expr;)*) => {$(
+    ($($Op:ident $method:ident $Assign:ident $assign:ident: $Slopes:ty = $kept:expr, $is_additive:literal, $chain:expr $(, $curvature:path)?;)*) => {$(
         #[doc = concat!("[`ops::", stringify!($Op), "`].")]
         #[derive(Clone, Copy)]
         pub struct $Op;
@@ -167,9 +208,14 @@ macro_rules! binary {
             }
 
             #[inline(always)]
-            fn chain<F: Scalar, M: Mode>(slopes: $Slopes, operand: usize, derivative: Linear<F, M>) -> Linear<F, M> {
-                let chain: fn($Slopes, usize, Linear<F, M>) -> Linear<F, M> = $chain;
+            fn chain<F: Scalar, D: Directions>(slopes: $Slopes, operand: usize, derivative: Derivative<F, D>) -> Derivative<F, D> {
+                let chain: fn($Slopes, usize, Derivative<F, D>) -> Derivative<F, D> = $chain;
                 chain(slopes, operand, derivative)
+            }
+
+            #[inline(always)]
+            fn curvature<F: Scalar>(_a: F, _b: F) -> Option<[[F; 2]; 2]> {
+                None $(.or(Some($curvature(_a, _b, rules::$method(_a, _b)))))?
             }
         }
     )*};
@@ -178,8 +224,8 @@ macro_rules! binary {
 binary! {
     Add add AddAssign add_assign: () = |_| (), true, |(), _, derivative| derivative;
     Sub sub SubAssign sub_assign: () = |_| (), true, |(), operand, derivative| if operand == 0 { derivative } else { -derivative };
-    Mul mul MulAssign mul_assign: [F; 2] = std::convert::identity, false, |slopes, operand, derivative| derivative * slopes[operand];
-    Div div DivAssign div_assign: [F; 2] = std::convert::identity, false, |slopes, operand, derivative| derivative * slopes[operand];
+    Mul mul MulAssign mul_assign: [F; 2] = std::convert::identity, false, |slopes, operand, derivative| derivative * slopes[operand], curvature::mul;
+    Div div DivAssign div_assign: [F; 2] = std::convert::identity, false, |slopes, operand, derivative| derivative * slopes[operand], curvature::div;
     Rem rem RemAssign rem_assign: [F; 2] = std::convert::identity, false, |slopes, operand, derivative| derivative * slopes[operand];
 }
 
@@ -218,25 +264,26 @@ where
         (a, b): (A, B),
         _: &mut Context<M>,
         (g, k): (G, K),
-    ) -> (F, Real<F, M>, Chain<Op, F, G::Source, K::Source>) {
-        let ((value, slopes), g, k) = (Op::rule(a.get(), b.get()), g.source(), k.source());
-        (value, combined::<Op, F, M>(slopes, [g.real(), k.real()]), Chain(slopes, g, k))
+    ) -> (F, Real<F, M>, Chain<Op, F, M, G::Source, K::Source>) {
+        let (g, k) = (g.source(), k.source());
+        let (value, twin, partials) = Partials::apply(a.get(), b.get(), [g.real(), k.real()]);
+        (value, twin, Chain(partials, g, k))
     }
 }
 
 /// The reverse of an operator of two floats.
 #[derive(Clone, Copy)]
-pub struct Chain<Op: Arithmetic, F: Scalar, Left, Right>(Op::Slopes<F>, Left, Right);
+pub struct Chain<Op: Arithmetic, F: Scalar, M: Mode, Left, Right>(Partials<Op, F, M>, Left, Right);
 
 impl<Op: Arithmetic, F: Scalar, M: Mode, Left: Source<F, M>, Right: Source<F, M>> Pullback<M, Linear<F, M>>
-    for Chain<Op, F, Left, Right>
+    for Chain<Op, F, M, Left, Right>
 {
     type Adjoints = (Left::Bar, Right::Bar);
 
     #[inline(always)]
     fn pull(self, cx: &mut Context<M>, bar: Linear<F, M>) -> Self::Adjoints {
-        let Self(slopes, left, right) = self;
-        (left.sink(cx, Op::chain::<F, M>(slopes, 0, bar)), right.sink(cx, Op::chain::<F, M>(slopes, 1, bar)))
+        let Self(partials, left, right) = self;
+        (left.sink(cx, partials.pull(0, bar)), right.sink(cx, partials.pull(1, bar)))
     }
 }
 
@@ -287,28 +334,29 @@ where
         _: &mut Context<M>,
         (at, k): (At<Real<F, M>>, K),
     ) -> ((), Passive, Updated<Op, F, M, K::Source>) {
-        let ((value, slopes), k) = (Op::rule(*a, b.get()), k.source());
+        let k = k.source();
+        let (value, twin, partials) = Partials::apply(*a, b.get(), [Real::load(at), k.real()]);
         *a = value;
-        combined::<Op, F, M>(slopes, [Real::load(at), k.real()]).store(at);
-        ((), Passive, Updated(Chain(slopes, at, k)))
+        twin.store(at);
+        ((), Passive, Updated(Chain(partials, at, k)))
     }
 }
 
 /// The reverse of an operator that assigns to a float.
 #[derive(Clone, Copy)]
-pub struct Updated<Op: Arithmetic, F: Scalar, M: Mode, Right>(Chain<Op, F, At<Real<F, M>>, Right>);
+pub struct Updated<Op: Arithmetic, F: Scalar, M: Mode, Right>(Chain<Op, F, M, At<Real<F, M>>, Right>);
 
 impl<Op: Arithmetic, F: Scalar, M: Mode, Right: Source<F, M>> Pullback<M, ()> for Updated<Op, F, M, Right> {
     type Adjoints = ((), Right::Bar);
 
     #[inline(always)]
     fn pull(self, cx: &mut Context<M>, (): ()) -> Self::Adjoints {
-        let Chain(slopes, at, right) = self.0;
+        let Chain(partials, at, right) = self.0;
         let bar = if Op::IS_ADDITIVE { Real::peek(at) } else { take(at) };
         if !Op::IS_ADDITIVE {
-            add_to(cx, at, Op::chain::<F, M>(slopes, 0, bar));
+            add_to(cx, at, partials.pull(0, bar));
         }
-        ((), right.sink(cx, Op::chain::<F, M>(slopes, 1, bar)))
+        ((), right.sink(cx, partials.pull(1, bar)))
     }
 }
 

@@ -14,6 +14,7 @@
 //! against it. Where the value is NaN, the partials mean nothing.
 
 mod arithmetic;
+pub mod curvature;
 mod piecewise;
 pub(crate) mod shared;
 mod transcendental;

@@ -2,7 +2,7 @@
 
 use super::sweeps::{Saved, add_to_input, confirm, light_chunks};
 use crate::context::{Context, Deferred};
-use crate::directions::Directions;
+use crate::directions::{Directions, is_second};
 use crate::dispatch::free::Annotated;
 use crate::loops::items_mut;
 use crate::mode::{Adjoint, Tangent};
@@ -41,14 +41,21 @@ impl<T: sealed::Sum> Addend for T {}
 
 /// The sweeps rely on addition being that of each float, so no other crate may define it.
 mod sealed {
-    pub trait Sum: Copy + Send + Sync {
-        const ZERO: Self;
+    use crate::mode::Mode;
+    use crate::second::{carrying, tangent};
+    use crate::twin::{TwinOf, Twinned};
 
+    pub trait Sum: Copy + Send + Sync + Twinned {
+        const ZERO: Self;
         fn add(&mut self, term: Self);
+        /// The tangents that a twin carries for second derivatives.
+        fn tangent<M: Mode>(twin: TwinOf<Self, M>) -> Self;
+        /// The twin that carries these.
+        fn carried<M: Mode>(self) -> TwinOf<Self, M>;
     }
 
     macro_rules! numbers {
-        ($zero:expr, $($number:ty),*) => {$(
+        ($zero:expr, $tangent:expr, $carried:expr, $($number:ty),*) => {$(
             impl Sum for $number {
                 const ZERO: Self = $zero;
 
@@ -56,12 +63,22 @@ mod sealed {
                 fn add(&mut self, term: Self) {
                     *self += term;
                 }
+
+                #[inline(always)]
+                fn tangent<M: Mode>(twin: TwinOf<Self, M>) -> Self {
+                    $tangent(twin)
+                }
+
+                #[inline(always)]
+                fn carried<M: Mode>(self) -> TwinOf<Self, M> {
+                    $carried(crate::twin::Twin::blank(), self)
+                }
             }
         )*};
     }
 
-    numbers!(-0.0, f32, f64);
-    numbers!(0, u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
+    numbers!(-0.0, tangent, carrying, f32, f64);
+    numbers!(0, |_| 0, |twin, _| twin, u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
 
     impl<T: Sum, const K: usize> Sum for [T; K] {
         const ZERO: Self = [T::ZERO; K];
@@ -69,6 +86,16 @@ mod sealed {
         #[inline(always)]
         fn add(&mut self, term: Self) {
             self.iter_mut().zip(term).for_each(|(sum, term)| sum.add(term));
+        }
+
+        #[inline(always)]
+        fn tangent<M: Mode>(twin: TwinOf<Self, M>) -> Self {
+            twin.map(T::tangent::<M>)
+        }
+
+        #[inline(always)]
+        fn carried<M: Mode>(self) -> TwinOf<Self, M> {
+            self.map(T::carried::<M>)
         }
     }
 }
@@ -167,6 +194,14 @@ impl scatter_add {
         terms: Span<TwinOf<T, Adjoint<D>>>,
     ) -> ((), Passive, impl FnOnce(&mut Context<Adjoint<D>>, ()) -> ((), (), ()) + Copy + use<T, D>) {
         scatter_add(target, indices, values);
+        if is_second::<D>() && !terms.start().is_passive() {
+            let tangent = |at| T::tangent::<Adjoint<D>>(Twin::load(at));
+            let add = move |index, mut term: T| {
+                term.add(tangent(sums.at(index)));
+                term.carried::<Adjoint<D>>().store(sums.at(index));
+            };
+            scatter(target.len(), indices, (T::ZERO, T::add), |k| tangent(terms.at(k)), || add);
+        }
         let saved = Saved::new(&mut cx.store, if terms.start().is_passive() { &[] } else { indices });
         let pullback = move |cx: &mut Context<Adjoint<D>>, ()| {
             let indices = saved.get();

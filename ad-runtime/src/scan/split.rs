@@ -72,7 +72,7 @@ impl<'f> Split<'f> {
 
     fn cells<G: Twin, M: Mode>(&self, store: &mut Store, cells: Span<G>) -> (Buffer<G, M>, Buffer<G, M>) {
         let [set, unset] = self.lens().map(|len| Buffer::<G, M>::new(store, len));
-        if (M::TANGENT || !G::FLAT) && !cells.start().is_passive() {
+        if (M::CARRIES || !G::FLAT) && !cells.start().is_passive() {
             let sides = [set.elements(), unset.elements()];
             self.chunks
                 .run(&|chunk| self.each(chunk, |k, side, place| G::load(cells.at(k)).store(sides[side].at(place))));

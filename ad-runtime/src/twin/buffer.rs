@@ -58,7 +58,7 @@ impl<G: Twin, M: Mode> Buffer<G, M> {
     /// A deep copy of `source`, as [`Twin::duplicate`] describes.
     pub(crate) fn copy_of(store: &mut Store, source: Span<G>, buffers: &mut usize) -> Self {
         let copy = Self::new(store, source.len());
-        if M::TANGENT || !G::FLAT {
+        if M::CARRIES || !G::FLAT {
             for k in 0..copy.len {
                 G::duplicate(store, source.at(k), buffers).store(copy.room.at(k));
             }

@@ -5,11 +5,11 @@ use std::ops::{Add, AddAssign, Mul, Neg, Sub, SubAssign};
 
 use super::{At, Total, Twin};
 use crate::context::{Context, Deferred, Witness};
-use crate::directions::{Directions, Lanes};
+use crate::directions::{Directions, Lanes, Second, is_second};
 use crate::mode::{LanesOf, Mode, Tangent};
 use crate::scalar::Scalar;
 
-/// The twin of a float: its tangent, or nothing in the forward sweep of an adjoint.
+/// The twin of a float: its tangent, or nothing in the forward sweep of a first-order adjoint.
 #[derive(Clone, Copy)]
 pub struct Real<F: Scalar, M: Mode>(pub(crate) M::Carried<F>);
 
@@ -34,13 +34,21 @@ impl<F: Scalar, M: Mode> Twin for Real<F, M> {
 
     #[inline(always)]
     fn load(at: At<Self>) -> Self {
+        if const { is_second::<M::Directions>() } {
+            // Other tasks may be adding to the other lanes.
+            let mut cell = Self::blank_cell();
+            at.read_floats(Second::TANGENT, &mut cell.lanes_mut()[Second::TANGENT..]);
+            return Self(M::carry(|| cell));
+        }
         Self(M::carry(|| at.read(|cell| *cell).unwrap_or_else(Self::blank_cell)))
     }
 
     #[inline(always)]
     fn store(self, at: At<Self>) {
-        // An adjoint form leaves the cell alone: it may hold a seed.
-        if M::TANGENT {
+        // An adjoint form leaves the adjoints alone: they may be seeds.
+        if const { is_second::<M::Directions>() } {
+            at.write_floats(Second::TANGENT, &M::carried(self.0).lanes()[Second::TANGENT..]);
+        } else if M::TANGENT {
             at.update(|cell| *cell = M::carried(self.0));
         }
     }
@@ -48,31 +56,52 @@ impl<F: Scalar, M: Mode> Twin for Real<F, M> {
     #[inline(always)]
     fn add(deferred: &mut Deferred, at: At<Self>, bar: Self::Bar) {
         if at.is_exclusive() {
-            at.update(|cell| *cell = (Real(*cell) + bar).0);
+            if const { is_second::<M::Directions>() } {
+                at.write_floats(0, (Self::peek(at) + bar).floats());
+            } else {
+                at.update(|cell| *cell = (Real(*cell) + bar).0);
+            }
         } else if !at.is_passive() {
             // A copy, so that only this branch needs the adjoint in memory.
-            let lanes = bar.0;
-            deferred.add(at.cell().cast(), at.owner(), lanes.lanes());
+            let copy = bar;
+            deferred.add(at.cell().cast(), at.owner(), copy.floats());
         }
     }
 
     #[inline(always)]
     fn peek(at: At<Self>) -> Self::Bar {
+        if const { is_second::<M::Directions>() } {
+            let mut bar = Self::Bar::zero();
+            at.read_floats(0, &mut bar.0.lanes_mut()[..Second::TANGENT]);
+            return bar;
+        }
         at.read(|cell| Real(*cell)).unwrap_or_else(Total::zero)
     }
 
     #[inline(always)]
     fn clear(at: At<Self>) {
-        at.update(|cell| *cell = Self::blank_cell());
+        if const { is_second::<M::Directions>() } {
+            at.write_floats(0, &[F::ZERO; Second::TANGENT]);
+        } else {
+            at.update(|cell| *cell = Self::blank_cell());
+        }
     }
 }
 
 impl<F: Scalar, D: Directions> Derivative<F, D> {
+    /// How many of the lanes are its own.
+    const LANES: usize = if is_second::<D>() { Second::TANGENT } else { D::COUNT };
+
+    #[inline(always)]
+    fn floats(&self) -> &[F] {
+        &self.0.lanes()[..Self::LANES]
+    }
+
     #[inline(always)]
     fn map(mut self, change: impl Fn(usize, F) -> F) -> Self {
         let lanes = self.0.lanes_mut();
         #[expect(clippy::needless_range_loop, reason = "an iterator is several times slower unoptimised")]
-        for lane in 0..D::COUNT {
+        for lane in 0..Self::LANES {
             lanes[lane] = change(lane, lanes[lane]);
         }
         self
@@ -90,11 +119,11 @@ impl<F: Scalar, D: Directions> Derivative<F, D> {
     /// is never taken costs less than a choice that each product must wait for.
     #[inline(always)]
     pub fn chain(self, partial: F) -> Self {
-        if D::COUNT > 1 {
+        if !D::IS_SCALAR && D::COUNT > 1 {
             return self * partial;
         }
         let product = times(self, partial);
-        if product.0.lanes()[0].is_nan() {
+        if product.0.lanes()[0].is_nan() | product.0.lanes()[Self::LANES - 1].is_nan() {
             cold_path();
             return self * partial;
         }

@@ -46,7 +46,7 @@ pub trait Twinned: Differentiable + Sized {
     /// floats for cells. In a tangent form, its other cells hold copies.
     fn over_shadow<M: Mode>(&self, store: &mut Store, shadow: &ShadowIn<Self, M>) -> TwinOf<Self, M> {
         let (twin, slot) = (self.adopt::<M>(store, true), super::Slot::default());
-        if !M::TANGENT {
+        if !M::CARRIES {
             return twin;
         }
         twin.store(slot.at());
@@ -100,7 +100,7 @@ pub trait Pointee: Differentiable {
     fn cells<M: Mode>(address: &AddressOf<Self, M>) -> Span<TwinOf<Self::Element, M>>;
     /// [`Twinned::over_shadow`] for a reference to it.
     fn address_over<M: Mode>(&self, store: &mut Store, shadow: &ShadowIn<Self, M>) -> AddressOf<Self, M> {
-        let (cells, mut copy) = (lasting_cells::<_, M>(store, self.values()), M::TANGENT.then(|| shadow.clone()));
+        let (cells, mut copy) = (lasting_cells::<_, M>(store, self.values()), M::CARRIES.then(|| shadow.clone()));
         if let Some(copy) = &mut copy {
             crate::boundary::fill::<_, M>(self.values(), cells, Self::shadows_mut(Self::lend(copy)));
         }

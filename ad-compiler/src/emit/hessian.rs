@@ -1,0 +1,75 @@
+//! `f::hessian_vector`, which runs the adjoint in the directions of a second derivative.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+
+use super::forms::{Argument, Width};
+use super::{Emitter, Member, imports};
+use crate::quoting::own_code;
+use crate::signature::Passing;
+
+impl Emitter<'_> {
+    pub(super) fn hessian_vector(&self, arguments: &[Argument]) -> Option<Member> {
+        let (gradient, is_float) = self.gradient_shape(arguments).filter(|_| self.options.hessian)?;
+        let (values, receive) = self.declare_arguments(arguments);
+        let parameters = arguments.iter().zip(&values).map(|(argument, value)| {
+            let (direction, ty) = (&argument.shadows[0], argument.shadow_type(Width::One, false));
+            if argument.parameter.differentiated { quote!(#value, #direction: #ty) } else { quote!(#value) }
+        });
+        let (name, result, [declared, _, predicates]) =
+            (self.public("hessian_vector"), &self.result_type, Self::generic_lists(&self.generics));
+        let (imports, body) = (imports(), self.run_second_order(arguments));
+        Some(Member::new(
+            own_code!(
+                /// The value, its gradient, and the product of its Hessian with the given direction.
+                #[inline]
+                #[track_caller]
+            ),
+            own_code!(fn #name<#declared>(#(#parameters),*) -> (#result, #gradient, #gradient) where #predicates #is_float),
+            quote!(#imports #receive #body),
+        ))
+    }
+
+    fn run_second_order(&self, arguments: &[Argument]) -> TokenStream {
+        let (mut bind, mut finish, mut gradients, mut products) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for (position, argument) in
+            arguments.iter().enumerate().filter(|(_, argument)| argument.parameter.differentiated)
+        {
+            let (Argument { text, shadows: [direction, gradient], twin, .. }, value) = (argument, argument.borrowed());
+            let product = format_ident!("__product{position}", span = crate::ir::generated(Span::call_site()));
+            let (lend, position) =
+                (matches!(argument.parameter.passing, Passing::Value).then(|| quote!(&)), syn::Index::from(position));
+            bind.push(own_code!(
+                let (mut #gradient, mut #product) = (__ad::zero_shadow(#value), __ad::zero_shadow(#value));
+                let #twin = __ad::second::Input::new(__cx, #text, #value, #lend #direction, [&mut #gradient, &mut #product]);
+            ));
+            finish.extend(lend.map(|_| own_code!(__ad::add_to(__cx, #twin.address, __adjoints.#position);)));
+            finish.push(own_code!(#twin.finish();));
+            gradients.push(gradient);
+            products.push(product);
+        }
+        let (result, address) = (
+            crate::generics::without_borrows(&self.carried_result()),
+            |Argument { twin, .. }: &Argument| own_code!(#twin.address),
+        );
+        let seed = own_code!(__ad::second::seed::<#result>());
+        let sweeps = if self.bodies.is_some_and(|bodies| bodies.second_joint.is_some()) {
+            let call = self.sweep_call("hessian", arguments, address, Some(seed));
+            own_code!(let (__value, __adjoints) = #call;)
+        } else {
+            let call = self.sweep_call("forward", arguments, address, None);
+            own_code!(
+                let (__value, _, __pullback) = #call;
+                let __adjoints = __pullback(__cx, #seed);
+            )
+        };
+        own_code!(
+            type __D = __ad::Second;
+            let __cx = &mut __ad::Context::<__ad::Adjoint<__D>>::default();
+            #(#bind)*
+            #sweeps
+            #(#finish)*
+            (__value, (#(#gradients),*), (#(#products),*))
+        )
+    }
+}
