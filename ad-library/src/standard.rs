@@ -9,7 +9,7 @@ pub mod methods {
 
 macro_rules! float_methods {
     ($($name:ident($($other:ident: $Other:ty),*))*) => {
-        #[differentiate(extends = FloatMethods)]
+        #[differentiate(hessian, extends = FloatMethods)]
         impl<T: GenericFloat> T {$(
             fn $name(self, $($other: $Other),*) -> T {
                 self.$name($($other),*)

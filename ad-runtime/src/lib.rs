@@ -18,6 +18,7 @@ pub mod rules;
 pub mod scalar;
 pub mod scan;
 pub mod schedule;
+pub mod second;
 pub mod shadow;
 pub mod simd;
 pub mod support;

@@ -112,6 +112,7 @@ impl Emitter<'_> {
             forms.extend(self.mode(&arguments, Some(&seed), &self.run_adjoint(&arguments, &seed, is_joint)));
             forms.extend(self.gradient(&arguments));
         }
+        forms.extend(self.hessian_vector(&arguments));
         forms.extend(self.check(&arguments, &seed));
         forms.extend(self.problem(&arguments, &seed));
         forms

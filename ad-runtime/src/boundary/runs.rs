@@ -15,10 +15,10 @@ use crate::twin::{Owner, Real, Span, Twin};
 /// Consecutive floats in cells, and the floats of a shadow that they stand for.
 #[derive(Clone, Copy)]
 pub struct Run {
-    cells: *mut u8,
+    pub(crate) cells: *mut u8,
     owner: Owner,
-    shadow: *mut u8,
-    len: usize,
+    pub(crate) shadow: *mut u8,
+    pub(crate) len: usize,
     kind: Kind,
 }
 
@@ -68,6 +68,10 @@ impl Run {
     pub(crate) fn object() -> Self {
         let nowhere = std::ptr::null_mut();
         Self { cells: nowhere, owner: Owner::NOBODY, shadow: nowhere, len: 0, kind: Kind::Object }
+    }
+
+    pub(crate) fn is_f32(&self) -> bool {
+        self.kind == Kind::F32
     }
 
     pub(crate) fn is_object(&self) -> bool {
