@@ -156,6 +156,7 @@ fn draw_times(canvas: &Canvas, times: &[(f64, [f64; 3])]) -> Drawn {
         .build_cartesian_2d((3.0..1.3 * times[times.len() - 1].0).log_scale(), (0.5 * least..2.0 * most).log_scale())?;
     let plain = |tick: &f64| format!("{}", *tick as f32);
     common::axes(&mut chart.configure_mesh(), "Greeks", "milliseconds")
+        .x_labels(4)
         .x_label_formatter(&plain)
         .y_label_formatter(&plain)
         .draw()?;

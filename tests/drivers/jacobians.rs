@@ -19,9 +19,9 @@ fn harmonics(x: &[f64], count: usize) -> Vec<f64> {
 
 #[test]
 fn every_shape_matches_the_closed_form_in_both_modes() {
-    for (rows, columns) in [(0, 3), (3, 0), (1, 1), (1, 9), (9, 1), (2, 3), (4, 8), (5, 17), (33, 6)] {
+    for (rows, columns) in [(0, 3), (3, 0), (1, 1), (1, 9), (9, 1), (2, 3), (4, 8), (11, 12), (5, 17), (33, 6)] {
         let x = samples(columns, 0.3);
-        for mode in [Mode::Tangent, Mode::Adjoint] {
+        for mode in [Mode::Forward, Mode::Reverse] {
             let jacobian = harmonics::problem(&x, rows).mode(mode).jacobian();
             assert_eq!(jacobian.shape(), (rows, columns));
             for (i, j) in (0..rows).flat_map(|i| (0..columns).map(move |j| (i, j))) {
@@ -38,7 +38,7 @@ fn the_bits_do_not_depend_on_the_threads() {
     let columns = Vec::from_iter((0..300).map(|j| format!("x[{j}]")));
     let both = || {
         let by_rows = harmonics::problem(&x, 9).jacobian();
-        let by_columns = harmonics::problem(&x[..300], 5).wrt(&columns).mode(Mode::Tangent).jacobian();
+        let by_columns = harmonics::problem(&x[..300], 5).wrt(&columns).mode(Mode::Forward).jacobian();
         [by_rows, by_columns].map(|jacobian| bits(jacobian.as_slice()))
     };
     let alone = on_threads(1, both);
@@ -53,7 +53,7 @@ fn counted(x: &[f64], outputs: usize, runs: &AtomicUsize) -> Vec<f64> {
 
 #[test]
 fn the_mode_follows_the_shape() {
-    for (inputs, outputs) in [(400, 3), (3, 400)] {
+    for (inputs, outputs) in [(400, 8), (8, 400)] {
         let runs = AtomicUsize::new(0);
         assert_eq!(counted::problem(&samples(inputs, 0.0), outputs, &runs).jacobian().shape(), (outputs, inputs));
         // One run finds the shape, and one block gives the matrix.
@@ -83,7 +83,7 @@ const SPRING: Spring = Spring { stiffness: 3.0, rest: [1.0, 0.5], scale: 2.0 };
 
 #[test]
 fn rows_and_columns_are_in_the_order_of_their_names() {
-    for mode in [Mode::Tangent, Mode::Adjoint] {
+    for mode in [Mode::Forward, Mode::Reverse] {
         let problem = SPRING.pull_problem(&[7.0, 8.0], &[2.0, 4.0]).mode(mode);
         assert_eq!(problem.input_names(), ["self.stiffness", "self.rest[0]", "self.rest[1]", "at[0]", "at[1]"]);
         assert_eq!(problem.output_names(), ["force[0]", "force[1]", "result"]);

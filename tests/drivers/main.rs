@@ -1,11 +1,11 @@
 //! What is built on the forms: Jacobians, Hessians, pullbacks, sensitivity reports and optimisation.
 
 #[path = "../common/outcomes.rs"]
-#[expect(dead_code, reason = "these tests make no gradient checks")]
 mod outcomes;
 #[path = "../common/threads.rs"]
 mod threads;
 
+mod hessians;
 mod jacobians;
 mod optimisers;
 mod sensitivity;

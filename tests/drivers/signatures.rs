@@ -4,7 +4,7 @@ use num_traits::Float;
 use rayon_ad::problem::Mode;
 use rayon_ad::{Differentiable, differentiate};
 
-use crate::outcomes::panic_message;
+use crate::outcomes::{assert_decided, panic_message};
 
 #[differentiate(adjoint)]
 fn rotate(state: &mut [f64]) {
@@ -22,7 +22,7 @@ fn one_mode_is_enough() {
     let problem = products::problem(vec![2.0_f32, 3.0], 5.0);
     assert_eq!(problem.jacobian().into_vec(), [5.0, 0.0, 2.0, 0.0, 6.0, 0.0]);
     assert_eq!(problem.output_names(), ["result.0", "result.1"]);
-    let message = panic_message(|| problem.mode(Mode::Adjoint));
+    let message = panic_message(|| problem.mode(Mode::Reverse));
     assert_eq!(message, "the function has no adjoint: add `adjoint` to its `#[differentiate(..)]`");
 }
 
@@ -69,6 +69,19 @@ fn borrowed(line: &Line, rows: &[&[f64]]) -> f64 {
     line.weights[0] * rows[1][0]
 }
 
+type Row = [f64];
+
+#[differentiate]
+fn named<'a>(line: &Line<'a>, row: &'a Row) -> f64 {
+    line.weights[0] * row[0]
+}
+
+#[test]
+fn a_named_lifetime_and_an_alias_of_a_slice_can_be_checked() {
+    assert_decided(named::check(&Line { weights: &[2.0] }, &[3.0]));
+    assert_eq!(named::problem(&Line { weights: &[2.0] }, &[3.0]).jacobian().into_vec(), [3.0, 2.0]);
+}
+
 #[differentiate]
 #[expect(clippy::too_many_arguments, reason = "there are more than a tuple's shadow can hold")]
 fn ten(a: f64, b: f64, c: f64, d: f64, e: f64, f: f64, g: f64, h: f64, i: f64, j: f64) -> f64 {
@@ -76,7 +89,7 @@ fn ten(a: f64, b: f64, c: f64, d: f64, e: f64, f: f64, g: f64, h: f64, i: f64, j
 }
 
 #[differentiate]
-trait Shape {
+trait Shape: Sync {
     fn area(&self, scale: f64) -> f64;
 }
 
@@ -88,6 +101,18 @@ impl Shape for Square {
     fn area(&self, scale: f64) -> f64 {
         scale * self.0 * self.0
     }
+}
+
+#[differentiate(passive(shape))]
+fn areas(shape: &dyn Shape, scales: &[f64]) -> Vec<f64> {
+    scales.iter().map(|&scale| shape.area(scale)).collect()
+}
+
+#[test]
+fn a_passive_object_gets_no_more_directions_than_it_has() {
+    let problem = areas::problem(&Square(3.0), &[1.0; 8]);
+    let jacobian = problem.jacobian();
+    assert!((0..8).all(|i| jacobian[(i, i)] == 9.0) && jacobian == problem.scalar().jacobian());
 }
 
 #[test]

@@ -23,7 +23,7 @@ fn bratu(residual: &mut [f64], u: &[f64], leak: f64) {
 #[test]
 fn a_tridiagonal_takes_three_directions_on_any_threads() {
     let (u, pattern) = (samples(10_000, 0.2), Pattern::tridiagonal(10_000));
-    for mode in [Mode::Tangent, Mode::Adjoint] {
+    for mode in [Mode::Forward, Mode::Reverse] {
         let run = || bratu::problem(&u, &u, 0.0).mode(mode).sparse_jacobian(&pattern).unwrap();
         let jacobian = on_threads(1, run);
         assert_eq!((jacobian.directions(), jacobian.values().len(), jacobian[(0, 2)]), (3, 29_998, 0.0));
@@ -36,7 +36,7 @@ fn a_tridiagonal_takes_three_directions_on_any_threads() {
 
 #[test]
 fn a_missing_corner_is_found_whatever_its_colour() {
-    for (n, mode) in (30..33).flat_map(|n| [(n, Mode::Tangent), (n, Mode::Adjoint)]) {
+    for (n, mode) in (30..33).flat_map(|n| [(n, Mode::Forward), (n, Mode::Reverse)]) {
         for leak in [1.0, 1e-8] {
             let u = samples(n, 0.2);
             let missing =
@@ -70,7 +70,7 @@ fn random_patterns_give_the_dense_matrix_and_miss_no_entry() {
         let (rows, columns) = (1 + below(25), 1 + below(25));
         let entries = Vec::from_iter((0..1 + below(60)).map(|_| (below(rows), below(columns))));
         let x = Vec::from_iter(samples(columns, 0.4).iter().map(|x| 2.0 + *x as f32));
-        let problem = scattered::problem(&x, rows, &entries).mode([Mode::Tangent, Mode::Adjoint][round % 2]);
+        let problem = scattered::problem(&x, rows, &entries).mode([Mode::Forward, Mode::Reverse][round % 2]);
         let jacobian = problem.sparse_jacobian(&Pattern::new(rows, columns, entries.iter().copied())).unwrap();
         assert_relative_eq!(jacobian.to_dense().as_slice(), problem.jacobian().as_slice(), max_relative = 1e-6);
 

@@ -1,5 +1,6 @@
 //! The public forms. They check the shapes of the caller's shadows and bind them to twins.
 
+mod copies;
 mod problem;
 
 use proc_macro2::{Ident, Span, TokenStream};
@@ -15,6 +16,8 @@ use crate::ir::code;
 use crate::quoting::own_code;
 use crate::signature::{Parameter, Passing};
 use crate::ty::{Ty, ungrouped};
+
+pub(super) use copies::Copies;
 
 /// A parameter of a public form.
 pub(super) struct Argument<'e> {
@@ -113,8 +116,10 @@ impl Emitter<'_> {
             forms.extend(self.gradient(&arguments));
         }
         forms.extend(self.hessian_vector(&arguments));
-        forms.extend(self.check(&arguments, &seed));
-        forms.extend(self.problem(&arguments, &seed));
+        if let Some(copies) = self.copies(&arguments) {
+            forms.push(self.closures(&arguments, &copies, &seed));
+            forms.extend([self.problem(&arguments, &copies), self.check(&arguments, &copies)]);
+        }
         forms
     }
 
@@ -294,18 +299,14 @@ impl Emitter<'_> {
 
     /// The type of the gradient, if there is one, and any bound that it needs on the result.
     pub(super) fn gradient_shape(&self, arguments: &[Argument]) -> Option<(TokenStream, Option<TokenStream>)> {
-        let inputs: Vec<_> = arguments.iter().filter(|argument| argument.parameter.differentiated).collect();
-        if !matches!(self.signature.result_ty(), Ty::Float | Ty::Unknown)
-            || inputs.is_empty()
-            || inputs.iter().any(|input| input.parameter.is_output())
-        {
+        if !self.signature.has_gradient() {
             return None;
         }
         // An alias may not be a float. The lifetime puts the bound off until the function is called.
         let (runtime, seed_type) = (runtime(Span::call_site()), Width::One.shadow(&self.carried_result()));
         let is_float = (self.signature.result_ty() == Ty::Unknown)
             .then(|| own_code!(for<'__call> #seed_type: #runtime::Primitive));
-        let types = inputs.iter().map(|input| input.owned_shadow());
+        let types = arguments.iter().filter(|argument| argument.parameter.differentiated).map(Argument::owned_shadow);
         Some((quote!((#(#types),*)), is_float))
     }
 

@@ -72,6 +72,23 @@ impl<T: Rebuild> Parameters for Parameter<T> {
     }
 }
 
+impl<P: Parameters> Parameters for &P {
+    type Values = P::Values;
+
+    fn values(&self, floats: &mut Floats) -> P::Values {
+        P::values(self, floats)
+    }
+
+    fn for_each<D: Directions>(
+        &self,
+        values: &P::Values,
+        shadows: &mut ShadowsOf<P, D>,
+        each: &mut impl EachParameter,
+    ) {
+        P::for_each::<D>(self, values, shadows, each);
+    }
+}
+
 impl Parameters for () {
     type Values = ();
 

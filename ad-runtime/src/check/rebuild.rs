@@ -200,7 +200,7 @@ impl<T: Clone> Cloned<T> for &&Part<'_, T> {
 pub trait Uncopyable<T>: Sized {
     fn cloned(self) -> T {
         panic!(
-            "a derivative check copies its arguments, but a field of type `{}` is not `Clone`",
+            "the function runs on copies of its arguments, but a field of type `{}` is not `Clone`",
             std::any::type_name::<T>()
         )
     }

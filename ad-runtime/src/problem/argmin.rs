@@ -63,13 +63,13 @@ impl<F: Forms<Result: Send + Sync> + Sync> Problem<F> {
 
     /// The scalar adjoint, so that a program which only minimises compiles no other form.
     fn adjoints<'s>(&'s self, floats: &'s [f64], survey: &'s Survey<F::Result>) -> Sweeps<'s> {
-        survey.sweeps(Mode::Adjoint, 1, |block| {
+        survey.sweeps(Mode::Reverse, 1, |block| {
             flat::adjoint::<F, One>(&self.forms, floats, &survey.result, block, F::adjoint)
         })
     }
 
     fn tangents<'s>(&'s self, floats: &'s [f64], survey: &'s Survey<F::Result>) -> Sweeps<'s> {
-        survey.sweeps(Mode::Tangent, 1, |block| flat::tangent::<F, One>(&self.forms, floats, block, F::tangent))
+        survey.sweeps(Mode::Forward, 1, |block| flat::tangent::<F, One>(&self.forms, floats, block, F::tangent))
     }
 
     fn evaluate(&self, point: &[f64]) -> Result<Evaluation, Error> {
@@ -78,13 +78,13 @@ impl<F: Forms<Result: Send + Sync> + Sync> Problem<F> {
             if count != 1 {
                 return Err(format!("a cost is one float, but the function has {count} outputs here"));
             }
-            let (values, gradient) = match self.choose(survey, || Mode::Adjoint) {
-                Mode::Adjoint => {
+            let (values, gradient) = match self.choose(survey, || Mode::Reverse) {
+                Mode::Reverse => {
                     let reading = self.adjoints(floats, survey).single(&[0]);
                     (reading.values, reading.derivatives)
                 }
-                Mode::Tangent => {
-                    let (values, jacobian) = self.tangents(floats, survey).dense(Mode::Tangent);
+                Mode::Forward => {
+                    let (values, jacobian) = self.tangents(floats, survey).dense(Mode::Forward);
                     (values, jacobian.into_vec())
                 }
             };
@@ -105,9 +105,9 @@ impl<F: Forms<Result: Send + Sync> + Sync> Problem<F> {
     /// They come from a form with no seed, whose bits do not depend on the threads as the function's do.
     fn outputs_at(&self, point: &[f64]) -> Result<Vec<f64>, Error> {
         self.at(point, |floats, survey| {
-            let sweeps = match self.choose(survey, || Mode::Tangent) {
-                Mode::Tangent => self.tangents(floats, survey),
-                Mode::Adjoint => self.adjoints(floats, survey),
+            let sweeps = match self.choose(survey, || Mode::Forward) {
+                Mode::Forward => self.tangents(floats, survey),
+                Mode::Reverse => self.adjoints(floats, survey),
             };
             Ok(survey.outputs.gather(sweeps.single(&vec![UNSEEDED; sweeps.seeded.len()]).values, 1))
         })

@@ -101,8 +101,8 @@ impl<R> Survey<R> {
     ) -> Sweeps<'s> {
         let (inputs, outputs) = (self.inputs.clone(), self.outputs.clone());
         match mode {
-            Mode::Tangent => Sweeps::new(inputs, outputs, width, run),
-            Mode::Adjoint => Sweeps::new(outputs, inputs, width, run),
+            Mode::Forward => Sweeps::new(inputs, outputs, width, run),
+            Mode::Reverse => Sweeps::new(outputs, inputs, width, run),
         }
     }
 }
@@ -141,7 +141,8 @@ pub(super) fn adjoint<F: Forms, D: Directions>(
 /// The Hessian times one direction.
 pub(super) fn product<F: Forms>(forms: &F, floats: &[f64], block: &Block) -> Reading {
     let (mut arguments, mut shadows) = seeded::<F, One>(forms, floats, &mut Seeder { block, next: 0 });
-    let (mut product, mut reader) = (forms.hessian_vector((&mut arguments, &mut shadows)), Reader::derivatives(block));
+    let ((_, _, mut product), mut reader) =
+        (forms.hessian_vector((&mut arguments, &mut shadows)), Reader::derivatives(block));
     arguments.visit::<One>(&mut product, &mut reader);
     Reading { derivatives: reader.floats, values: Vec::new() }
 }

@@ -4,13 +4,9 @@
 
 use std::marker::PhantomData;
 
-use super::sweeps::WIDTH;
 use crate::check::Parameters;
-use crate::directions::{Many, One};
+use crate::directions::{Directions, One};
 use crate::shadow::{Differentiable, ShadowIn};
-
-/// The directions of the vector forms that a [`Problem`](super::Problem) runs.
-pub type Wide = Many<WIDTH>;
 
 /// The [`Forms::Order`] of a function with `hessian` in its attribute.
 #[derive(Debug)]
@@ -39,6 +35,8 @@ pub trait Forms {
     type Result: Differentiable;
     /// [`WithoutHessian`] or [`WithHessian`].
     type Order;
+    /// The directions that the vector forms are run with.
+    type Wide: Directions;
 
     #[doc(hidden)]
     type Parameters: Parameters<Values = Self::Arguments>;
@@ -54,13 +52,17 @@ pub trait Forms {
     #[doc(hidden)]
     fn tangent(&self, call: Call<Self::Arguments, One>) -> Dual<Self::Result, One>;
     #[doc(hidden)]
-    fn tangent_vector(&self, call: Call<Self::Arguments, Wide>) -> Dual<Self::Result, Wide>;
+    fn tangent_vector(&self, call: Call<Self::Arguments, Self::Wide>) -> Dual<Self::Result, Self::Wide>;
     #[doc(hidden)]
     fn adjoint(&self, call: Call<Self::Arguments, One>, seed: ShadowIn<Self::Result, One>) -> Self::Result;
     #[doc(hidden)]
-    fn adjoint_vector(&self, call: Call<Self::Arguments, Wide>, seed: ShadowIn<Self::Result, Wide>) -> Self::Result;
+    fn adjoint_vector(
+        &self,
+        call: Call<Self::Arguments, Self::Wide>,
+        seed: ShadowIn<Self::Result, Self::Wide>,
+    ) -> Self::Result;
     #[doc(hidden)]
-    fn hessian_vector(&self, call: Call<Self::Arguments, One>) -> ShadowIn<Self::Arguments, One>;
+    fn hessian_vector(&self, call: Call<Self::Arguments, One>) -> Product<Self::Result, Self::Arguments>;
 }
 
 /// Arguments and their shadows.
@@ -69,12 +71,15 @@ pub type Call<'c, A, D> = (&'c mut A, &'c mut ShadowIn<A, D>);
 /// A result and its tangent.
 pub type Dual<R, D> = (R, ShadowIn<R, D>);
 
+/// A result, its gradient, and its Hessian's product with a direction.
+pub type Product<R, A> = (R, ShadowIn<A, One>, ShadowIn<A, One>);
+
 /// The differentiated parameters, the other arguments, and a closure for each method of [`Forms`].
-pub struct Closures<P, Constants, R, Order, Each, const TANGENT: bool, const ADJOINT: bool> {
+pub struct Closures<P, Constants, R, Order, Wide, Each, const TANGENT: bool, const ADJOINT: bool> {
     parameters: P,
     constants: Constants,
     each: Each,
-    types: PhantomData<fn() -> (R, Order)>,
+    types: PhantomData<fn() -> (R, Order, Wide)>,
 }
 
 /// Stands for a form that the function lacks.
@@ -85,15 +90,15 @@ pub fn absent<A, Constants, Shadows, Seed, R>(_: &mut A, _: &Constants, _: &mut 
 /// An impl for the [`Closures`] that have the right signatures. Only bounds like these let rustc infer them.
 macro_rules! with_closures {
     ($($implemented:ident for)? { $($items:tt)* }) => {
-        impl<P: Parameters, C, R: Differentiable, Order, F, T, TW, A, AW, H, const TANGENT: bool, const ADJOINT: bool>
-            $($implemented for)? Closures<P, C, R, Order, (F, T, TW, A, AW, H), TANGENT, ADJOINT>
+        impl<P: Parameters, C, R: Differentiable, Order, Wide: Directions, F, T, TW, A, AW, H, const TANGENT: bool, const ADJOINT: bool>
+            $($implemented for)? Closures<P, C, R, Order, Wide, (F, T, TW, A, AW, H), TANGENT, ADJOINT>
         where
             F: Fn(&mut P::Values, &C) -> R,
             T: Fn(&mut P::Values, &C, &mut ShadowIn<P::Values, One>, ()) -> Dual<R, One>,
             TW: Fn(&mut P::Values, &C, &mut ShadowIn<P::Values, Wide>, ()) -> Dual<R, Wide>,
             A: Fn(&mut P::Values, &C, &mut ShadowIn<P::Values, One>, ShadowIn<R, One>) -> R,
             AW: Fn(&mut P::Values, &C, &mut ShadowIn<P::Values, Wide>, ShadowIn<R, Wide>) -> R,
-            H: Fn(&mut P::Values, &C, &mut ShadowIn<P::Values, One>, ()) -> ShadowIn<P::Values, One>,
+            H: Fn(&mut P::Values, &C, &mut ShadowIn<P::Values, One>, ()) -> Product<R, P::Values>,
         {
             $($items)*
         }
@@ -111,6 +116,7 @@ with_closures!(Forms for {
     type Arguments = P::Values;
     type Result = R;
     type Order = Order;
+    type Wide = Wide;
     type Parameters = P;
     const TANGENT: bool = TANGENT;
     const ADJOINT: bool = ADJOINT;
@@ -139,7 +145,7 @@ with_closures!(Forms for {
         self.each.4(arguments, &self.constants, shadows, seed)
     }
 
-    fn hessian_vector(&self, (arguments, shadows): Call<P::Values, One>) -> ShadowIn<P::Values, One> {
+    fn hessian_vector(&self, (arguments, shadows): Call<P::Values, One>) -> Product<R, P::Values> {
         self.each.5(arguments, &self.constants, shadows, ())
     }
 });

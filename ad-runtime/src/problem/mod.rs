@@ -5,6 +5,7 @@
 #[cfg(feature = "argmin")]
 mod argmin;
 mod arguments;
+mod checking;
 mod colouring;
 mod flat;
 mod forms;
@@ -17,16 +18,18 @@ mod sweeps;
 
 use std::fmt;
 
-use crate::directions::{Many, One};
+use crate::directions::{Directions, One};
 use flat::Survey;
 use names::{Places, Side};
-use sweeps::{Sweeps, WIDTH};
+use sweeps::Sweeps;
 
 pub use arguments::Arguments;
 #[doc(hidden)]
 pub use arguments::{Boxable, argument, moved};
 #[doc(hidden)]
-pub use forms::{Closures, Wide, absent};
+pub use checking::check;
+#[doc(hidden)]
+pub use forms::{Closures, absent};
 pub use forms::{Forms, HasHessian, WithHessian, WithoutHessian};
 pub use matrix::{Matrix, SparseMatrix};
 pub use pattern::Pattern;
@@ -46,6 +49,7 @@ pub struct Problem<F: Forms> {
     wrt: Option<Vec<String>>,
     of: Option<Vec<String>>,
     mode: Option<Mode>,
+    is_scalar: bool,
     #[cfg(feature = "argmin")]
     memory: argmin::Memory<F>,
 }
@@ -53,10 +57,10 @@ pub struct Problem<F: Forms> {
 /// How a Jacobian is computed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
-    /// Column by column, with no tape.
-    Tangent,
-    /// Row by row.
-    Adjoint,
+    /// By tangents: column by column, with no tape.
+    Forward,
+    /// By adjoints: row by row.
+    Reverse,
 }
 
 /// How much more an adjoint costs than a tangent, about.
@@ -70,6 +74,7 @@ impl<F: Forms> Problem<F> {
             wrt: None,
             of: None,
             mode: None,
+            is_scalar: false,
             #[cfg(feature = "argmin")]
             memory: Default::default(),
         }
@@ -83,7 +88,7 @@ impl<F: Forms> Problem<F> {
     #[track_caller]
     pub fn wrt(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         let wrt = Some(names.into_iter().map(Into::into).collect());
-        let problem = Self { wrt, of: self.of, mode: self.mode, ..Self::new(self.forms) };
+        let problem = Self { wrt, ..self.afresh() };
         sure(problem.inputs());
         problem
     }
@@ -93,7 +98,7 @@ impl<F: Forms> Problem<F> {
     /// A wrong name panics later, once the function has run.
     pub fn of(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         let of = Some(names.into_iter().map(Into::into).collect());
-        Self { wrt: self.wrt, of, mode: self.mode, ..Self::new(self.forms) }
+        Self { of, ..self.afresh() }
     }
 
     /// Sets the mode for first derivatives, which is otherwise the one that takes less time.
@@ -103,9 +108,19 @@ impl<F: Forms> Problem<F> {
     /// If the function's attribute leaves that mode out.
     #[track_caller]
     pub fn mode(self, mode: Mode) -> Self {
-        let (is_there, name) = if mode == Mode::Tangent { (F::TANGENT, "tangent") } else { (F::ADJOINT, "adjoint") };
+        let (is_there, name) = if mode == Mode::Forward { (F::TANGENT, "tangent") } else { (F::ADJOINT, "adjoint") };
         assert!(is_there, "the function has no {name}: add `{name}` to its `#[differentiate(..)]`");
-        Self { wrt: self.wrt, of: self.of, mode: Some(mode), ..Self::new(self.forms) }
+        Self { mode: Some(mode), ..self.afresh() }
+    }
+
+    /// Runs one direction at a time on each thread, and not eight. That is slower, and takes less memory.
+    pub fn scalar(self) -> Self {
+        Self { is_scalar: true, ..self }
+    }
+
+    /// The same, without what it remembers of its evaluations.
+    fn afresh(self) -> Self {
+        Self { wrt: self.wrt, of: self.of, mode: self.mode, is_scalar: self.is_scalar, ..Self::new(self.forms) }
     }
 
     /// The values of the inputs.
@@ -160,8 +175,8 @@ impl<F: Forms> Problem<F> {
     fn choose(&self, survey: &Survey<F::Result>, faster: impl FnOnce() -> Mode) -> Mode {
         match self.mode {
             Some(mode) => mode,
-            None if !F::ADJOINT || F::TANGENT && survey.reshapes => Mode::Tangent,
-            None if !F::TANGENT => Mode::Adjoint,
+            None if !F::ADJOINT || F::TANGENT && survey.reshapes => Mode::Forward,
+            None if !F::TANGENT => Mode::Reverse,
             None => faster(),
         }
     }
@@ -245,16 +260,17 @@ impl<F: Forms<Result: Send + Sync> + Sync> Problem<F> {
 
     fn sweeps<'s>(&'s self, floats: &'s [f64], survey: &'s Survey<F::Result>, mode: Mode) -> Sweeps<'s> {
         let (forms, result) = (&self.forms, &survey.result);
-        survey.sweeps(mode, WIDTH, move |block| match (mode, block.lanes) {
-            (Mode::Tangent, 1) => flat::tangent::<F, One>(forms, floats, block, F::tangent),
-            (Mode::Tangent, _) => flat::tangent::<F, Many<WIDTH>>(forms, floats, block, F::tangent_vector),
-            (Mode::Adjoint, 1) => flat::adjoint::<F, One>(forms, floats, result, block, F::adjoint),
-            (Mode::Adjoint, _) => flat::adjoint::<F, Many<WIDTH>>(forms, floats, result, block, F::adjoint_vector),
+        let width = if self.is_scalar { 1 } else { F::Wide::COUNT };
+        survey.sweeps(mode, width, move |block| match (mode, block.lanes) {
+            (Mode::Forward, 1) => flat::tangent::<F, One>(forms, floats, block, F::tangent),
+            (Mode::Forward, _) => flat::tangent::<F, F::Wide>(forms, floats, block, F::tangent_vector),
+            (Mode::Reverse, 1) => flat::adjoint::<F, One>(forms, floats, result, block, F::adjoint),
+            (Mode::Reverse, _) => flat::adjoint::<F, F::Wide>(forms, floats, result, block, F::adjoint_vector),
         })
     }
 
     fn dense_hessian(&self, floats: &[f64]) -> Result<Matrix, String> {
-        Ok(self.products(floats)?.dense(Mode::Tangent).1.symmetrised())
+        Ok(self.products(floats)?.dense(Mode::Forward).1.symmetrised())
     }
 
     /// Products with the Hessian, which are tangents of the gradient.
@@ -269,7 +285,7 @@ impl<F: Forms<Result: Send + Sync> + Sync> Problem<F> {
 
 /// The faster mode, given the number of directions that each would take.
 fn faster_mode(tangents: usize, adjoints: usize) -> Mode {
-    if tangents <= ADJOINT_COST * adjoints { Mode::Tangent } else { Mode::Adjoint }
+    if tangents <= ADJOINT_COST * adjoints { Mode::Forward } else { Mode::Reverse }
 }
 
 /// Turns a mistake of the caller's into a panic at their line.

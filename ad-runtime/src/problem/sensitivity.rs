@@ -239,9 +239,10 @@ impl fmt::Display for Response {
 
 /// Four significant digits.
 fn figure(number: f64) -> String {
-    match number.abs() {
+    let scientific = format!("{number:.3e}");
+    match scientific.parse().map_or(f64::NAN, f64::abs) {
         0.0 => "0".to_owned(),
         size @ 1e-3..1e5 => format!("{number:.*}", (3.0 - size.log10().floor()).max(0.0) as usize),
-        _ => format!("{number:.3e}"),
+        _ => scientific,
     }
 }

@@ -56,13 +56,13 @@ pub(super) fn faster_mode(pattern: &Pattern) -> Mode {
         _ => pattern.colouring().count,
     };
     match super::faster_mode(tangents, transposed.longest_row()) {
-        Mode::Tangent => Mode::Tangent,
-        Mode::Adjoint => super::faster_mode(tangents, transposed.colouring().count),
+        Mode::Forward => Mode::Forward,
+        Mode::Reverse => super::faster_mode(tangents, transposed.colouring().count),
     }
 }
 
 pub(super) fn jacobian(sweeps: &Sweeps, pattern: &Pattern, mode: Mode) -> Result<SparseMatrix, MissingEntry> {
-    if mode == Mode::Tangent {
+    if mode == Mode::Forward {
         let found = Found::checked(sweeps, pattern, pattern.colouring())?;
         return Ok(found.matrix(pattern, |row, column| found.entry(row, column)));
     }
@@ -87,6 +87,7 @@ struct Found<'f> {
     pattern: &'f Pattern,
     colouring: &'f Colouring,
     probe: Vec<f32>,
+    probed: Compressed,
     sums: Compressed,
     /// An entry may be missed if it is no more than this share of its row.
     tolerance: f64,
@@ -95,10 +96,12 @@ struct Found<'f> {
 impl<'f> Found<'f> {
     fn checked(sweeps: &'f Sweeps, pattern: &'f Pattern, colouring: &'f Colouring) -> Result<Self, MissingEntry> {
         let probe = each_column(pattern, 0, |bits| 0.5 + (bits >> 41) as f32 / (1 << 23) as f32);
-        let sums =
-            sweeps.compressed(Seeds { probe: Some(&probe), ..Seeds::units(&colouring.colours, colouring.count) });
+        let (sums, probed) = rayon::join(
+            || sweeps.compressed(Seeds::units(&colouring.colours, colouring.count)),
+            || sweeps.compressed(Seeds { colours: &vec![0; probe.len()], count: 1, weights: Some(&probe) }),
+        );
         let tolerance = sweeps.seeded.epsilon.max(sweeps.read.epsilon).powf(0.75);
-        let found = Self { sweeps, pattern, colouring, probe, sums, tolerance };
+        let found = Self { sweeps, pattern, colouring, probe, probed, sums, tolerance };
         found.find_fault().map_or(Ok(()), |(row, colour)| Err(found.locate(row, colour))).map(|()| found)
     }
 
@@ -134,7 +137,7 @@ impl<'f> Found<'f> {
         let (pattern, colouring) = (self.pattern, self.colouring);
         let disagrees = |&row: &usize| {
             let terms = pattern.row(row).iter().map(|&column| self.entry(row, column) * f64::from(self.probe[column]));
-            self.matters(row, self.sums.get(row, colouring.count) - terms.sum::<f64>())
+            self.matters(row, self.probed.get(row, 0) - terms.sum::<f64>())
         };
         let rows = (0..pattern.shape().0).into_par_iter().with_min_len(FEWEST_ROWS);
         let mut doubtful: Vec<_> = rows.filter(|row| colouring.is_hub(*row) || disagrees(row)).collect();
@@ -159,9 +162,8 @@ impl<'f> Found<'f> {
             let size = f32::from(1_u16 << (bits >> 60)) / 256.0;
             if bits >> 59 & 1 == 0 { size } else { -size }
         });
-        // The probe keeps each colour in the form that it had.
         let Colouring { colours, count, .. } = self.colouring;
-        let seeds = Seeds { colours, count: *count, weights: Some(&scales), probe: Some(&self.probe) };
+        let seeds = Seeds { colours, count: *count, weights: Some(&scales) };
         let scaled = self.sweeps.compressed(seeds);
         let entries = rows.iter().flat_map(|&row| self.pattern.row(row).iter().map(move |&column| (row, column)));
         entries.filter(|&(row, column)| self.entry(row, column).is_finite()).find_map(|(row, column)| {

@@ -9,8 +9,8 @@ use super::{Matrix, Mode};
 use crate::scalar::Scalar;
 use crate::schedule::{Chunks, Cost};
 
-/// The directions of a vector form.
-pub const WIDTH: usize = 4;
+/// So few directions take less time one by one than in a vector form.
+const MOST_ALONE: usize = 3;
 
 /// The colour of a float that is seeded in no direction.
 pub(super) const UNSEEDED: u32 = u32::MAX;
@@ -22,13 +22,11 @@ pub(super) struct Seeds<'s> {
     pub(super) count: usize,
     /// The seed of each float. Without them, it is one.
     pub(super) weights: Option<&'s [f32]>,
-    /// The seeds of one more direction, after the colours.
-    pub(super) probe: Option<&'s [f32]>,
 }
 
 impl<'s> Seeds<'s> {
     pub(super) fn units(colours: &'s [u32], count: usize) -> Self {
-        Self { colours, count, weights: None, probe: None }
+        Self { colours, count, weights: None }
     }
 }
 
@@ -46,12 +44,9 @@ pub(super) struct Block<'s> {
 impl Block<'_> {
     #[inline(always)]
     pub(super) fn seed<F: Scalar>(&self, float: usize, lanes: &mut [F]) {
-        let Seeds { colours, count, weights, probe } = self.seeds;
+        let Seeds { colours, weights, .. } = self.seeds;
         if let Some(lane) = lanes.get_mut((colours[float] as usize).wrapping_sub(self.first)) {
             *lane = F::from_f64(weights.map_or(1.0, |weights| weights[float].into()));
-        }
-        if let (Some(probe), Some(lane)) = (probe, lanes.get_mut(count.wrapping_sub(self.first))) {
-            *lane = F::from_f64(probe[float].into());
         }
     }
 }
@@ -86,27 +81,33 @@ impl<'s> Sweeps<'s> {
         wants_values: bool,
         take: impl Fn(&Block, Reading) -> R + Sync,
     ) -> Vec<R> {
-        let (seeded, directions) = (&self.seeded, seeds.count + usize::from(seeds.probe.is_some()));
+        let seeded = &self.seeded;
         let colours = seeded.spread(seeds.colours, || vec![UNSEEDED; seeded.total]);
-        let [weights, probe] =
-            [seeds.weights, seeds.probe].map(|it| Some(seeded.spread(it?, || vec![0.0; seeded.total])));
-        let seeds = Seeds { colours: &colours, weights: weights.as_deref(), probe: probe.as_deref(), ..seeds };
-        let run = |number: usize| {
-            let first = number * self.width;
-            let lanes = if directions - first > 1 { self.width } else { 1 };
+        let weights = seeds.weights.map(|weights| seeded.spread(weights, || vec![0.0; seeded.total]));
+        let seeds = Seeds { colours: &colours, weights: weights.as_deref(), ..seeds };
+        // The values need a run even if there is no direction.
+        let blocks = self.blocks(seeds.count.max(usize::from(wants_values)));
+        let run = |&(first, lanes): &(usize, usize)| {
             let block = Block { seeds, first, lanes, read: self.read.total, wants_values: wants_values && first == 0 };
             let Reading { derivatives, values } = (self.run)(&block);
             take(&block, Reading { derivatives: self.read.gather(derivatives, lanes), values })
         };
-        let chunks = Chunks::new(directions.div_ceil(self.width).max(1), Cost::Unknown);
-        chunks.map(|chunk| Vec::from_iter(chunks.range(chunk).map(run))).into_iter().flatten().collect()
+        let chunks = Chunks::new(blocks.len(), Cost::Unknown);
+        chunks.map(|chunk| Vec::from_iter(blocks[chunks.range(chunk)].iter().map(run))).into_iter().flatten().collect()
+    }
+
+    /// The first direction and the lanes of each block. The last may have lanes to spare.
+    fn blocks(&self, directions: usize) -> Vec<(usize, usize)> {
+        let alone = Some(directions % self.width).filter(|&left| left <= MOST_ALONE).unwrap_or(0);
+        let wide = (0..directions - alone).step_by(self.width).map(|first| (first, self.width));
+        wide.chain((directions - alone..directions).map(|first| (first, 1))).collect()
     }
 
     /// All the output floats, and the Jacobian for which this is the `mode`.
     pub(super) fn dense(&self, mode: Mode) -> (Vec<f64>, Matrix) {
         let (seeded, read) = (self.seeded.len(), self.read.len());
         let (shape, [per_direction, per_float]) =
-            if mode == Mode::Tangent { ((read, seeded), [1, seeded]) } else { ((seeded, read), [read, 1]) };
+            if mode == Mode::Forward { ((read, seeded), [1, seeded]) } else { ((seeded, read), [read, 1]) };
         // A tangent's block has a piece of every row, which is more than `&mut` can divide. No entry is written twice.
         let entries = Vec::from_iter((0..seeded * read).map(|_| AtomicU64::new(0)));
         let colours = Vec::from_iter(0..seeded as u32);
@@ -125,7 +126,9 @@ impl<'s> Sweeps<'s> {
     /// The derivatives in each direction of `seeds`.
     pub(super) fn compressed(&self, seeds: Seeds) -> Compressed {
         let blocks = self.each_block(seeds, false, |block, reading| (block.lanes, reading.derivatives));
-        Compressed { blocks, shift: self.width.ilog2() }
+        let lanes =
+            blocks.iter().enumerate().flat_map(|(block, &(lanes, _))| (0..lanes).map(move |lane| (block, lane)));
+        Compressed { directions: lanes.collect(), blocks }
     }
 
     /// The derivatives in the one direction that seeds the floats of colour zero, and all the output floats.
@@ -139,16 +142,15 @@ impl<'s> Sweeps<'s> {
 pub(super) struct Compressed {
     /// The lanes and the derivatives of each block.
     blocks: Vec<(usize, Vec<f64>)>,
-    /// The logarithm of the directions in a block.
-    shift: u32,
+    /// The block and the lane of each direction.
+    directions: Vec<(usize, usize)>,
 }
-
-const _: () = assert!(WIDTH.is_power_of_two());
 
 impl Compressed {
     #[inline(always)]
     pub(super) fn get(&self, float: usize, direction: usize) -> f64 {
-        let (lanes, derivatives) = &self.blocks[direction >> self.shift];
-        derivatives[float * lanes + (direction & ((1 << self.shift) - 1))]
+        let (block, lane) = self.directions[direction];
+        let (lanes, derivatives) = &self.blocks[block];
+        derivatives[float * lanes + lane]
     }
 }

@@ -11,15 +11,15 @@
 //! ```
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, quote};
-use syn::{Generics, Type};
+use quote::{ToTokens, format_ident, quote};
+use syn::Type;
 
-use super::Argument;
+use super::{Argument, Copies};
 use crate::emit::{Emitter, Member, runtime};
-use crate::generics::{anonymous_parts, set_lifetimes};
+use crate::generics::anonymous_parts;
 use crate::quoting::own_code;
-use crate::signature::{Parameter, Passing};
-use crate::ty::{Ty, ungrouped};
+use crate::signature::Passing;
+use crate::ty::Ty;
 
 /// The longest tuple that has a shadow.
 const LONGEST_TUPLE: usize = 8;
@@ -32,62 +32,6 @@ fn grouped(items: impl IntoIterator<Item: ToTokens>) -> TokenStream {
         items.push(rest);
     }
     if let [item] = &items[..] { item.clone() } else { quote!((#(#items),*)) }
-}
-
-/// What the signature needs so that each argument can be copied.
-struct Copies {
-    generics: Generics,
-    /// The parameters' types, with `&` for `&mut`.
-    types: Vec<Type>,
-    /// The types of the copies of the differentiated ones.
-    owned: Vec<TokenStream>,
-    bounds: Vec<TokenStream>,
-}
-
-impl Copies {
-    /// `None` if no signature could say it.
-    fn add(&mut self, Argument { parameter, ty, .. }: &Argument) -> Option<()> {
-        let mut ty = ungrouped(ty).clone();
-        if let (Passing::Shared(_), false) = (parameter.passing, parameter.differentiated) {
-            self.types.push(ty);
-            return Some(());
-        }
-        let target = match &mut ty {
-            Type::Reference(reference) => {
-                reference.mutability = None;
-                &mut *reference.elem
-            }
-            other => other,
-        };
-        if let Type::ImplTrait(syn::TypeImplTrait { bounds, .. }) = ungrouped(target) {
-            let bounds = bounds.iter();
-            *target = syn::parse_quote!((impl #(#bounds +)* ::core::clone::Clone));
-        } else if anonymous_parts(target) != (false, false) {
-            return None;
-        } else {
-            // Neither a `where` clause nor the result can leave a lifetime out.
-            let is_declared = self.generics.lifetimes().any(|param| param.lifetime.ident == "__copied");
-            if set_lifetimes(target, "'__copied", true) && !is_declared {
-                self.generics.params.insert(0, syn::parse_quote!('__copied));
-            }
-            self.bounds.extend(bound(parameter, target));
-            self.owned.extend(parameter.differentiated.then(|| own_code!(::std::boxed::Box<#target>)));
-        }
-        self.types.push(ty);
-        Some(())
-    }
-}
-
-/// The lifetime puts the bound off until the function is called, so a type that cannot be copied spoils only that.
-fn bound(parameter: &Parameter, target: &Type) -> Option<TokenStream> {
-    let (runtime, written) = (runtime(Span::call_site()), Ty::of(parameter.written));
-    let bound = match parameter.passing {
-        _ if written.is_frozen() || parameter.differentiated && written.is_known() => return None,
-        _ if parameter.differentiated => own_code!(#runtime::problem::Boxable),
-        Passing::Mutable(_) => own_code!(::std::borrow::ToOwned<Owned: ::std::borrow::BorrowMut<#target>>),
-        _ => own_code!(::core::clone::Clone),
-    };
-    Some(own_code!(for<'__call> #target: #bound))
 }
 
 impl Argument<'_> {
@@ -118,21 +62,16 @@ impl Argument<'_> {
 }
 
 impl Emitter<'_> {
-    pub(super) fn problem(&self, arguments: &[Argument], seed: &Ident) -> Option<Member> {
-        // A copy is lent for less time than the function may want to keep a reference to it.
-        let keeps_references = |parameter: &Parameter| {
-            parameter.is_output() && parameter.ty.pointee().has_refs()
-                || self.signature.is_kept(parameter)
-                    && (parameter.differentiated || matches!(parameter.passing, Passing::Mutable(_)))
-        };
-        let (inputs, constants): (Vec<_>, Vec<_>) = arguments.iter().partition(|it| it.parameter.differentiated);
-        if inputs.is_empty() || self.signature.parameters.iter().any(keeps_references) {
-            return None;
-        }
-        let mut copies =
-            Copies { generics: self.generics.clone(), types: Vec::new(), owned: Vec::new(), bounds: Vec::new() };
-        arguments.iter().try_for_each(|argument| copies.add(argument))?;
+    /// Whether it has `hessian_vector`, and a result that is known to be a float. A bound on any other result would
+    /// keep the rest from being called.
+    pub(in crate::emit) fn has_hessian(&self) -> bool {
+        let is_float = self.signature.result.is_some_and(|result| self.signature.types.of(result) == Ty::Float);
+        self.options.hessian && self.signature.has_gradient() && is_float
+    }
 
+    /// The hidden function that makes the closures, for `problem` and `check` alike.
+    pub(super) fn closures(&self, arguments: &[Argument], copies: &Copies, seed: &Ident) -> Member {
+        let (inputs, constants): (Vec<_>, Vec<_>) = arguments.iter().partition(|it| it.parameter.differentiated);
         let (runtime, options) = (runtime(Span::call_site()), self.options);
         let declared = grouped(inputs.iter().map(|input| {
             let (text, is_output, value) = (&input.text, input.parameter.is_output(), input.borrowed());
@@ -148,38 +87,99 @@ impl Emitter<'_> {
                 own_code!(#runtime::problem::absent)
             }
         };
-        let widths = [own_code!(#runtime::One), own_code!(#runtime::problem::Wide)];
+        let widths = [own_code!(#runtime::One), own_code!(__D)];
         let tangents =
             widths.each_ref().map(|width| form(options.tangent, false, self.tangent_of_copies(arguments, width)));
         let adjoints =
             widths.each_ref().map(|width| form(options.adjoint, true, self.adjoint_of_copies(arguments, width, seed)));
-        let (order, hessian) = (own_code!(WithoutHessian), form(false, false, quote!()));
+        let hessian = form(self.has_hessian(), false, self.product_of_copies(arguments, inputs.len()));
         let (function, plain) = (self.original(), arguments.iter().map(Argument::copy));
         let plain = self.as_carried(own_code!(keep), own_code!(#function(#(#plain),*)));
 
-        let Copies { generics, types, owned, bounds } = copies;
-        let (parameters, receive) = self.declare(&Vec::from_iter(arguments.iter().map(|it| &it.name)), &types);
-        let ([declared_generics, _, predicates], name) = (Self::generic_lists(&generics), self.public("problem"));
-        let (owned, result, (has_tangent, has_adjoint)) =
-            (grouped(owned), self.carried_result(), (options.tangent, options.adjoint));
-        Some(Member::new(
+        let (result, has_tangent, has_adjoint) = (self.carried_result(), options.tangent, options.adjoint);
+        let (head, receive) = self.with_forms(&self.hidden("forms"), arguments, copies, false);
+        Member::new(
+            own_code!(#[doc(hidden)] #[inline]),
+            head,
+            own_code!(
+                #receive
+                #runtime::problem::Closures::<_, _, #result, _, _, _, #has_tangent, #has_adjoint>::new(
+                    #declared, #constants, (|#values, #constants| #plain, #(#tangents,)* #(#adjoints,)* #hessian),
+                )
+            ),
+        )
+    }
+
+    pub(super) fn problem(&self, arguments: &[Argument], copies: &Copies) -> Member {
+        // An object that passive code made has no derivatives in more than four directions.
+        let has_object = copies.types.iter().any(|ty| anonymous_parts(ty).1);
+        let (runtime, width) = (runtime(Span::call_site()), if has_object { 4_usize } else { 8 });
+        let (head, receive) = self.with_forms(&self.public("problem"), arguments, copies, true);
+        let forms = self.call_forms(arguments, &own_code!(#width));
+        Member::new(
             own_code!(
                 /// The function at these arguments, for Jacobians, Hessians, sensitivity reports and optimisers.
                 /// It runs on copies, and so changes none of them.
                 #[inline]
             ),
-            own_code!(
-                fn #name<#declared_generics>(#(#parameters),*) -> #runtime::problem::Problem<
-                    impl #runtime::problem::Forms<Arguments = #owned, Result = #result, Order = #runtime::problem::#order>
-                > where #predicates #(#bounds,)*
+            head,
+            own_code!(#receive #runtime::problem::Problem::new(#forms)),
+        )
+    }
+
+    /// The call of the hidden function, for vector forms of this `width`.
+    pub(in crate::emit) fn call_forms(&self, arguments: &[Argument], width: &TokenStream) -> TokenStream {
+        let (owner, forms, [_, generics, _]) =
+            (self.owner(), self.hidden("forms"), Self::generic_lists(&self.generics));
+        let (runtime, names) = (runtime(Span::call_site()), arguments.iter().map(|argument| &argument.name));
+        own_code!(#owner::#forms::<#generics #runtime::Many<{ #width }>>(#(#names),*))
+    }
+
+    /// The head of a function that gives a problem if it `is_public`, or else bare forms of any width, and the statement
+    /// that names its receiver. It takes `&` where the user's takes `&mut`.
+    fn with_forms(
+        &self,
+        name: &Ident,
+        arguments: &[Argument],
+        copies: &Copies,
+        is_public: bool,
+    ) -> (TokenStream, TokenStream) {
+        let (runtime, Copies { generics, types, bounds, boxes }) = (runtime(Span::call_site()), copies);
+        let types = Vec::from_iter(types.iter().cloned().map(|ty| match ty {
+            Type::Reference(reference) => Type::Reference(syn::TypeReference { mutability: None, ..reference }),
+            value => value,
+        }));
+        let (parameters, receive) = self.declare(&Vec::from_iter(arguments.iter().map(|it| &it.name)), &types);
+        let ([declared, _, predicates], boxes, result) =
+            (Self::generic_lists(generics), grouped(boxes), self.carried_result());
+        let order = if self.has_hessian() { own_code!(WithHessian) } else { own_code!(WithoutHessian) };
+        let known = own_code!(Arguments = #boxes, Result = #result, Order = #runtime::problem::#order);
+        let (directions, returns) = match is_public {
+            true => (None, own_code!(#runtime::problem::Problem<impl #runtime::problem::Forms<#known>>)),
+            false => (
+                Some(own_code!(__D: #runtime::FirstOrder)),
+                own_code!(impl #runtime::problem::Forms<#known, Wide = __D>),
             ),
-            own_code!(
-                #receive
-                #runtime::problem::Problem::new(#runtime::problem::Closures::<_, _, #result, _, _, #has_tangent, #has_adjoint>::new(
-                    #declared, #constants, (|#values, #constants| #plain, #(#tangents,)* #(#adjoints,)* #hessian),
-                ))
-            ),
-        ))
+        };
+        (
+            own_code!(fn #name<#declared #directions>(#(#parameters),*) -> #returns where #predicates #(#bounds,)*),
+            receive,
+        )
+    }
+
+    /// An expression for the result, and the gradient and the product as the shadows of the boxes.
+    fn product_of_copies(&self, arguments: &[Argument], inputs: usize) -> TokenStream {
+        let (owner, form, [_, generics, _]) =
+            (self.owner(), self.public("hessian_vector"), Self::generic_lists(&self.generics));
+        let passed = arguments.iter().map(|argument| argument.copy_and_shadow(false));
+        let [gradients, products] = ["gradient", "product"]
+            .map(|role| Vec::from_iter((0..inputs).map(|input| format_ident!("__{role}{input}"))));
+        let [gradient, product] = [&gradients, &products]
+            .map(|parts| grouped(parts.iter().map(|part| own_code!(::std::boxed::Box::new(#part)))));
+        own_code!({
+            let (__value, (#(#gradients),*), (#(#products),*)) = #owner::#form::<#generics>(#(#passed),*);
+            (__value, #gradient, #product)
+        })
     }
 
     /// An expression for the result and its tangent.
