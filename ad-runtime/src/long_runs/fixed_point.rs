@@ -1,0 +1,374 @@
+//! `#[fixed_point]`: the derivative of the state that a loop converges to.
+//!
+//! Let `G` be a step that takes no exit, and `H` one that takes the exit which the loop did. Once the
+//! loop has ended, `G` is linearised where it ended, and that linear map is iterated until the
+//! derivatives settle. `H` then leads from the start of a step to the loop's result.
+//!
+//! `G` always runs twice at a time, so that buffers which a step exchanges come back to their places.
+//! What it never changes, such as a boundary value, keeps its derivative, which so reaches the value
+//! from before the loop. An adjoint that stays on anything else shows that the result depends on the
+//! path to it, which is not kept, and is reported.
+
+use std::cell::RefCell;
+
+use super::cells::Cells;
+use super::settling::{Scale, Settling};
+use super::stepper::{Back, State, Stepper};
+use super::variables::{Exit, Step, Variables};
+use crate::context::{Context, Erased};
+use crate::custom::later;
+use crate::directions::Directions;
+use crate::mode::{Adjoint, Mode, Tangent};
+use crate::twin::Passive;
+
+/// What is known of a fixed-point loop before it runs.
+pub struct Convergence {
+    /// The relative error that is allowed in the derivatives.
+    pub tolerance: Option<f64>,
+    /// The most steps that the derivatives may take.
+    pub max_iterations: Option<usize>,
+    /// The most steps that the loop runs.
+    pub length: Option<usize>,
+    /// Whether it has a `break`.
+    pub may_leave: bool,
+}
+
+const MAX_ITERATIONS: usize = 100_000;
+
+/// The rounding error of each precision, and its default tolerance.
+const DOUBLE: (f64, f64) = (f64::EPSILON, 1e-10);
+const SINGLE: (f64, f64) = (f32::EPSILON as f64, 1e-5);
+
+/// The name and the floats of each variable of the state.
+type Floats = Vec<(&'static str, Vec<f64>)>;
+
+/// What is known of one float of the loop's result.
+#[derive(Clone, Copy)]
+struct Fate {
+    name: &'static str,
+    /// Its position in the state before the loop, if it has the value that it had there.
+    unchanged: Option<usize>,
+    /// Its position in the fixed point, if it has the value that `H` gives it there. A spare buffer
+    /// or the size of the last correction may not.
+    converged: Option<usize>,
+}
+
+/// A loop that has converged.
+struct Solution<M, B> {
+    stepper: Stepper<M, B>,
+    /// The state that `G` is linearised at, and the number of the step.
+    anchor: State,
+    index: usize,
+    /// The exit that `H` takes, unless the loop ran out of items.
+    exit: Option<Exit>,
+    /// The floats of the result, and those of the anchor.
+    result: Vec<Fate>,
+    anchored: Vec<Fate>,
+    /// How many floats `H` gives.
+    limit_len: usize,
+    epsilon: f64,
+    tolerance: f64,
+    max_iterations: usize,
+}
+
+fn all(floats: &Floats) -> impl Iterator<Item = f64> {
+    floats.iter().flat_map(|(_, own)| own).copied()
+}
+
+/// For each of `floats`, its variable, its value, and the position and the value that it has in `other`.
+fn matched<'f>(
+    floats: &'f Floats,
+    other: &'f Floats,
+) -> impl Iterator<Item = (&'static str, f64, Option<(usize, f64)>)> {
+    let starts = other.iter().scan(0, |start, (_, own)| Some(std::mem::replace(start, *start + own.len())));
+    floats.iter().zip(other).zip(starts).flat_map(|(((name, own), (_, other)), start)| {
+        own.iter()
+            .enumerate()
+            .map(move |(k, &float)| (*name, float, (own.len() == other.len()).then(|| (start + k, other[k]))))
+    })
+}
+
+fn largest(floats: impl Iterator<Item = f64>) -> f64 {
+    floats.map(f64::abs).filter(|float| float.is_finite()).fold(0.0, f64::max)
+}
+
+impl<M: Mode, B> Solution<M, B> {
+    /// Runs the loop, shows `at_end` its result, and checks that it is a fixed point. The stepper is
+    /// left a few steps further on.
+    fn find(mut stepper: Stepper<M, B>, plan: &Convergence, at_end: &mut dyn FnMut(&mut Stepper<M, B>)) -> Self {
+        let (location, entry) = (stepper.location, stepper.floats());
+        let (mut steps, mut early, mut exit) = (0, None, None);
+        while exit.is_none() && plan.length != Some(steps) {
+            exit = Self::advance(&mut stepper, steps, Exit::Free);
+            early.get_or_insert_with(|| stepper.floats());
+            // A step that found no item has not run.
+            steps += usize::from(exit != Some(Exit::Free));
+        }
+        let exit = exit.filter(|&exit| exit != Exit::Free);
+        assert!(
+            exit.is_some() || steps > 0 && !plan.may_leave,
+            "the fixed-point loop at {location} did not converge: it ran out after {steps} iterations"
+        );
+        let (index, result, mut cells) = (steps - 1, stepper.floats(), Cells::default());
+        stepper.list(&mut cells);
+        at_end(&mut stepper);
+        let (epsilon, tolerance) = if cells.0.iter().any(|run| run.is_single_precision()) { SINGLE } else { DOUBLE };
+        let tolerance = plan.tolerance.unwrap_or(tolerance);
+        assert!(tolerance > 0.0 && tolerance < 1.0, "the tolerance of the loop at {location} must be between 0 and 1");
+
+        (0..2).for_each(|_| _ = Self::advance(&mut stepper, index, Exit::Never));
+        let (anchor, fixed) = (stepper.snapshot(None), stepper.floats());
+        Self::advance(&mut stepper, index, Exit::Never);
+        let further = stepper.floats();
+
+        // Only what has moved sets the scale. Before the first step, an error may stand at any large value.
+        let moved = [&early.unwrap_or_default(), &result, &further].map(|other| {
+            let differing = matched(other, &fixed).map(|(_, own, fixed)| (own, fixed.map_or(0.0, |(_, fixed)| fixed)));
+            largest(differing.filter(|(own, fixed)| own != fixed).flat_map(<[f64; 2]>::from))
+        });
+        let scale = largest(moved.into_iter());
+        let allowed = (tolerance.sqrt() * scale).max(64.0 * epsilon * largest(all(&fixed)));
+        let fates = |floats: &Floats, limit: &Floats| {
+            let each = matched(floats, &entry).zip(matched(floats, limit));
+            Vec::from_iter(each.map(|((name, float, before), (_, _, limit))| Fate {
+                name,
+                unchanged: before.filter(|(_, before)| before.to_bits() == float.to_bits()).map(|(at, _)| at),
+                converged: limit.filter(|&(_, limit)| (limit - float).abs() <= allowed).map(|(at, _)| at),
+            }))
+        };
+        for (fate, (_, float, fixed)) in fates(&further, &fixed).iter().zip(matched(&further, &fixed)) {
+            let is_constant = fate.unchanged.is_some() && !float.is_finite();
+            assert!(
+                fate.converged.is_some() || is_constant,
+                "the fixed-point loop at {location} did not converge: after its {steps} iterations, one more takes \
+                 a float of `{}` from {} to {float:e}, where {allowed:.1e} is allowed: \
+                 iterate further, raise its `tolerance`, or leave what is no part of the fixed point out of the loop",
+                fate.name,
+                fixed.map_or_else(|| "nothing".to_owned(), |(_, fixed)| format!("{fixed:e}")),
+            );
+        }
+        let anchored = fates(&fixed, &further);
+        assert!(
+            anchored.len() == all(&further).count(),
+            "the state of the fixed-point loop at {location} keeps shrinking"
+        );
+
+        let limit = if let Some(exit) = exit {
+            stepper.restore(&anchor);
+            stepper.renew();
+            stepper.run(index, exit);
+            stepper.floats()
+        } else {
+            fixed
+        };
+        let (result, max_iterations) = (fates(&result, &limit), plan.max_iterations.unwrap_or(MAX_ITERATIONS));
+        Self {
+            stepper,
+            anchor,
+            index,
+            exit,
+            result,
+            anchored,
+            limit_len: all(&limit).count(),
+            epsilon,
+            tolerance,
+            max_iterations,
+        }
+    }
+
+    /// Runs a step that will not be reversed. Tangents go along.
+    fn advance(stepper: &mut Stepper<M, B>, index: usize, exit: Exit) -> Option<Exit> {
+        if !M::TANGENT {
+            stepper.renew();
+        }
+        stepper.run(index, exit).0
+    }
+
+    /// Puts the state at the anchor, and lists its new cells.
+    fn start(&mut self, cells: &mut Cells) {
+        self.stepper.restore(&self.anchor);
+        self.stepper.renew();
+        self.stepper.list(cells);
+    }
+
+    /// Applies `twice` to `derivatives` until they settle.
+    fn iterate(
+        &mut self,
+        what: &str,
+        scale: Scale,
+        derivatives: &mut Vec<f64>,
+        mut twice: impl FnMut(&mut Self, &[f64], &mut Vec<f64>),
+    ) {
+        let (location, mut next) = (self.stepper.location, Vec::new());
+        let mut settling = Settling::new(M::Directions::COUNT, scale, self.tolerance, self.epsilon);
+        for _ in 0..self.max_iterations.div_ceil(2) {
+            twice(self, derivatives, &mut next);
+            std::mem::swap(derivatives, &mut next);
+            match settling.has_settled(&next, derivatives) {
+                Some(true) => return,
+                Some(false) => {}
+                None => panic!(
+                    "the {what} of the fixed-point loop at {location} did not converge: it became infinite or NaN, \
+                     so the iteration does not contract there"
+                ),
+            }
+        }
+        panic!(
+            "the {what} of the fixed-point loop at {location} did not converge in {} iterations: \
+             raise its `max_iterations` or its `tolerance`",
+            self.max_iterations
+        );
+    }
+}
+
+/// The derivatives of the float at `position`.
+fn lanes<D: Directions>(position: usize) -> std::ops::Range<usize> {
+    position * D::COUNT..(position + 1) * D::COUNT
+}
+
+/// The tangent of a fixed-point loop.
+#[track_caller]
+pub fn fixed_point_tangent<D: Directions, List>(
+    variables: Variables<Tangent<D>, List>,
+    plan: Convergence,
+    step: impl Step<Tangent<D>, List, ()>,
+    cx: &mut Context<Tangent<D>>,
+) -> ((), Passive, ()) {
+    ((), Passive, tangent(Stepper::new(variables, step), &plan, cx))
+}
+
+fn tangent<D: Directions>(mut stepper: Stepper<Tangent<D>, ()>, plan: &Convergence, cx: &mut Context<Tangent<D>>) {
+    let (mut cells, mut exit, mut tangents) = (Cells::default(), Cells::default(), Vec::new());
+    stepper.users_cells().read(&mut tangents);
+    stepper.renew();
+    stepper.list(&mut cells);
+    cells.write(&tangents);
+    let mut solution = Solution::find(stepper, plan, &mut |stepper| {
+        stepper.list(&mut cells);
+        cells.read(&mut tangents);
+        exit = stepper.write_back(cx);
+    });
+
+    // The tangents that came along are the first guess, and stand for any float that has not converged.
+    let mut limit = vec![0.0; solution.anchored.len() * D::COUNT];
+    for (position, fate) in solution.result.iter().enumerate() {
+        if let Some(limit) = fate.converged.and_then(|at| limit.get_mut(lanes::<D>(at))) {
+            limit.copy_from_slice(&tangents[lanes::<D>(position)]);
+        }
+    }
+    let mut apply = |solution: &mut Solution<_, _>, exits: &[Exit], old: &[f64], new: &mut Vec<f64>| {
+        solution.start(&mut cells);
+        cells.write(old);
+        exits.iter().for_each(|&exit| _ = solution.stepper.run(solution.index, exit));
+        solution.stepper.list(&mut cells);
+        cells.read(new);
+    };
+    solution.iterate("tangent", Scale::Derivatives, &mut limit, |solution, old, new| {
+        apply(solution, &[Exit::Never; 2], old, new);
+    });
+    if let Some(taken) = solution.exit {
+        apply(&mut solution, &[taken], &limit.clone(), &mut limit);
+    }
+    for (position, fate) in solution.result.iter().enumerate() {
+        fate.converged.inspect(|&at| tangents[lanes::<D>(position)].copy_from_slice(&limit[lanes::<D>(at)]));
+    }
+    exit.write(&tangents);
+}
+
+/// The forward sweep of a fixed-point loop.
+#[track_caller]
+pub fn fixed_point_adjoint<D: Directions, List>(
+    variables: Variables<Adjoint<D>, List>,
+    plan: Convergence,
+    step: impl Step<Adjoint<D>, List, Back<D>>,
+    cx: &mut Context<Adjoint<D>>,
+) -> ((), Passive, Erased<Adjoint<D>, (), ()>) {
+    ((), Passive, forward(Stepper::new(variables, step), &plan, cx))
+}
+
+fn forward<D: Directions>(
+    mut stepper: Stepper<Adjoint<D>, Back<D>>,
+    plan: &Convergence,
+    cx: &mut Context<Adjoint<D>>,
+) -> Erased<Adjoint<D>, (), ()> {
+    let (entry, floats, mut exit) = (stepper.users_cells(), all(&stepper.floats()).count(), Cells::default());
+    let solution = RefCell::new(Solution::find(stepper, plan, &mut |stepper| exit = stepper.write_back(cx)));
+    later(cx, move |cx, ()| {
+        let (solution, mut seeds) = (&mut *solution.borrow_mut(), Vec::new());
+        let mut adjoints = vec![0.0; floats * D::COUNT];
+        exit.take(&mut seeds);
+        solution.reverse(&seeds, &mut adjoints);
+        entry.add(cx, &adjoints);
+        solution.stepper.finish(cx);
+    })
+}
+
+impl<D: Directions> Solution<Adjoint<D>, Back<D>> {
+    /// The transpose of steps from the anchor that take these `exits`.
+    fn pull<const N: usize>(&mut self, exits: [Exit; N], seeds: &[f64], adjoints: &mut Vec<f64>) {
+        let [mut start, mut end] = <[Cells; 2]>::default();
+        self.start(&mut start);
+        let backs = exits.map(|exit| self.stepper.run(self.index, exit).1);
+        self.stepper.list(&mut end);
+        end.write(seeds);
+        backs.into_iter().rev().for_each(|back| self.stepper.pull(back));
+        start.read(adjoints);
+    }
+
+    /// Turns the `seeds` of the result into the adjoints of the state on `entry`, and of the constants.
+    fn reverse(&mut self, seeds: &[f64], entry: &mut [f64]) {
+        let location = self.stepper.location;
+        let mut hand_back = |at: usize, adjoints: &[f64]| {
+            entry[lanes::<D>(at)].iter_mut().zip(adjoints).for_each(|(sum, term)| *sum += term);
+        };
+        let mut adjoints = vec![0.0; self.limit_len * D::COUNT];
+        for (fate, seeds) in self.result.iter().zip(seeds.chunks_exact(D::COUNT)) {
+            match (fate.converged, fate.unchanged) {
+                (Some(at), _) => adjoints[lanes::<D>(at)].copy_from_slice(seeds),
+                (None, Some(at)) => hand_back(at, seeds),
+                (None, None) => assert!(
+                    seeds.iter().all(|&seed| seed == 0.0),
+                    "the fixed-point loop at {location} did not converge in `{}`, which the result depends on",
+                    fate.name
+                ),
+            }
+        }
+        if let Some(exit) = self.exit {
+            self.pull([exit], &adjoints.clone(), &mut adjoints);
+        }
+
+        let mut peaks = vec![0.0_f64; D::COUNT];
+        self.iterate("adjoint", Scale::Changes, &mut adjoints, |this, old, new| {
+            let moved =
+                this.anchored.iter().zip(old.chunks_exact(D::COUNT)).filter(|(fate, _)| fate.unchanged.is_none());
+            moved.for_each(|(_, own)| peaks.iter_mut().zip(own).for_each(|(peak, own)| *peak = peak.max(own.abs())));
+            this.pull([Exit::Never; 2], old, new);
+        });
+        let negligible = self.tolerance.sqrt().min(1e3 * self.tolerance);
+        for (fate, own) in self.anchored.iter().zip(adjoints.chunks_exact(D::COUNT)) {
+            match fate.unchanged {
+                Some(at) => hand_back(at, own),
+                None => assert!(
+                    own.iter().zip(&peaks).all(|(own, peak)| own.abs() <= negligible * peak),
+                    "`{}` is no fixed point of the loop at {location}, since it depends on where the iteration \
+                     starts or on the way that it takes: mark the loop `#[checkpoint(..)]` instead",
+                    fate.name
+                ),
+            }
+        }
+        self.require_no_drift(&adjoints, largest(seeds.iter().copied()));
+    }
+
+    /// A sum whose terms are all zero has not changed, but its derivative grows with every step.
+    fn require_no_drift(&mut self, adjoints: &[f64], largest_seed: f64) {
+        let before = self.stepper.constants_adjoints();
+        self.pull([Exit::Never; 2], adjoints, &mut Vec::new());
+        let after = self.stepper.constants_adjoints();
+        let drift = largest(before.iter().zip(&after).map(|(before, after)| after - before));
+        assert!(
+            drift <= self.tolerance.sqrt() * largest(after.into_iter()).max(self.tolerance.sqrt() * largest_seed),
+            "the adjoint of the fixed-point loop at {} did not converge: it grows with every iteration",
+            self.stepper.location
+        );
+    }
+}
