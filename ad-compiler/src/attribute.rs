@@ -1,5 +1,7 @@
 //! Our attributes among the user's, and the hashes by which generated items find each other.
 
+pub(crate) mod marks;
+
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::Attribute;

@@ -99,5 +99,8 @@ pub(crate) fn check_syntax(function: &ItemFn) -> Vec<Error> {
 
     let mut checker = Checker::default();
     checker.visit_block(&function.block);
+    if !checker.is_too_deep {
+        checker.errors.extend(crate::attribute::marks::check(&function.block));
+    }
     checker.errors
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::saves::Storage;
 use super::{Swept, Transposer};
-use crate::ir::{Effect, LoopKind, Op, Phase, Region, Role, Stmt, Var, code};
+use crate::ir::{Effect, LoopKind, Op, Phase, Region, Role, Stmt, Var, Version, code};
 
 impl Transposer<'_> {
     pub(super) fn construct(&mut self, mut stmt: Stmt, storage: Storage) -> Swept {
@@ -13,6 +13,11 @@ impl Transposer<'_> {
             Op::Parallel { .. } => return self.parallel(stmt),
             Op::Fork { .. } => return self.fork(stmt),
             Op::Install { .. } => return self.install(stmt),
+            Op::Versions(version) => {
+                let is_for_this = version == Version::Joint && !self.lent.is_empty();
+                stmt.regions.remove(usize::from(is_for_this));
+                stmt.op = Op::Block(None);
+            }
             _ => {}
         }
         let mut reverses = Vec::new();

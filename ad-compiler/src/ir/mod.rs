@@ -153,6 +153,8 @@ pub(crate) enum Op {
     If,
     /// The template holds the scrutinee and then each arm's pattern, each in parentheses.
     Match(Template),
+    /// Two regions that do the same, of which the first is for this version and the second for all others.
+    Versions(Version),
     /// A scope, which `Break` may leave.
     Block(Option<Label>),
     Break(Label),
@@ -198,6 +200,14 @@ pub(crate) enum Op {
     },
     /// Runs the region in a closure: `-> its results`.
     Closure,
+}
+
+/// One of the programs that are made from a function.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Version {
+    Tangent,
+    /// The adjoint whose reverse sweep runs while the parameters last.
+    Joint,
 }
 
 /// What may be done with a [`Op::Plain`] statement.

@@ -251,7 +251,12 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     }
 
     /// Branches on the condition of an `if` or a `while`, which may bind variables.
-    fn test(&mut self, condition: &'a Expr, then: Path<'_, 'a, 'f>, otherwise: Path<'_, 'a, 'f>) -> Value<'a> {
+    pub(super) fn test(
+        &mut self,
+        condition: &'a Expr,
+        then: Path<'_, 'a, 'f>,
+        otherwise: Path<'_, 'a, 'f>,
+    ) -> Value<'a> {
         let span = span_of(condition);
         match bare(condition) {
             Expr::Let(test) => {
@@ -272,8 +277,9 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             }),
             _ => {
                 let value = self.expr(condition);
-                let condition = self.boolean(value, span);
-                self.either(condition, span, [then, otherwise])
+                let holds = self.boolean(value, span);
+                let holds = self.overruled(condition, holds);
+                self.either(holds, span, [then, otherwise])
             }
         }
     }
@@ -304,7 +310,12 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     }
 
     /// One pass of a loop, which `continue` leaves.
-    fn pass(&mut self, label: Option<&syn::Label>, body: &'a Block, bind: impl FnOnce(&mut Self)) -> Value<'a> {
+    pub(super) fn pass(
+        &mut self,
+        label: Option<&syn::Label>,
+        body: &'a Block,
+        bind: impl FnOnce(&mut Self),
+    ) -> Value<'a> {
         self.scoped(TargetKind::Continue(label_text(label)), Default::default(), body.brace_token.span.open(), |this| {
             bind(this);
             match this.statements_of(body) {
@@ -321,16 +332,24 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         Value::Never
     }
 
+    /// What the `break` of a loop with this label leaves.
+    pub(super) fn breakable(
+        &mut self,
+        label: Option<&syn::Label>,
+        span: Span,
+        build: impl FnOnce(&mut Self) -> Value<'a>,
+    ) -> Value<'a> {
+        self.scoped(TargetKind::Break(label_text(label)), Default::default(), span, build)
+    }
+
     pub(super) fn plain_loop(&mut self, forever: &'a ExprLoop) -> Value<'a> {
         let (label, span) = (forever.label.as_ref(), forever.loop_token.span);
-        self.scoped(TargetKind::Break(label_text(label)), Default::default(), span, |this| {
-            this.forever(span, |this| _ = this.pass(label, &forever.body, |_| ()))
-        })
+        self.breakable(label, span, |this| this.forever(span, |this| _ = this.pass(label, &forever.body, |_| ())))
     }
 
     pub(super) fn while_loop(&mut self, repeat: &'a ExprWhile) -> Value<'a> {
         let (label, span) = (repeat.label.as_ref(), repeat.while_token.span);
-        self.scoped(TargetKind::Break(label_text(label)), Default::default(), span, |this| {
+        self.breakable(label, span, |this| {
             let done = this.targets.last().expect("`scoped` has pushed it").label;
             this.forever(span, |this| {
                 this.test(&repeat.cond, &mut |this| this.pass(label, &repeat.body, |_| ()), &mut |this| {
@@ -343,7 +362,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     pub(super) fn for_loop(&mut self, each: &'a ExprForLoop) -> Value<'a> {
         let (label, span) = (each.label.as_ref(), each.for_token.span);
         let stream = self.stream(&each.expr, false);
-        self.scoped(TargetKind::Break(label_text(label)), Default::default(), span, |this| {
+        self.breakable(label, span, |this| {
             this.drive(&stream, &mut |this, item| {
                 _ = this.pass(label, &each.body, |this| this.bind(&each.pat, item, None))
             });

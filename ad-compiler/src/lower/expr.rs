@@ -9,6 +9,7 @@ use super::builder::{MOST_VARIABLES, Refusal};
 use super::place::is_place;
 use super::resolve::Survey;
 use super::{Lowerer, Node, Value};
+use crate::attribute::marks::Mark;
 use crate::ir::{Aggregate, Effect, OperationKind, code};
 use crate::ty::Ty;
 
@@ -179,9 +180,10 @@ impl<'a> Lowerer<'a, '_> {
             Expr::Block(block) => self.block(block),
             Expr::If(branch) => self.conditional(branch),
             Expr::Match(choice) => self.choice(choice),
-            Expr::ForLoop(each) => self.for_loop(each),
-            Expr::While(repeat) => self.while_loop(repeat),
-            Expr::Loop(forever) => self.plain_loop(forever),
+            Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) => match Mark::of(expr) {
+                Some(mark) => self.marked_loop(expr, &mark),
+                None => self.unmarked_loop(expr),
+            },
             Expr::Break(jump) => self.break_out(jump),
             Expr::Continue(jump) => self.continue_loop(jump),
             Expr::Return(jump) => self.return_value(jump.expr.as_deref(), span),

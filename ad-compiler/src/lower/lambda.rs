@@ -25,6 +25,8 @@ pub(crate) struct Captures<'a> {
     named: Vec<usize>,
     /// The type of each parameter, the captures first.
     pub(super) types: Vec<Ty>,
+    /// If it is a step of a marked loop, it takes its captures out of its only parameter.
+    pub(super) step: Option<super::marked::Step<'a>>,
 }
 
 enum Captured<'a> {
@@ -124,6 +126,31 @@ impl<'a> Lowerer<'a, '_> {
         Some(positions)
     }
 
+    /// What a closure sees around it, and the variables among that.
+    pub(super) fn captures_of(&self, closure: &Closure) -> Option<(Captures<'a>, Vec<BindingId>)> {
+        let (mut all, mut needed) = (Vec::new(), Vec::new());
+        let named = self.gather(&closure.captured, closure, &mut Vec::new(), &mut all, &mut needed)?;
+        Some((Captures { all, named, types: Vec::new(), step: None }, needed.iter().map(|needed| needed.id).collect()))
+    }
+
+    /// Differentiates the function that stands for a closure. `has_twins` is for its first parameters, and the rest have one.
+    pub(super) fn bodies_of(
+        &self,
+        function: &syn::ItemFn,
+        has_twins: impl IntoIterator<Item = bool>,
+        captures: Captures<'a>,
+    ) -> Result<crate::pipeline::Bodies, Vec<syn::Error>> {
+        let mut options = Options::default().within(&self.options);
+        (options.outer, options.is_among_items) =
+            (None, self.options.is_among_items || self.has_inner_items || !self.program.items.is_empty());
+        let home = Home { types: self.types.clone(), ..Home::default() };
+        let mut signature = Signature::new(function, &home, &options)?;
+        let has_twins = has_twins.into_iter().chain(std::iter::repeat(true));
+        signature.parameters.iter_mut().zip(has_twins).for_each(|(parameter, has_twin)| parameter.has_twin = has_twin);
+        signature.captures = Some(captures);
+        crate::pipeline::bodies(&signature, &options)
+    }
+
     /// Whether the closure seems to change the variable. If it does and this misses it, rustc refuses.
     fn changes(&self, closure: &Closure, id: BindingId) -> bool {
         struct Finder<'f, 'a, 'l>(&'f Lowerer<'a, 'l>, &'f Name, Ty, bool, bool);
@@ -215,20 +242,8 @@ impl<'a> Lowerer<'a, '_> {
         }));
 
         let function = as_function(syntax, captures.len(), returned);
-        let mut options = Options::default().within(&self.options);
-        (options.outer, options.is_among_items) =
-            (None, self.options.is_among_items || self.has_inner_items || !self.program.items.is_empty());
-        let home = Home { types: self.types.clone(), ..Home::default() };
-        let bodies = Signature::new(&function, &home, &options).and_then(|mut signature| {
-            let has_twins = captures.iter().map(|(_, is_active)| *is_active).chain(std::iter::repeat(true));
-            signature
-                .parameters
-                .iter_mut()
-                .zip(has_twins)
-                .for_each(|(parameter, has_twin)| parameter.has_twin = has_twin);
-            signature.captures = Some(Captures { all, named, types });
-            crate::pipeline::bodies(&signature, &options)
-        });
+        let has_twins = captures.iter().map(|(_, is_active)| *is_active);
+        let bodies = self.bodies_of(&function, has_twins, Captures { all, named, types, step: None });
         let bodies = match bodies {
             Ok(bodies) => bodies,
             Err(_) if !self.captures_active(closure) && hints.is_empty() => return None,
@@ -343,20 +358,28 @@ impl<'a> Lowerer<'a, '_> {
         self.emit_call(Target::Identity, prepared, 0, span)
     }
 
-    /// Inside such a closure, gives each capture its name. Returns how many parameters they take up.
-    pub(super) fn bind_captures(&mut self, captures: &Captures<'a>) -> usize {
-        let (first, mut count, span) = (self.bindings.len(), 0, Span::call_site());
+    /// What the capture that is the parameter at `position` stands for.
+    pub(super) fn captured_parameter(&mut self, position: usize, is_borrowed: bool) -> Value<'a> {
+        let parameter = Value::Operand(self.program.parameters[position]);
+        if !is_borrowed {
+            return parameter;
+        }
+        let pointer = self.place_of(parameter, Span::call_site());
+        Value::Place(self.deref(&pointer))
+    }
+
+    /// Inside such a closure, gives each capture its name. Returns how many of them are variables.
+    pub(super) fn bind_captures(
+        &mut self,
+        captures: &Captures<'a>,
+        variable: &mut dyn FnMut(&mut Self, usize, bool) -> Value<'a>,
+    ) -> usize {
+        let (first, mut count) = (self.bindings.len(), 0);
         for (name, captured) in &captures.all {
             let value = match *captured {
                 Captured::Variable { is_borrowed } => {
-                    let parameter = Value::Operand(self.program.parameters[count]);
                     count += 1;
-                    if is_borrowed {
-                        let pointer = self.place_of(parameter, span);
-                        Value::Place(self.deref(&pointer))
-                    } else {
-                        parameter
-                    }
+                    variable(self, count - 1, is_borrowed)
                 }
                 Captured::Closure { syntax, ref captured, is_in_prelude } => {
                     let captured = captured.iter().map(|position| BindingId(first + position)).collect();
@@ -381,7 +404,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 }
 
-fn as_function(closure: &ExprClosure, captures: usize, returned: Option<&Callable>) -> syn::ItemFn {
+pub(super) fn as_function(closure: &ExprClosure, captures: usize, returned: Option<&Callable>) -> syn::ItemFn {
     let captures = (0..captures).map(|position| format_ident!("captured_{position}"));
     let inputs = closure.inputs.iter().map(|input| if let Pat::Type(typed) = input { &*typed.pat } else { input });
     let output =

@@ -25,6 +25,7 @@ mod iterators;
 mod lambda;
 mod library;
 mod macros;
+mod marked;
 mod method;
 mod overloaded;
 mod parallel;
@@ -199,6 +200,9 @@ struct Lowerer<'a, 'f> {
     is_in_prelude: bool,
     /// Whether an item is in scope that the reverse sweep cannot see.
     has_inner_items: bool,
+    /// In a step of a marked loop: its exits, and the references to what its driver keeps for it.
+    exits: marked::Exits,
+    kept_for_steps: HashSet<Var>,
 }
 
 pub(crate) fn lower(signature: &Signature) -> Result<Program, Vec<Error>> {
@@ -266,6 +270,8 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             lent: HashMap::new(),
             is_in_prelude: false,
             has_inner_items: false,
+            exits: Default::default(),
+            kept_for_steps: HashSet::new(),
         }
     }
 
@@ -306,6 +312,9 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         let value = self.returning(span, ty.clone(), written.clone(), |this| {
             this.statements.push(Node::of(block));
             this.bind_parameters(signature);
+            if let Some(captures @ Captures { step: Some(step), .. }) = &signature.captures {
+                return this.step_body(captures, step);
+            }
             if let Some(syn::Stmt::Expr(tail, None)) = block.stmts.last() {
                 this.expect(tail, ty.clone());
                 signature.result.inspect(|result| this.coerce_objects(tail, result));
@@ -351,7 +360,11 @@ impl<'a, 'f> Lowerer<'a, 'f> {
                 self.closure_results.insert(primal, self.types.of(&callable.output));
             }
         }
-        let captured = signature.captures.as_ref().map_or(0, |captures| self.bind_captures(captures));
+        let captured = match &signature.captures {
+            Some(Captures { step: Some(_), .. }) => return,
+            Some(captures) => self.bind_captures(captures, &mut Self::captured_parameter),
+            None => 0,
+        };
         for (parameter, Operand { primal, twin }) in
             signature.parameters.iter().zip(self.program.parameters.clone()).skip(captured)
         {
