@@ -30,7 +30,11 @@ use syn::Error;
 /// Expands `#[differentiate(options)] item`: the item, its forms, and any errors.
 pub fn differentiate(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut errors = Vec::new();
+    let has_marks = attribute::marks::may_be_in(&item);
     let mut expanded = items::expand(options, item, &mut errors);
+    if has_marks {
+        expanded = attribute::marks::removed(expanded);
+    }
     let mut reported = std::collections::HashSet::new();
     errors.retain(|error| reported.insert((format!("{:?}", error.span()), error.to_string())));
     expanded.extend(errors.into_iter().map(Error::into_compile_error));

@@ -33,7 +33,9 @@ impl Bodies {
 pub(crate) fn bodies(signature: &Signature, options: &Options) -> Result<Bodies, Vec<Error>> {
     let mut program = lower::lower(signature)?;
     let has_loops = |program: &Program| {
-        program.body.any(&|stmt| matches!(stmt.op, Op::Loop { .. } | Op::Forever | Op::Parallel { .. }))
+        program
+            .body
+            .any(&|stmt| matches!(stmt.op, Op::Loop { .. } | Op::Forever | Op::Parallel { .. } | Op::Versions(_)))
     };
     let (mut second_split, mut second_joint) = (None, None);
     if options.hessian {
