@@ -25,8 +25,8 @@ pub mod __private {
     pub use ad_runtime::support::*;
     pub use ad_runtime::twin::*;
     pub use ad_runtime::{
-        approx, arrays, check, compare_flat, custom, dispatch as calls, hint, member, object, problem, record, rules,
-        second,
+        approx, arrays, check, compare_flat, custom, dispatch as calls, hint, long_runs, member, object, problem,
+        record, rules, second,
     };
 
     #[cfg(any(feature = "nalgebra", feature = "ndarray", feature = "num-complex"))]

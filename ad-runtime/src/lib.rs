@@ -10,6 +10,7 @@ pub mod dispatch;
 pub mod hint;
 #[cfg(any(feature = "nalgebra", feature = "ndarray", feature = "num-complex"))]
 pub mod library;
+pub mod long_runs;
 pub mod loops;
 pub mod mode;
 pub mod operations;

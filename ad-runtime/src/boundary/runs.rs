@@ -4,6 +4,8 @@
 //! nothing else, whenever they are touched; the shape of a shadow is checked before it is paired.
 #![allow(unsafe_code)]
 
+mod transfer;
+
 use std::slice;
 
 use crate::context::Deferred;
