@@ -55,7 +55,6 @@ fn arrow(n: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..n).flat_map(move |i| [(i, i), (i, i.saturating_sub(1)), (n, i)])
 }
 
-
 #[test]
 fn any_missing_entry_is_found() {
     let x = samples(12, 0.3);

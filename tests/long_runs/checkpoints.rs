@@ -1,0 +1,238 @@
+//! Checkpointed loops of many shapes. A tangent runs the loop as it stands, so `check` compares each
+//! adjoint with derivatives that involve no checkpoint, as well as with finite differences.
+
+use rayon::prelude::*;
+use rayon_ad::{Differentiable, differentiate};
+
+use crate::outcomes::assert_decided;
+use crate::threads::on_threads;
+use crate::{assert_close, wavy};
+
+#[differentiate]
+fn diffuse(next: &mut [f64], u: &[f64], k: &[f64]) {
+    let n = u.len();
+    next.par_iter_mut().enumerate().for_each(|(i, next)| {
+        let (left, right) = (u[(i + n - 1) % n], u[(i + 1) % n]);
+        *next = u[i] + 0.2 * k[i] * (left - 2.0 * u[i] + right) + 0.01 * u[i].sin();
+    });
+}
+
+#[differentiate]
+fn heat(start: &[f64], k: &[f64], steps: usize) -> f64 {
+    let (mut u, mut next, mut loss) = (start.to_vec(), vec![0.0; start.len()], 0.0);
+    #[checkpoint(snapshots = 3)]
+    for step in 0..steps {
+        diffuse(&mut next, &u, k);
+        std::mem::swap(&mut u, &mut next);
+        loss += u.par_iter().map(|u| u * u).sum::<f64>() / (1 + step) as f64;
+    }
+    loss + u[0]
+}
+
+#[differentiate(adjoint)]
+fn heat_without(start: &[f64], k: &[f64], steps: usize) -> f64 {
+    let (mut u, mut next, mut loss) = (start.to_vec(), vec![0.0; start.len()], 0.0);
+    for step in 0..steps {
+        diffuse(&mut next, &u, k);
+        std::mem::swap(&mut u, &mut next);
+        loss += u.par_iter().map(|u| u * u).sum::<f64>() / (1 + step) as f64;
+    }
+    loss + u[0]
+}
+
+#[test]
+fn parallel_steps_give_the_same_gradient_at_any_thread_count() {
+    on_threads(1, || assert_decided(heat::check(&wavy(7, 1.0), &wavy(7, 0.8), 11)));
+    let (start, k) = (wavy(6000, 1.0), wavy(6000, 0.8));
+    let (value, gradient) = heat::gradient(&start, &k, 13);
+    let (plain_value, plain) = heat_without::gradient(&start, &k, 13);
+    assert_close(&[value], &[plain_value], 1e-14);
+    assert_close(&gradient.0, &plain.0, 1e-14);
+    assert_close(&gradient.1, &plain.1, 1e-14);
+    for threads in [1, 3] {
+        assert_eq!(on_threads(threads, || heat::gradient(&start, &k, 13)), (value, gradient.clone()));
+    }
+}
+
+#[derive(Clone)]
+struct Random(u64);
+
+impl Random {
+    fn next(&mut self) -> f64 {
+        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (self.0 >> 11) as f64 / (1u64 << 53) as f64 - 0.5
+    }
+}
+
+#[differentiate(tangent, adjoint, passive(random))]
+fn walk(x: &mut [f64], drift: f64, random: &mut Random) -> f64 {
+    let (mut time, mut own) = (0.0, Random(7));
+    let scaled = |noise: f64| noise * 0.5;
+    #[checkpoint(snapshots = 2)]
+    while time < 3.0 {
+        let dt = 0.2 + 0.1 * own.next();
+        for x in x.iter_mut() {
+            *x += drift * x.cos() * dt + *x * scaled(random.next());
+        }
+        time += dt;
+    }
+    x[0] * time + own.next()
+}
+
+#[test]
+fn random_generators_are_part_of_the_state() {
+    assert_decided(walk::check(&mut wavy(3, 1.0), 0.4, &mut Random(1)));
+    let (mut plain, mut swept) = (Random(1), Random(1));
+    let value = walk(&mut wavy(3, 1.0), 0.4, &mut plain);
+    assert_eq!(walk::adjoint(&mut wavy(3, 1.0), &mut [0.0; 3], 0.4, &mut 0.0, &mut swept, 1.0), value);
+    assert_eq!(plain.0, swept.0);
+}
+
+#[differentiate(tangent, adjoint)]
+fn jumps(x: &[f64], limit: f64) -> Vec<f64> {
+    let (mut previous, mut current, mut history, mut count) = (x.to_vec(), x.to_vec(), Vec::new(), 0_u32);
+    #[checkpoint(snapshots = 3)]
+    'time: loop {
+        count += 1;
+        let next: Vec<f64> = current.iter().zip(&previous).map(|(a, b)| a + 0.2 * (a * b).sin().abs()).collect();
+        previous = current;
+        current = next;
+        if count % 3 == 0 {
+            continue;
+        }
+        for value in &current {
+            if *value > limit {
+                history.push(value * limit);
+                break 'time;
+            }
+        }
+        history.push(current[0] * previous[1]);
+    }
+    #[checkpoint(snapshots = 2)]
+    for k in 1.. {
+        current[1] *= history[k].cos();
+        if k == 3 {
+            break;
+        }
+    }
+    history.extend(current);
+    history
+}
+
+#[test]
+fn steps_move_grow_and_jump() {
+    assert_decided(jumps::check(&wavy(3, 0.9), 2.2));
+}
+
+#[differentiate(tangent, adjoint, passive(weights))]
+fn items(out: &mut [f64], data: &[f64], weights: &[f32], x: f64) -> f64 {
+    let (mut y, mut first) = (x, 1);
+    #[checkpoint(snapshots = 2)]
+    for (k, (row, datum)) in out.chunks_mut(2).zip(&data[first..]).enumerate().skip(1) {
+        first += k;
+        y = (y * datum).sin() + row[1];
+        row[0] *= y;
+    }
+    #[checkpoint(snapshots = 2)]
+    for &weight in weights {
+        y = y.cos() * f64::from(weight);
+    }
+    let evens = (0..first).step_by(2);
+    #[checkpoint(snapshots = 2)]
+    for k in evens {
+        y = y.sin() + 0.1 * k as f64 * x;
+    }
+    #[checkpoint(snapshots = 2)]
+    for factor in vec![x, 2.0 * x, 0.5] {
+        y = (y * factor).cos();
+    }
+    #[checkpoint(snapshots = 2)]
+    for _ in 3..first.min(2) {
+        y *= 2.0;
+    }
+    y
+}
+
+#[test]
+fn a_loop_may_run_over_collections() {
+    assert_decided(items::check(&mut wavy(10, 1.0), &wavy(7, 0.5), &[0.5, 1.5, 0.7], 0.8));
+}
+
+#[derive(Clone, Differentiable)]
+struct Particle {
+    at: [f64; 2],
+    mass: f32,
+}
+
+#[derive(Clone, Differentiable)]
+struct Swarm {
+    particles: Vec<Particle>,
+    pull: f64,
+    last: Option<f64>,
+    #[passive]
+    random: Random,
+}
+
+#[differentiate(tangent, adjoint)]
+impl Swarm {
+    fn step(&mut self, field: &[f64]) {
+        let (pull, noise) = (self.pull, self.random.next());
+        for particle in &mut self.particles {
+            let [x, y] = particle.at;
+            particle.at = [x + pull * (y * field[0]).sin(), y - field[1] * x * f64::from(particle.mass) + noise];
+        }
+        self.last = Some(self.last.unwrap_or(0.0) + self.particles[0].at[0]);
+    }
+
+    fn run(&mut self, field: &[f64], steps: usize) {
+        #[checkpoint(snapshots = 2)]
+        for _ in 0..steps {
+            self.step(field);
+        }
+    }
+}
+
+#[differentiate(tangent, adjoint)]
+fn twice(p: &[f64]) -> f64 {
+    let particles = p.iter().map(|&p| Particle { at: [p, p * p], mass: 0.25_f32 }).collect();
+    let mut swarm = Swarm { particles, pull: p[0], last: None, random: Random(3) };
+    let mut field = vec![p[1], p[2]];
+    for _ in 0..2 {
+        swarm.run(&field, 5);
+        field[0] = 0.5 * field[0] * field[1];
+    }
+    drop(field);
+    swarm.last.unwrap() + swarm.particles[2].at[1]
+}
+
+#[test]
+fn a_method_is_reversed_after_its_caller_has_changed_the_inputs() {
+    assert_decided(twice::check(&wavy(3, 0.6)));
+}
+
+#[differentiate(tangent, adjoint)]
+fn nested<T: num_traits::Float + Send + Sync>(k: &[T], starts: &[T]) -> T {
+    let each = starts.par_iter().map(|&start| {
+        let mut y = start;
+        #[checkpoint(snapshots = 2)]
+        for outer in 0..4 {
+            let gain = y.cos();
+            #[checkpoint(snapshots = 2)]
+            for inner in 0..outer + 2 {
+                y = (y * gain + k[inner]).sin();
+            }
+        }
+        y
+    });
+    each.reduce(T::zero, |a, b| a + b)
+}
+
+#[test]
+fn loops_nest_in_each_other_and_in_parallel_loops() {
+    on_threads(1, || assert_decided(nested::check(&wavy(5, 0.4), &wavy(3, 1.0))));
+    let (k, starts) = (wavy(5, 0.4), wavy(200, 1.0));
+    let (_, gradient) = nested::gradient(&k, &starts);
+    let (_, slope) = nested::tangent(&k, &[0.0, 1.0, 0.0, 0.0, 0.0], &starts, &[0.0; 200]);
+    assert_close(&[gradient.0[1]], &[slope], 1e-13);
+    assert_eq!(on_threads(3, || nested::gradient(&k, &starts)).1, gradient);
+}
