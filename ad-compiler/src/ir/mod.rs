@@ -24,6 +24,11 @@ pub(crate) use verify::verify;
 /// How many arrays of each kind the runtime's `isolate` takes.
 pub(crate) const MOST_ISOLATED: usize = 8;
 
+/// The file, the line and the column of the user's code at `span`, for a message at run time.
+pub(crate) fn position(span: Span) -> String {
+    format!("{}:{}:{}", span.file(), span.start().line, span.start().column + 1)
+}
+
 /// A value and, if it may carry a derivative, its twin.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Operand {

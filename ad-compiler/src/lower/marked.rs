@@ -187,7 +187,8 @@ impl<'a> Lowerer<'a, '_> {
                 (code!(span=> Checkpoints), code!(span=> snapshots: #snapshots))
             }
         };
-        let plan = code!(span=> __ad::long_runs::#kind { #options, length: #length, may_leave: #may_leave });
+        let position = crate::ir::position(span);
+        let plan = code!(span=> __ad::long_runs::#kind { position: #position, #options, length: #length, may_leave: #may_leave });
         self.compute(span, Ty::Unknown, Effect::Writes, plan)
     }
 

@@ -42,6 +42,9 @@ pub trait Follows<P: ?Sized, M: Mode>: Twin + Copy {
     /// Shadows of the elements. Cells are listed beside them, but they are never touched.
     type Scratch: Default + Send;
 
+    /// Whether the cells hold no address, and so fit every value that the variable can have.
+    const IS_FLAT: bool;
+
     /// Whether the value has no cells.
     fn is_passive(self) -> bool {
         true
@@ -65,11 +68,13 @@ pub trait Follows<P: ?Sized, M: Mode>: Twin + Copy {
 #[diagnostic::do_not_recommend]
 impl<P: ?Sized, M: Mode> Follows<P, M> for Passive {
     type Scratch = ();
+    const IS_FLAT: bool = true;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Twinned<Twins: Family<In<M> = G>>, G: Twin, M: Mode> Follows<[T], M> for Span<G> {
     type Scratch = Vec<T::Shadow<M::Directions>>;
+    const IS_FLAT: bool = G::FLAT;
 
     fn is_passive(self) -> bool {
         self.start().is_passive()
@@ -105,6 +110,7 @@ fn one<G: Twin>(at: At<G>) -> Span<G> {
 #[diagnostic::do_not_recommend]
 impl<T: Twinned<Twins: Family<In<M> = G>>, G: Twin, M: Mode> Follows<T, M> for At<G> {
     type Scratch = Vec<T::Shadow<M::Directions>>;
+    const IS_FLAT: bool = G::FLAT;
 
     fn is_passive(self) -> bool {
         At::is_passive(self)

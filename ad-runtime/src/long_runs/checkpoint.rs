@@ -17,6 +17,8 @@ use crate::twin::Passive;
 
 /// What is known of a checkpointed loop before it runs.
 pub struct Checkpoints {
+    /// The file, the line and the column of its attribute.
+    pub position: &'static str,
     /// The most states that are kept.
     pub snapshots: usize,
     /// The most steps that it runs.
@@ -47,15 +49,14 @@ struct Run<D: Directions> {
 }
 
 /// The forward sweep of a checkpointed loop.
-#[track_caller]
 pub fn checkpointed<D: Directions, List>(
     variables: Variables<Adjoint<D>, List>,
     plan: Checkpoints,
     step: impl Step<Adjoint<D>, List, Back<D>>,
     cx: &mut Context<Adjoint<D>>,
 ) -> ((), Passive, Erased<Adjoint<D>, (), ()>) {
-    assert!(plan.snapshots > 0, "a checkpointed loop needs at least one snapshot");
-    ((), Passive, forward(Stepper::new(variables, step), &plan, cx))
+    assert!(plan.snapshots > 0, "the checkpointed loop at {} needs at least one snapshot", plan.position);
+    ((), Passive, forward(Stepper::new(variables, step, plan.position), &plan, cx))
 }
 
 fn forward<D: Directions>(

@@ -23,6 +23,8 @@ use crate::twin::Passive;
 
 /// What is known of a fixed-point loop before it runs.
 pub struct Convergence {
+    /// The file, the line and the column of its attribute.
+    pub position: &'static str,
     /// The relative error that is allowed in the derivatives.
     pub tolerance: Option<f64>,
     /// The most steps that the derivatives may take.
@@ -227,14 +229,13 @@ fn lanes<D: Directions>(position: usize) -> std::ops::Range<usize> {
 }
 
 /// The tangent of a fixed-point loop.
-#[track_caller]
 pub fn fixed_point_tangent<D: Directions, List>(
     variables: Variables<Tangent<D>, List>,
     plan: Convergence,
     step: impl Step<Tangent<D>, List, ()>,
     cx: &mut Context<Tangent<D>>,
 ) -> ((), Passive, ()) {
-    ((), Passive, tangent(Stepper::new(variables, step), &plan, cx))
+    ((), Passive, tangent(Stepper::new(variables, step, plan.position), &plan, cx))
 }
 
 fn tangent<D: Directions>(mut stepper: Stepper<Tangent<D>, ()>, plan: &Convergence, cx: &mut Context<Tangent<D>>) {
@@ -276,14 +277,13 @@ fn tangent<D: Directions>(mut stepper: Stepper<Tangent<D>, ()>, plan: &Convergen
 }
 
 /// The forward sweep of a fixed-point loop.
-#[track_caller]
 pub fn fixed_point_adjoint<D: Directions, List>(
     variables: Variables<Adjoint<D>, List>,
     plan: Convergence,
     step: impl Step<Adjoint<D>, List, Back<D>>,
     cx: &mut Context<Adjoint<D>>,
 ) -> ((), Passive, Erased<Adjoint<D>, (), ()>) {
-    ((), Passive, forward(Stepper::new(variables, step), &plan, cx))
+    ((), Passive, forward(Stepper::new(variables, step, plan.position), &plan, cx))
 }
 
 fn forward<D: Directions>(

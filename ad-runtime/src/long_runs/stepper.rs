@@ -1,7 +1,6 @@
 //! Running the steps of a marked loop on copies of its variables.
 
 use std::cell::Cell;
-use std::panic::Location;
 
 use super::cells::Cells;
 use super::variables::{AnyStep, Exit, Orders, Role, Saved, Step, Variable, Variables, Working, hide_step};
@@ -20,13 +19,14 @@ pub(super) struct Stepper<M, B> {
     step: AnyStep<'static, M, B>,
     /// It has the cells of the state, and what the steps since [`Self::renew`] have saved.
     cx: Context<M>,
-    /// It has the cells of the constants.
+    /// It has the cells of the constants, and those of the state that no step can move.
     _lasting: Store,
     /// Those cells, and the user's cells that they stand in for.
     constants: [Cells; 2],
     /// Whether a step is running, or has panicked.
     is_in_step: bool,
-    pub(super) location: &'static Location<'static>,
+    /// Where the loop is in the user's code.
+    pub(super) location: &'static str,
 }
 
 impl<M> Variable<M> {
@@ -36,14 +36,20 @@ impl<M> Variable<M> {
 }
 
 impl<M: Mode, B> Stepper<M, B> {
-    #[track_caller]
-    pub(super) fn new<List>(variables: Variables<M, List>, step: impl Step<M, List, B>) -> Self {
-        Self::of_any(variables.all, hide_step(step), Location::caller())
+    pub(super) fn new<List>(
+        variables: Variables<M, List>,
+        step: impl Step<M, List, B>,
+        location: &'static str,
+    ) -> Self {
+        Self::of_any(variables.all, hide_step(step), location)
     }
 
-    fn of_any(mut variables: Vec<Variable<M>>, step: AnyStep<'static, M, B>, location: &'static Location) -> Self {
+    fn of_any(mut variables: Vec<Variable<M>>, step: AnyStep<'static, M, B>, location: &'static str) -> Self {
         let (mut lasting, [mut own, mut users]) = (Store::default(), <[Cells; 2]>::default());
         for variable in &mut variables {
+            if variable.is_state() && variable.own.is_flat() {
+                variable.own.adopt(&mut lasting);
+            }
             let Role::Constant { has_cells: true, .. } = variable.role else { continue };
             variable.own.adopt(&mut lasting);
             variable.own.list(&mut own.0);
@@ -93,11 +99,13 @@ impl<M: Mode, B> Stepper<M, B> {
         self.working().zip(&state.0).for_each(|(own, saved)| own.restore(saved));
     }
 
-    /// Frees what earlier steps have saved, and gives the state new cells with zero derivatives.
+    /// Frees what earlier steps have saved, and gives the state cells that fit its values. Their
+    /// derivatives are left over from earlier steps, or zero.
     pub(super) fn renew(&mut self) {
         self.cx = Context::default();
         let store = &mut self.cx.store;
-        self.variables.iter_mut().filter(|variable| variable.is_state()).for_each(|state| state.own.adopt(store));
+        let linked = self.variables.iter_mut().filter(|variable| variable.is_state() && !variable.own.is_flat());
+        linked.for_each(|state| state.own.adopt(store));
     }
 
     /// Runs one step. Returns the exit that it took, unless the loop goes on, and its pullback.

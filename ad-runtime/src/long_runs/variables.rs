@@ -24,6 +24,7 @@ use crate::twin::{Passive, Twin};
 pub(super) trait Located<M>: Send {
     /// The address of a pointer to the value and its twin.
     fn view(&self) -> *const ();
+    fn is_flat(&self) -> bool;
     fn adopt(&mut self, store: &mut Store);
     fn renew(&self, store: &mut Store);
     fn list(&mut self, runs: &mut Vec<Run>);
@@ -55,6 +56,10 @@ impl<P: ?Sized, A: Follows<P, M>, M: Mode> View<P, A, M> {
 impl<P: ?Sized, A: Follows<P, M>, M: Mode> Located<M> for View<P, A, M> {
     fn view(&self) -> *const () {
         (&raw const self.view).cast()
+    }
+
+    fn is_flat(&self) -> bool {
+        A::IS_FLAT
     }
 
     fn adopt(&mut self, store: &mut Store) {
