@@ -7,7 +7,7 @@ use syn::parse::{Parse, ParseStream, Parser};
 use syn::{Error, ExprPath, Ident, LitBool, LitStr, Result, Type};
 
 /// Each option, as it is written.
-const KNOWN: [&str; 17] = [
+const KNOWN: [&str; 18] = [
     "tangent",
     "adjoint",
     "vector",
@@ -24,6 +24,7 @@ const KNOWN: [&str; 17] = [
     "prefetch = true",
     "source",
     "plans",
+    "watch",
     "analyses = \"on\"",
 ];
 
@@ -77,6 +78,8 @@ pub(crate) struct Options {
     pub(crate) prefetch: bool,
     pub(crate) source: bool,
     pub(crate) plans: bool,
+    /// Whether a derivative that is not finite panics where it arises.
+    pub(crate) watch: bool,
     /// `analyses = "off"`: no pass runs that only makes the code leaner or faster.
     pub(crate) plain: bool,
 }
@@ -108,6 +111,10 @@ impl Options {
             seen.push(name);
         }
         options.settle_rule(errors);
+        // The project's own library is left out, since its lines would mean nothing to the user.
+        let is_library = std::env::var("CARGO_PKG_NAME").is_ok_and(|name| name == "ad-library");
+        options.watch |=
+            !is_library && std::env::var("RAYON_AD_WATCH").is_ok_and(|value| !["", "0"].contains(&&*value));
         options.has_modes = options.tangent || options.adjoint;
         if let Some(outer) = options.outer.take() {
             options = options.within(&outer);
@@ -161,6 +168,7 @@ impl Options {
         self.plain |= outer.plain;
         self.source |= outer.source;
         self.plans |= outer.plans;
+        self.watch |= outer.watch;
         Self { outer: Some(Box::new(outer.clone())), ..self }
     }
 
@@ -188,6 +196,7 @@ impl Options {
             "vector" => self.vector = true,
             "source" => self.source = true,
             "plans" => self.plans = true,
+            "watch" => self.watch = true,
             "wrt" => self.wrt = Some(parenthesized(meta, Ident::parse_any)?),
             "passive" => self.passive = parenthesized(meta, Ident::parse_any)?,
             "skip" => self.skip = true,

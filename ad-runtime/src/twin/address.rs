@@ -184,6 +184,12 @@ impl<G: Twin> Span<G> {
     }
 }
 
+impl<G: Twin> From<At<G>> for Span<G> {
+    fn from(start: At<G>) -> Self {
+        Self { start, len: 1 }
+    }
+}
+
 macro_rules! address_twin {
     ($Address:ident, $blank:expr, |$this:ident, $deferred:ident, $small:ident| $share:expr) => {
         impl<G: Twin> Clone for $Address<G> {
@@ -222,6 +228,10 @@ macro_rules! address_twin {
             #[inline(always)]
             fn store(self, at: At<Self>) {
                 at.update(|cell| *cell = self);
+            }
+
+            fn inspect(at: At<Self>, inspection: &mut super::Inspection) {
+                inspection.follow::<G>(Self::load(at).into());
             }
 
             #[inline]

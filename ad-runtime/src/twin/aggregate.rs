@@ -90,6 +90,10 @@ macro_rules! tuple_twin {
                 $($G::clear(Field::<$k>::field(at));)*
             }
 
+            fn inspect(at: At<Self>, inspection: &mut super::Inspection) {
+                $($G::inspect(Field::<$k>::field(at), inspection);)*
+            }
+
             #[inline(always)]
             fn share(self, deferred: &mut Deferred, small: usize) -> Self {
                 ($(self.$k.share(deferred, small),)*)
@@ -171,6 +175,10 @@ impl<G: Twin, const K: usize> Twin for [G; K] {
         for k in 0..K {
             G::clear(at.elements().at(k));
         }
+    }
+
+    fn inspect(at: At<Self>, inspection: &mut super::Inspection) {
+        inspection.each(at.elements());
     }
 
     #[inline(always)]

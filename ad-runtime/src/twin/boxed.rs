@@ -78,6 +78,10 @@ impl<G: Twin, M: Mode> Twin for Boxed<G, M> {
         self.0.store(at.buffer());
     }
 
+    fn inspect(at: At<Self>, inspection: &mut super::Inspection) {
+        Buffer::inspect(at.buffer(), inspection);
+    }
+
     fn duplicate(store: &mut Store, at: At<Self>, buffers: &mut usize) -> Self {
         Self(Buffer::duplicate(store, at.buffer(), buffers))
     }

@@ -143,6 +143,10 @@ impl<G: Twin, M: Mode> Twin for Buffer<G, M> {
         at.update(|cell| *cell = self);
     }
 
+    fn inspect(at: At<Self>, inspection: &mut super::Inspection) {
+        inspection.follow(at.elements());
+    }
+
     fn duplicate(store: &mut Store, at: At<Self>, buffers: &mut usize) -> Self {
         Self::copy_of(store, at.elements(), buffers)
     }

@@ -25,6 +25,7 @@ mod boxed;
 mod buffer;
 mod family;
 mod fit;
+mod inspect;
 mod project;
 mod real;
 mod record;
@@ -37,6 +38,7 @@ pub use buffer::Buffer;
 pub(crate) use buffer::hand_back;
 pub use family::*;
 pub use fit::{Accept, Ignore, Probe, ProbeAny, ProbeTwinned, Reaches, Through, fit, fit_noting};
+pub use inspect::Inspection;
 pub use project::{
     Active, Address, Field, Inactive, Key, Owned, Pointer, Sequence, Settle, Target, add_to, clear, deref, field,
     index, load, peek, slot, span, store, take,
@@ -87,6 +89,9 @@ pub trait Twin: Sized + Send + Sync + 'static {
     /// Zeroes the adjoints in such a cell.
     #[inline(always)]
     fn clear(_at: At<Self>) {}
+
+    /// Shows `inspection` the floats in a cell, and the cells whose addresses are in it.
+    fn inspect(_at: At<Self>, _inspection: &mut Inspection) {}
 
     /// Makes the twin safe to use from several tasks at once. Arrays of at most `small` cells get
     /// a private copy.

@@ -78,6 +78,10 @@ impl<F: Scalar, M: Mode> Twin for Real<F, M> {
         at.read(|cell| Real(*cell)).unwrap_or_else(Total::zero)
     }
 
+    fn inspect(at: At<Self>, inspection: &mut super::Inspection) {
+        inspection.float(at);
+    }
+
     #[inline(always)]
     fn clear(at: At<Self>) {
         if const { is_second::<M::Directions>() } {

@@ -273,6 +273,10 @@ macro_rules! record {
                 $($crate::twin::Twin::clear(Self::$part(at));)*
             }
 
+            fn inspect(at: $crate::twin::At<Self>, inspection: &mut $crate::twin::Inspection) {
+                $($crate::twin::Twin::inspect(Self::$part(at), inspection);)*
+            }
+
             #[inline(always)]
             fn share(self, deferred: &mut $crate::context::Deferred, small: usize) -> Self {
                 Self { $($part: $crate::twin::Twin::share(self.$part, deferred, small),)* mode: self.mode }
