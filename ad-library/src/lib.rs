@@ -26,7 +26,7 @@ pub mod __private {
     pub use ad_runtime::twin::*;
     pub use ad_runtime::{
         approx, arrays, check, compare_flat, custom, dispatch as calls, hint, long_runs, member, object, problem,
-        record, rules, second,
+        record, rules, second, watch,
     };
 
     #[cfg(any(feature = "nalgebra", feature = "ndarray", feature = "num-complex"))]

@@ -24,5 +24,6 @@ pub mod shadow;
 pub mod simd;
 pub mod support;
 pub mod twin;
+pub mod watch;
 
 pub use approx;
