@@ -13,6 +13,7 @@
 //! assert_eq!(sums.iter().sum::<f64>(), 50_000.0);
 //! ```
 
+mod each;
 mod gate;
 mod leader;
 mod share;
@@ -20,17 +21,26 @@ mod team;
 mod wait;
 
 use std::ops::Range;
-use std::sync::Mutex;
 
 /// The least estimated work, in nanoseconds, that earns each number of chunks.
 ///
 /// Powers of two divide evenly among the usual thread counts. Chunks lengthen as they multiply,
 /// because each has accumulators to clear and to merge.
 const CHUNKS_BY_NANOS: [(f32, usize); 8] =
-    [(4e3, 2), (12e3, 4), (32e3, 8), (80e3, 16), (200e3, 32), (480e3, 64), (64e6, 128), (512e6, 256)];
+    [(5e3, 2), (48e3, 4), (128e3, 8), (320e3, 16), (800e3, 32), (2e6, 64), (64e6, 128), (512e6, 256)];
 
 /// The least number of iterations of unknown cost that earns each number of chunks.
 const CHUNKS_BY_ITERATIONS: [(usize, usize); 3] = [(0, 64), (1 << 18, 128), (1 << 21, 256)];
+
+const MOST_CHUNKS: usize = 256;
+
+/// The iterations that a chunk of a [wide](Chunks::wide) loop should have.
+const WIDE_CHUNK: usize = 128;
+/// The least estimated work that earns such a loop each number of chunks, however few iterations they get.
+const WIDE_CHUNKS_BY_NANOS: [(f32, usize); 6] = [(0.0, 2), (400e3, 4), (1e6, 8), (4e6, 16), (32e6, 32), (256e6, 256)];
+
+/// Inside so many tasks, the threads have enough to do without a loop of at most so many nanoseconds.
+const CROWDS: [(usize, f32); 2] = [(8, 100e3), (64, f32::INFINITY)];
 
 /// The compiler's static estimate of one iteration.
 #[derive(Clone, Copy, Debug)]
@@ -50,25 +60,73 @@ pub struct Chunks {
     alignment: usize,
     /// The estimate for the whole loop; infinite if unknown.
     nanos: f32,
+    /// Whether each chunk has half of its neighbours' iterations in its [reach](Self::reach).
+    is_staggered: bool,
+    /// Whether the odd chunks wait for the even ones.
+    takes_turns: bool,
 }
 
 impl Chunks {
     /// Divides a loop. The boundaries depend on the arguments alone, never on threads or timing.
     #[inline]
     pub fn new(iterations: usize, cost: Cost) -> Self {
-        let (nanos, earned, blocks): (_, _, &[usize]) = match cost {
-            Cost::Nanos(each) => {
-                let nanos = each * iterations as f32;
-                (nanos, chunks_earned(&CHUNKS_BY_NANOS, nanos), &[128, 32])
-            }
-            Cost::Unknown => {
-                let earned = chunks_earned(&CHUNKS_BY_ITERATIONS, iterations);
-                (f32::INFINITY, earned, &[32])
-            }
+        let (nanos, earned) = match cost {
+            Cost::Nanos(each) => (each * iterations as f32, chunks_earned(&CHUNKS_BY_NANOS, each * iterations as f32)),
+            Cost::Unknown => (f32::INFINITY, chunks_earned(&CHUNKS_BY_ITERATIONS, iterations)),
         };
-        let count = earned.min(iterations);
-        let block = blocks.iter().find(|&&block| block * count <= iterations);
-        Self { iterations, count, alignment: block.copied().unwrap_or(1), nanos }
+        Self { iterations, count: 0, alignment: 1, nanos, is_staggered: false, takes_turns: false }.divided(earned)
+    }
+
+    #[inline]
+    fn divided(self, count: usize) -> Self {
+        let count = count.min(self.iterations);
+        let blocks: &[usize] = if self.nanos.is_finite() { &[128, 32] } else { &[32] };
+        let block = blocks.iter().find(|&&block| block * count <= self.iterations);
+        Self { count, alignment: block.copied().unwrap_or(1), ..self }
+    }
+
+    /// For a loop whose iterations read near their own place in an array. It gets twice the chunks, of which
+    /// the even ones run first. Each may then add in place well into its neighbours' parts.
+    #[inline]
+    #[must_use]
+    pub fn staggered(self) -> Self {
+        let count = MOST_CHUNKS.min(2 * self.count);
+        if self.count < 4 || count > self.iterations {
+            return self;
+        }
+        Self { is_staggered: true, takes_turns: true, ..self.divided(count) }
+    }
+
+    /// For a loop whose iterations all go through one array. Its chunks are longer, because each needs
+    /// a copy of the array and enough iterations for the SIMD lanes.
+    #[inline]
+    #[must_use]
+    pub fn wide(self) -> Self {
+        let enough = (self.iterations / WIDE_CHUNK).max(chunks_earned(&WIDE_CHUNKS_BY_NANOS, self.nanos));
+        self.divided(self.count.min(1 << enough.ilog2()))
+    }
+
+    /// The same chunks for a sweep that adds to nothing shared, and so need not take turns.
+    #[inline]
+    pub(crate) fn all_at_once(self) -> Self {
+        Self { takes_turns: false, ..self }
+    }
+
+    /// Whether other threads should join in, given the number of tasks of the loops around this one.
+    #[inline]
+    pub(crate) fn is_worth_sharing(&self, crowd: usize) -> bool {
+        let is_left_alone = |&(least, nanos): &(usize, f32)| crowd >= least && self.nanos <= nanos;
+        self.count > 1 && !CROWDS.iter().any(is_left_alone)
+    }
+
+    /// The iterations that are a chunk's alone while it runs.
+    #[inline]
+    pub(crate) fn reach(&self, chunk: usize) -> Range<usize> {
+        let (own, middle) = (self.range(chunk), |chunk| self.boundary(chunk).midpoint(self.boundary(chunk + 1)));
+        if !self.is_staggered {
+            return own;
+        }
+        chunk.checked_sub(1).map_or(0, middle)..if chunk + 1 == self.count { own.end } else { middle(chunk + 1) }
     }
 
     /// The number of chunks: 0 for no iterations.
@@ -106,6 +164,9 @@ impl Chunks {
         match self.count {
             0 => {}
             1 => task(0),
+            count if self.takes_turns => {
+                (0..2).for_each(|turn| leader::run(count / 2, self.nanos / 2.0, &|pair| task(2 * pair + turn)));
+            }
             count => leader::run(count, self.nanos, task),
         }
     }
@@ -113,16 +174,7 @@ impl Chunks {
     /// Like [`run`](Self::run), and returns the results in chunk order. A panic drops those
     /// already made.
     pub fn map<R: Send>(&self, task: impl Fn(usize) -> R + Sync) -> Vec<R> {
-        if self.count == 1 {
-            return vec![task(0)];
-        }
-        let slots: Vec<_> = (0..self.count).map(|_| Mutex::new(None)).collect();
-        self.run(&|chunk| {
-            let result = task(chunk);
-            *slots[chunk].lock().expect("a slot is locked only once") = Some(result);
-        });
-        let results = slots.into_iter().map(|slot| slot.into_inner().ok()?);
-        results.map(|result| result.expect("every chunk has run")).collect()
+        self.map_with(&mut vec![(); self.count], |chunk, ()| task(chunk))
     }
 
     /// Where `chunk` starts: the aligned iteration nearest to an even split.

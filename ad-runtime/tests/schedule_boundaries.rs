@@ -42,7 +42,7 @@ fn counts_follow_the_cost() {
         (1_000, Cost::Nanos(1.0), 1),
         (20_000, Cost::Nanos(0.1), 1),
         (5_000, Cost::Nanos(1.0), 2),
-        (1_000_000, Cost::Nanos(1.0), 64),
+        (1_000_000, Cost::Nanos(1.0), 32),
         (1_000_000_000, Cost::Nanos(1.0), 256),
         (3, Cost::Nanos(1e6), 3),
         (8, Cost::Unknown, 8),

@@ -9,6 +9,7 @@ mod support;
 
 mod arrays;
 mod forks;
+mod kernels;
 mod lanes;
 mod report;
 mod threads;

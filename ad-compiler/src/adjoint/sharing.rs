@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::ir::{Effect, Op, Program, Region, Role, Step, Stmt, Var, Vars, code};
+use crate::ir::{Effect, LoopKind, Op, Program, Region, Role, Step, Stmt, Var, Vars, code};
 use crate::options::Options;
 use crate::schedule::Strides;
 
@@ -49,6 +49,9 @@ impl Planner<'_> {
         let mut plans = self.plans(vars, task);
         // Where two arrays overlap, the first is the one that is added to in place.
         plans.sort_by_key(|&(_, plan)| !matches!(plan, Plan::OwnElement));
+        if !self.options.plain && self.options.split.is_none() {
+            before.extend(self.redivide(vars, &mut parallel.args[0], task, &plans));
+        }
         let is_whole = vars.boolean(self.options.split.is_none());
         let may_scatter = !self.options.plain && self.options.split.is_none();
         let (mut renamed, mut shares) = (BTreeMap::new(), Vec::new());
@@ -69,6 +72,22 @@ impl Planner<'_> {
         }
         task.rename_uses(&|var| renamed.get(&var).copied().unwrap_or(var));
         task.stmts.splice(..0, shares);
+    }
+
+    /// Suits the chunks to how the loop reads its shared arrays, unless the user's code can see them.
+    fn redivide(&self, vars: &mut Vars, chunks: &mut Var, task: &Region, plans: &[(Var, Plan)]) -> Option<Stmt> {
+        let looping = task.stmts.iter().find(|stmt| matches!(stmt.op, Op::Loop { kind: LoopKind::Elementwise, .. }))?;
+        let (span, reads) = (looping.span, Reads::of(vars, task, self.chunk_numbers));
+        let shared = plans.iter().filter(|(_, plan)| !matches!(plan, Plan::Exclusive(_) | Plan::OwnElement));
+        let (mut is_local, mut is_swept) = (false, false);
+        for &(array, _) in shared {
+            let sweeps = reads.of_array(array).any(|read| read.is_consecutive && !read.varies);
+            is_local |= !sweeps && reads.of_array(array).any(|read| read.varies);
+            is_swept |= sweeps;
+        }
+        let division = if is_swept { code!(span=> wide) } else { is_local.then(|| code!(span=> staggered))? };
+        let even = std::mem::replace(chunks, vars.helper("chunks"));
+        Some(Stmt::plain(span, [*chunks], Effect::Reads, code!(span=> #even.#division())))
     }
 
     /// The plan for each twin that the task captures and that may lead to cells.
@@ -116,7 +135,9 @@ impl<'t> Reads<'t> {
         let strides = own.map(|body| Strides::new(vars, task, body));
         let mut varying = BTreeSet::from([task.params[0]]);
         task.walk(&mut |stmt| {
-            let varies = stmt.args.iter().any(|arg| varying.contains(arg));
+            // Where a loop ends does not change which indices it goes through.
+            let inputs = if matches!(stmt.op, Op::Loop { .. }) { &stmt.args[..1] } else { &stmt.args[..] };
+            let varies = inputs.iter().any(|arg| varying.contains(arg));
             let defined = stmt.outs.iter().chain(stmt.regions.iter().flat_map(|region| &region.params));
             let is_opaque = matches!(stmt.op, Op::Declare | Op::Plain(_, Effect::Writes, _));
             varying.extend(defined.filter(|&&var| varies || is_opaque || vars[var].mutable));

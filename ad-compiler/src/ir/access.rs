@@ -107,3 +107,10 @@ impl Stmt {
         })
     }
 }
+
+impl super::Vars {
+    /// Whether it is a literal float that is neither zero nor infinite, and so needs no guard in a product.
+    pub(crate) fn is_ordinary_literal(&self, var: Var) -> bool {
+        matches!(&self[var].role, super::Role::Literal(tokens) if tokens.to_string().parse::<f32>().is_ok_and(f32::is_normal))
+    }
+}

@@ -1,7 +1,9 @@
 //! Passes over the IR that both modes share.
 
+mod aggregates;
 mod common;
 mod dead_code;
+mod exits;
 mod hoist;
 mod independence;
 mod outline;
@@ -12,10 +14,12 @@ mod subslices;
 mod tie;
 mod unroll;
 
+pub(crate) use aggregates::parts_of;
 pub(crate) use dead_code::{remove_dead_code, remove_unused_copies};
-pub(crate) use hoist::hoist_task_invariants;
+pub(crate) use hoist::{hoist_task_invariants, is_sure_read};
 pub(crate) use outline::outline_long_regions;
 pub(crate) use tie::tie_recomputed_types;
+pub(crate) use unroll::{is_unusual, iteration};
 
 use crate::ir::{Op, OperationKind, Program, Stmt, Vars};
 use crate::options::Options;
@@ -26,7 +30,9 @@ pub(crate) fn prepare(program: &mut Program, options: &Options) {
     spill::spill(program);
     if !options.plain {
         purity::find_pure_arithmetic(program);
+        exits::branch_around_exits(program);
         unroll::unroll_tiny_loops(program);
+        aggregates::see_through_aggregates(program);
         if options.split.is_none() {
             subslices::index_through_subslices(program);
         }
@@ -34,6 +40,7 @@ pub(crate) fn prepare(program: &mut Program, options: &Options) {
         common::merge_common(program);
         remove_dead_code(program, false);
         independence::mark_independent_loops(program);
+        hoist::hoist_loop_invariants(program);
         speculate::speculate_kernels(program);
     }
 }

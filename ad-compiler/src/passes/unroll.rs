@@ -37,22 +37,27 @@ fn iterations(vars: &Vars, before: &[Stmt], looping: &Stmt) -> Option<usize> {
 fn can_unroll(looping: &Stmt, count: usize) -> bool {
     let mut statements = 0;
     looping.walk(&mut |_| statements += count);
-    // These name their own variables in their tokens, or make values that must be dropped in time.
-    let is_unusual = |stmt: &Stmt| match stmt.op {
-        Op::If | Op::Block(None) => false,
-        _ => {
-            !stmt.regions.is_empty()
-                || matches!(stmt.op, Op::Verbatim(_) | Op::Plain(_, Effect::Writes, Shape::Other))
-                    && !stmt.is_constant()
-        }
-    };
+
     (1..=MOST_ITERATIONS).contains(&count)
         && statements <= MOST_STATEMENTS
         && !looping.is_open()
         && !looping.regions[0].any(&is_unusual)
 }
 
-fn iteration(vars: &mut Vars, body: &Region, k: usize) -> Vec<Stmt> {
+/// Whether it names its own variables in its tokens, or makes values that must be dropped in time.
+pub(crate) fn is_unusual(stmt: &Stmt) -> bool {
+    match stmt.op {
+        Op::If | Op::Block(None) => false,
+        _ => {
+            !stmt.regions.is_empty()
+                || matches!(stmt.op, Op::Verbatim(_) | Op::Plain(_, Effect::Writes, Shape::Other))
+                    && !stmt.is_constant()
+        }
+    }
+}
+
+/// A copy of a loop's body for the index `k`, with variables of its own.
+pub(crate) fn iteration(vars: &mut Vars, body: &Region, k: usize) -> Vec<Stmt> {
     let mut fresh: HashMap<Var, Var> = body.defined().into_iter().map(|var| (var, vars.duplicate(var))).collect();
     fresh.insert(body.params[0], vars.count(k));
     let mut copy = body.clone();

@@ -22,6 +22,9 @@ impl Scheduler<'_> {
 
     /// Says why, unless every derivative statement acts on single floats and always runs.
     pub(super) fn check_tiles(&self, body: &Region) -> Result<(), String> {
+        if self.options.hessian {
+            return Err("it computes second derivatives".to_owned());
+        }
         for stmt in &body.stmts {
             let only_floats = stmt
                 .outs

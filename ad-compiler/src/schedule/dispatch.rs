@@ -5,14 +5,37 @@ use std::collections::HashSet;
 use proc_macro2::Span;
 
 use super::Scheduler;
-use crate::ir::{Op, Region, Role, Shape, Stmt, Var};
+use super::kernel::runtime_path;
+use crate::ir::{Op, Region, Role, Shape, Stmt, Var, Vars};
 use crate::ty::Ty;
+
+/// Takes out the declarations of math kernels' buffers, which are too slow to fill in each pass of a loop.
+fn math_buffers(vars: &Vars, region: &mut Region) -> Vec<Stmt> {
+    let is_buffer = |stmt: &mut Stmt| {
+        stmt.args.is_empty()
+            && stmt.outs.first().is_some_and(|&out| vars[out].is_lane_array)
+            && matches!(stmt.expression(), Some(syn::Expr::Call(call)) if runtime_path(&call.func).as_deref() == Some("Floats::ones"))
+    };
+    let mut buffers: Vec<_> = region.stmts.extract_if(.., is_buffer).collect();
+    for stmt in region
+        .stmts
+        .iter_mut()
+        .filter(|stmt| matches!(stmt.op, Op::If | Op::Loop { .. } | Op::Blocks { .. } | Op::Block(_)))
+    {
+        buffers.extend(stmt.regions.iter_mut().flat_map(|inner| math_buffers(vars, inner)));
+    }
+    buffers
+}
 
 impl Scheduler<'_> {
     /// Compiles the task for each level of SIMD.
     pub(super) fn dispatch(&mut self, task: &mut Region, span: Span) {
-        let mut inner =
-            Region { results: std::mem::take(&mut task.results), ..Region::of(std::mem::take(&mut task.stmts)) };
+        let mut inner = Region {
+            results: std::mem::take(&mut task.results),
+            ..Region::of(std::mem::take(&mut task.stmts)).taking([self.tier])
+        };
+        let buffers = math_buffers(self.vars, &mut inner);
+        inner.stmts.splice(..0, buffers);
         self.copy_captures(&mut inner, span);
         let results: Vec<_> =
             inner.results.iter().map(|&result| self.vars.like(result, self.vars[result].role.clone())).collect();

@@ -13,9 +13,11 @@
 //! second version, in which its iterations run in lockstep (`lanes`).
 
 mod ahead;
+mod columns;
 mod cost;
 mod directions;
 mod dispatch;
+mod kernel;
 mod lanes;
 mod outcome;
 mod scatter;
@@ -37,7 +39,8 @@ pub(crate) use stages::has_kernel;
 pub(crate) use strides::Strides;
 
 use crate::ir::{
-    Argument, Effect, LoopKind, Op, OperationKind, Program, Region, Role, Shape, Step, Stmt, Target, Var, Vars, code,
+    Addresses, Argument, Effect, LoopKind, Op, OperationKind, Program, Region, Role, Shape, Step, Stmt, Target, Var,
+    Vars, code,
 };
 use crate::options::Options;
 use crate::ty::Ty;
@@ -51,6 +54,12 @@ struct Scheduler<'p> {
     tapeless: HashSet<Var>,
     /// The addresses of elements.
     elements: HashSet<Var>,
+    items: HashMap<Var, kernel::Items>,
+    addresses: Addresses,
+    /// The statements that define integers and ranges.
+    integers: HashMap<Var, Stmt>,
+    /// The level of SIMD, inside code that is compiled for each.
+    tier: Var,
     outcome: Outcome,
 }
 
@@ -65,6 +74,8 @@ struct Blocked {
     lane: Var,
     /// The block's length.
     len: Var,
+    /// Where the last block ends.
+    end: Var,
     /// What runs before all the blocks, at the start of each, in each iteration, and after all.
     before: Vec<Stmt>,
     each_block: Vec<Stmt>,
@@ -73,17 +84,35 @@ struct Blocked {
 }
 
 pub(crate) fn schedule(program: &mut Program, options: &Options, is_tangent: bool) -> Outcome {
-    let (mut tapeless, mut elements) = (HashSet::new(), HashSet::new());
+    let (mut tapeless, mut elements, mut integers) = (HashSet::new(), HashSet::new(), HashMap::new());
     program.body.walk(&mut |stmt| {
         if let Op::Operation { kind: OperationKind::Pure, .. } = stmt.op {
             tapeless.insert(stmt.outs[1]);
         } else if let Op::Address(Step::Index) = stmt.op {
             elements.insert(stmt.outs[0]);
+        } else if let (Op::Plain(_, Effect::Pure, _), &[out]) = (&stmt.op, &stmt.outs[..])
+            && !program.vars[out].mutable
+            && (program.vars[out].ty == Ty::Int || matches!(program.vars[out].role, Role::Helper))
+        {
+            integers.insert(out, stmt.clone());
         }
     });
-    let mut scheduler =
-        Scheduler { vars: &mut program.vars, options, is_tangent, tapeless, elements, outcome: Outcome::default() };
+    let (items, tier, outcome) = (kernel::items_of(&program.body), program.vars.helper("tier"), Outcome::default());
+    let addresses = Addresses::of(&program.vars, &program.body);
+    let mut scheduler = Scheduler {
+        vars: &mut program.vars,
+        options,
+        is_tangent,
+        tapeless,
+        elements,
+        items,
+        addresses,
+        integers,
+        tier,
+        outcome,
+    };
     if !options.plain {
+        columns::part_columns(scheduler.vars, &mut program.body);
         scheduler.region(&mut program.body, false);
     }
     let outcome = scheduler.outcome;
@@ -138,7 +167,19 @@ impl Blocked {
         let [first, lane, len] = ["first", "lane", "len"].map(|name| vars.index(name));
         let (index, body) = (looping.regions[0].params[0], looping.regions[0].stmts.clone());
         let [before, each_block, after] = Default::default();
-        Self { span: looping.span, is_independent, index, first, lane, len, before, each_block, body, after }
+        Self {
+            span: looping.span,
+            is_independent,
+            index,
+            first,
+            lane,
+            len,
+            end: looping.args[1],
+            before,
+            each_block,
+            body,
+            after,
+        }
     }
 
     /// The same loop with no statements.
@@ -187,13 +228,15 @@ impl Scheduler<'_> {
         };
         let is_inlined = !matches!(stmt.op, Op::Reverse | Op::Fork { .. } | Op::Install { .. });
         stmt.regions.iter_mut().for_each(|inner| self.region(inner, is_dispatched && is_inlined));
-        let Some(lanes) = lanes else { return into.extend(self.sequential(stmt)) };
-        let (head, mut lanes) = (Stmt::new(stmt.span, [], stmt.op.clone(), stmt.args.clone()), Region::of(lanes));
+        let Some(mut lanes) = lanes else { return into.extend(self.sequential(stmt)) };
         if !is_dispatched {
-            self.dispatch(&mut lanes, stmt.span);
+            let mut region = Region::of(std::mem::take(&mut lanes.stmts));
+            self.dispatch(&mut region, stmt.span);
+            lanes.stmts = region.stmts;
         }
+        stmt.args = lanes.bounds();
         let otherwise = self.sequential(stmt);
-        into.extend(self.scalar_or(&head, lanes.stmts, otherwise));
+        into.extend(self.either(lanes, otherwise));
     }
 
     fn parallel(&mut self, parallel: &mut Stmt) {
@@ -213,6 +256,7 @@ impl Scheduler<'_> {
         self.region(task, task.stmts.iter().any(is_own));
         let Some(position) = task.stmts.iter().position(is_own) else { return };
         let mut looping = task.stmts[position].clone();
+        looping.args = lanes.as_ref().map_or(looping.args, |lanes| lanes.bounds());
         let (span, body) = (looping.span, &looping.regions[0]);
         let has_derivatives = body.any(&|stmt| self.is_linear(stmt));
 
@@ -248,7 +292,7 @@ impl Scheduler<'_> {
             }
         }
         if let Some(lanes) = lanes {
-            stmts = self.scalar_or(&task.stmts[position], lanes, stmts);
+            stmts = self.either(lanes, stmts);
         }
         task.stmts.splice(position..=position, stmts);
         self.dispatch(task, span);

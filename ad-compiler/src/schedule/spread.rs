@@ -48,8 +48,13 @@ impl Scheduler<'_> {
 
     fn spread_value(&mut self, sum: Var, before: &mut Vec<Stmt>, after: &mut Vec<Stmt>, span: Span) -> Var {
         let terms = self.vars.named(&format!("{}_terms", self.vars[sum].name), Role::Value, Ty::Unknown);
-        before.push(Stmt::plain(span, [self.vars.mutable(terms)], Effect::Writes, code!(span=> [#sum; __ad::BLOCK])));
-        after.push(Stmt::plain(span, [], Effect::Writes, code!(span=> #sum = __ad::sum_lanes(&mut #terms))));
+        before.push(Stmt::plain(
+            span,
+            [self.vars.mutable(terms)],
+            Effect::Writes,
+            code!(span=> [__ad::nothing_like(&#sum); __ad::BLOCK]),
+        ));
+        after.push(Stmt::plain(span, [], Effect::Writes, code!(span=> #sum += __ad::sum_lanes(&mut #terms))));
         terms
     }
 

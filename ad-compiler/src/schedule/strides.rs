@@ -8,6 +8,7 @@ use crate::ir::{Effect, Op, Region, Shape, Stmt, Var, Vars};
 #[derive(Clone)]
 pub(crate) struct Strides {
     known: HashMap<Var, i32>,
+    index: Var,
     /// What the task defines. Anything else is the same in every iteration of every task.
     varying: BTreeSet<Var>,
 }
@@ -22,7 +23,7 @@ impl Strides {
 
     /// Before any statement of a loop that defines `inside` has been noted.
     pub(super) fn of_lanes(index: Var, inside: BTreeSet<Var>) -> Self {
-        Self { known: HashMap::from([(index, 1)]), varying: inside }
+        Self { known: HashMap::from([(index, 1)]), index, varying: inside }
     }
 
     pub(super) fn note(&mut self, vars: &Vars, stmt: &Stmt) {
@@ -49,6 +50,10 @@ impl Strides {
     /// Takes the task's own variables as constants too, which is enough within one block.
     pub(crate) fn within_task(vars: &Vars, body: &Region) -> Self {
         Self::new(vars, body, body)
+    }
+
+    pub(super) fn is_index(&self, var: Var) -> bool {
+        var == self.index
     }
 
     pub(crate) fn of(&self, var: Var) -> Option<i32> {

@@ -39,6 +39,17 @@ impl Arena {
         if self.full.len() == mark.full { self.used = mark.used } else { self.release_blocks(mark) }
     }
 
+    /// The start and the length of each stretch of memory that may have been handed out.
+    pub(super) fn extents(&self) -> impl Iterator<Item = (*mut u8, usize)> {
+        self.full.iter().map(|block| (block.start(), block.size())).chain([(self.current.start(), self.used)])
+    }
+
+    /// Takes back everything, and returns the size of the block that is kept.
+    pub(super) fn clear(&mut self) -> usize {
+        self.release(Mark { full: 0, used: 0 });
+        self.current.size()
+    }
+
     /// The current block is kept, since it is the largest.
     #[cold]
     fn release_blocks(&mut self, mark: Mark) {

@@ -7,10 +7,11 @@
 //! address itself, which would vary from run to run.
 //!
 //! Invariants: all tasks of a loop capture the same arrays in the same order, and so agree on their
-//! homes; arrays and loose floats outlive the merge; the merge runs while no task does.
+//! homes; tasks whose homes overlap do not run at the same time; arrays and loose floats outlive the merge; the merge runs while no task does.
 
 #![allow(unsafe_code)]
 
+use std::any::TypeId;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -18,12 +19,14 @@ use super::Arena;
 use super::loose::{Loose, Sum};
 use super::mirror::{Array, Mirror};
 use crate::scalar::Scalar;
-use crate::twin::{Owner, Span, Twin};
+use crate::twin::{At, Owner, Span, Twin};
 
 /// The additions of one task. At depth zero, outside any parallel loop, it stays empty.
 #[derive(Default)]
 pub struct Deferred {
     depth: u32,
+    /// How many tasks the loops around this one have, all told.
+    crowd: usize,
     /// Those of captured arrays come first.
     pub(super) mirrors: Vec<Mirror>,
     captured: usize,
@@ -35,13 +38,20 @@ pub struct Deferred {
     /// The dense cells that took the latest addition, which will most likely take the next.
     latest: Option<Latest>,
     pub(super) loose: Loose,
-    arena: Arena,
-    /// Cells that take the additions to passive data, and are never read.
-    void: Option<(*mut u8, usize)>,
+    pub(super) arena: Arena,
+    /// Cells of each type that take the additions to passive data. Their adjoints are never read.
+    voids: Vec<(TypeId, *mut u8, usize)>,
 }
 
 // SAFETY: the pointers lead into the task's own arena or its home, or are not followed before the merge.
 unsafe impl Send for Deferred {}
+
+/// Where a task is among the parallel loops around it.
+#[derive(Clone, Copy)]
+pub(crate) struct Nesting {
+    depth: u32,
+    pub(crate) crowd: usize,
+}
 
 /// What the jobs of a merge read of the finished tasks.
 pub(super) struct Shared<T>(pub(super) T);
@@ -63,8 +73,8 @@ pub(crate) enum Request {
     Defer,
     /// To add in place everywhere, since no two tasks touch one cell.
     InPlace,
-    /// To add in place to the part that these iterations are of that many.
-    Home(Range<usize>, usize),
+    /// To add in place to the part that `iterations` are `of` all. A small array is the first task's.
+    Home { iterations: Range<usize>, of: usize, is_first: bool },
     /// Only to learn where the arrays are.
     Survey,
 }
@@ -84,14 +94,51 @@ pub(crate) fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
     a.start < b.end && b.start < a.end
 }
 
+#[inline(always)]
+fn standing_for<G: Twin>(originals: Span<G>, cells: *mut u8) -> Span<G> {
+    let stand_ins = Span::exclusive(cells.cast(), originals.len());
+    if const { size_of::<G>() > 0 } {
+        (0..originals.len()).for_each(|k| Deferred::stand_for(originals.at(k), stand_ins.at(k)));
+    }
+    stand_ins
+}
+
 impl Deferred {
     pub(super) fn at_depth(depth: u32) -> Self {
         Self { depth, ..Self::default() }
     }
 
+    /// Makes this the additions of one of `tasks` inside `outer`.
+    #[inline]
+    pub(crate) fn enter(&mut self, outer: Nesting, tasks: usize) {
+        (self.depth, self.crowd) = (outer.depth + 1, outer.crowd.saturating_mul(tasks));
+    }
+
+    /// Forgets everything, and returns about how much memory is kept.
+    pub(super) fn clear(&mut self) -> usize {
+        let Self { mut mirrors, mut claimed, mut arena, mut loose, .. } = std::mem::take(self);
+        let bytes = arena.clear() + loose.clear() + mirrors.capacity() * size_of::<Mirror>();
+        mirrors.clear();
+        claimed.clear();
+        *self = Self { mirrors, claimed, arena, loose, ..Self::default() };
+        bytes
+    }
+
+    #[inline]
+    pub(crate) fn nesting(&self) -> Nesting {
+        Nesting { depth: self.depth, crowd: self.crowd.max(1) }
+    }
+
     pub(super) fn fork(&self) -> Self {
         let mirrors = self.mirrors[..self.captured].iter().map(|mirror| Mirror::new(mirror.array, 0..0)).collect();
-        Self { mirrors, captured: self.captured, ..Self::at_depth(self.depth) }
+        Self { mirrors, captured: self.captured, crowd: self.crowd, ..Self::at_depth(self.depth) }
+    }
+
+    /// The same additions, whose stand-ins stay in this one's arena.
+    pub(super) fn replica(&self) -> Self {
+        let (mirrors, met, claimed) = (self.mirrors.clone(), self.met.clone(), self.claimed.clone());
+        let (request, loose) = (self.request.clone(), self.loose.clone());
+        Self { mirrors, met, claimed, request, loose, arena: Arena::default(), voids: Vec::new(), ..*self }
     }
 
     /// How many parallel loops enclose this task.
@@ -100,8 +147,8 @@ impl Deferred {
         self.depth
     }
 
-    /// The twin that this task uses for one that it captures. Arrays of at most `small` cells get a
-    /// private copy at once.
+    /// The twin that this task uses for one that it captures. Arrays of at most `small` cells, which
+    /// must be the same for every task, get a private copy at once.
     #[inline]
     pub(crate) fn capture<G: Twin>(&mut self, twin: G, request: Request, small: usize) -> G {
         self.request = request;
@@ -127,7 +174,7 @@ impl Deferred {
             return shared;
         }
         match self.admit(Array::of(shared), span.start().owner(), small) {
-            Some(cells) => Span::exclusive(cells.cast(), span.len()),
+            Some(cells) => standing_for(span, cells),
             None => shared,
         }
     }
@@ -146,7 +193,10 @@ impl Deferred {
         let part = |iteration: usize, of: usize| (array.len as u128 * iteration as u128 / of as u128) as usize;
         let home = match &self.request {
             Request::InPlace if is_free => return Some(array.start),
-            Request::Home(own, of) if is_free => part(own.start, *of)..part(own.end, *of),
+            Request::Home { is_first: true, .. } if is_free && array.len <= small => return Some(array.start),
+            Request::Home { iterations, of, .. } if is_free && array.len > small => {
+                part(iterations.start, *of)..part(iterations.end, *of)
+            }
             _ => 0..0,
         };
         let position = self.mirrors.iter().position(|mirror| mirror.array.key() == array.key()).unwrap_or_else(|| {
@@ -200,23 +250,34 @@ impl Deferred {
         self.mirrors[mirror].locate(&mut self.arena, index, 1)
     }
 
+    /// Gives a stand-in the tangent of its original, in a mode whose forward sweep reads one there. In any
+    /// other mode that has stand-ins, a flat twin is empty.
+    #[inline(always)]
+    pub(crate) fn stand_for<G: Twin>(original: At<G>, stand_in: At<G>) {
+        if const { G::FLAT && size_of::<G>() > 0 } && original.cell() != stand_in.cell() {
+            G::load(original).store(stand_in);
+        }
+    }
+
     /// Cells that this task may add to directly, in place of `part` of the flat `span`.
     #[inline(never)]
     pub(crate) fn stand_in<G: Twin>(&mut self, span: Span<G>, part: Range<usize>) -> Span<G> {
-        let cells = if span.start().is_passive() {
-            self.void(part.len() * size_of::<G::Cell>())
-        } else {
-            let (mirror, offset) = self.mirror_of(span);
-            self.mirrors[mirror].locate(&mut self.arena, offset + part.start, part.len())
-        };
-        Span::exclusive(cells.cast(), part.len())
+        if span.start().is_passive() {
+            return Span::exclusive(self.void::<G>(part.len()).cast(), part.len());
+        }
+        let (mirror, offset) = self.mirror_of(span);
+        let cells = self.mirrors[mirror].locate(&mut self.arena, offset + part.start, part.len());
+        standing_for(span.slice(part), cells)
     }
 
-    fn void(&mut self, bytes: usize) -> *mut u8 {
-        match self.void {
-            Some((cells, size)) if size >= bytes => cells,
-            _ => self.void.insert((self.arena.zeros(bytes), bytes)).0,
-        }
+    fn void<G: Twin>(&mut self, len: usize) -> *mut u8 {
+        let known = self.voids.iter().rfind(|&&(id, _, most)| id == TypeId::of::<G>() && most >= len);
+        known.map(|&(_, cells, _)| cells).unwrap_or_else(|| {
+            let len = len.next_power_of_two();
+            let cells = self.arena.zeros(len * size_of::<G::Cell>());
+            self.voids.push((TypeId::of::<G>(), cells, len));
+            cells
+        })
     }
 
     /// Adds `values` to the floats at `target`, now or at the merge, as `owner` allows.

@@ -18,7 +18,7 @@ pub(super) struct Sum {
     pub(super) is_f32: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Loose {
     pub(super) sums: Vec<Sum>,
     /// Open addressing: one more than a position in `sums`, or zero.
@@ -33,6 +33,13 @@ impl Sum {
 }
 
 impl Loose {
+    /// Forgets the sums, and returns how much memory is kept.
+    pub(super) fn clear(&mut self) -> usize {
+        self.sums.clear();
+        self.table.clear();
+        self.sums.capacity() * size_of::<Sum>() + self.table.capacity() * size_of::<u32>()
+    }
+
     #[inline]
     pub(super) fn add(&mut self, term: Sum) {
         if 2 * self.sums.len() >= self.table.len() {
@@ -62,7 +69,9 @@ impl Loose {
     #[cold]
     fn grow(&mut self) {
         assert!(self.sums.len() < (u32::MAX / 4) as usize, "one task of a parallel loop reads too many shared floats");
-        self.table = vec![0; (4 * self.table.len()).max(SMALLEST_TABLE)];
+        let len = (4 * self.table.len()).max(SMALLEST_TABLE);
+        self.table.clear();
+        self.table.resize(len, 0);
         for position in 0..self.sums.len() {
             let slot = self.find(self.sums[position].target);
             self.table[slot] = position as u32 + 1;

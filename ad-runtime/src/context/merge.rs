@@ -10,6 +10,8 @@ use super::loose::{PARTS, Sum};
 use super::mirror::Mirror;
 use crate::schedule::{Chunks, Cost};
 
+/// Dealing out so little would take longer than adding it.
+const MOST_BYTES_MERGED_ALONE: usize = 128 << 10;
 const NANOS_PER_BYTE: f32 = 0.05;
 const NANOS_PER_LOOSE_SUM: f32 = 2.0;
 /// More arrays than this that overlap each other are merged by one job.
@@ -20,23 +22,31 @@ type Job<'m> = (&'m [&'m Mirror], Option<Range<usize>>);
 
 impl Deferred {
     /// Takes over the additions of the tasks of a loop that has ended.
-    pub(crate) fn merge(&mut self, tasks: &[&Deferred]) {
+    pub(crate) fn merge<'t>(&mut self, tasks: impl Iterator<Item = &'t Deferred> + Clone) {
+        let used = tasks.clone().flat_map(|task| &task.mirrors).filter(|mirror| mirror.cells > 0);
+        let is_brief = used.clone().map(Mirror::bytes).sum::<usize>() <= MOST_BYTES_MERGED_ALONE;
         let mut mirrors = Vec::new();
-        for mirror in tasks.iter().flat_map(|task| &task.mirrors).filter(|mirror| mirror.cells > 0) {
-            if mirror.array.owner.is_private_at(self.depth()) {
-                mirrors.push(mirror);
-            } else {
+        for mirror in used {
+            if !mirror.array.owner.is_private_at(self.depth()) {
                 (mirror.array.defer)(mirror, self);
+            } else if is_brief {
+                run(&(&[mirror], None));
+            } else {
+                mirrors.push(mirror);
             }
         }
-        merge_mirrors(mirrors);
-        self.merge_loose(tasks);
+        if !mirrors.is_empty() {
+            merge_mirrors(mirrors);
+        }
+        if tasks.clone().any(|task| !task.loose.sums.is_empty()) {
+            self.merge_loose(&Vec::from_iter(tasks));
+        }
     }
 
     fn merge_loose(&mut self, tasks: &[&Deferred]) {
         let (depth, count) = (self.depth(), tasks.iter().map(|task| task.loose.sums.len()).sum::<usize>());
         let parts = Chunks::new(PARTS, Cost::Nanos(count as f32 * NANOS_PER_LOOSE_SUM / PARTS as f32));
-        if parts.count() == 1 || depth > 0 {
+        if parts.count() <= 2 || depth > 0 {
             return tasks.iter().flat_map(|task| &task.loose.sums).for_each(|sum| self.add_sum(sum));
         }
         let tasks = Shared(tasks);
@@ -80,8 +90,7 @@ fn merge_mirrors(mut mirrors: Vec<&Mirror>) {
         let cluster;
         (cluster, rest) = rest.split_at(rest.iter().take_while(overlaps).count());
         let arrays = cluster.chunk_by(|a, b| a.array.key() == b.array.key());
-        let bytes =
-            |mirrors: &[&Mirror]| mirrors.iter().map(|mirror| mirror.cells * mirror.array.cell_size).sum::<usize>();
+        let bytes = |mirrors: &[&Mirror]| mirrors.iter().copied().map(Mirror::bytes).sum::<usize>();
         if arrays.clone().count() > MOST_ROUNDS {
             rounds[0].0.push((cluster, None));
             rounds[0].1 += bytes(cluster);

@@ -38,6 +38,7 @@ pub(super) struct Array {
     pub(super) defer: fn(&Mirror, &mut Deferred),
 }
 
+#[derive(Clone)]
 pub(super) struct Mirror {
     pub(super) array: Array,
     /// The cells that this task alone adds to in place.
@@ -127,6 +128,11 @@ impl Mirror {
         assert!(shift <= u32::BITS, "a shared array is too long");
         let (logs, patches, cache) = Default::default();
         Self { array, home, shift, logs, patches, whole: None, cache, entries: 0, touched: 0, cells: 0 }
+    }
+
+    /// The size of the stand-ins.
+    pub(super) fn bytes(&self) -> usize {
+        self.cells * self.array.cell_size
     }
 
     pub(super) fn pages(&self) -> usize {

@@ -6,6 +6,7 @@ mod deferred;
 mod loose;
 mod merge;
 mod mirror;
+mod recycle;
 mod tape;
 
 use std::any::Any;
@@ -14,6 +15,7 @@ use std::marker::PhantomData;
 pub(crate) use arena::Arena;
 pub use deferred::Deferred;
 pub(crate) use deferred::{Request, overlap};
+pub(crate) use recycle::Stores;
 pub use tape::{Column, Kept, Witness, mark_columns, recall, release_columns, save};
 
 use crate::mode::Mode;

@@ -69,7 +69,13 @@ impl Drop for Stores {
         if self.0.is_empty() {
             return;
         }
-        let bytes = self.0.iter_mut().map(empty).sum();
+        let mut bytes = size_of_val(&self.0[..]);
+        for store in &mut self.0 {
+            match store.clear() {
+                kept @ ..=MOST_BYTES_OF_STORE => bytes += kept,
+                _ => *store = Store::default(),
+            }
+        }
         let _ = IDLE.try_with(|idle| {
             let idle = &mut *idle.borrow_mut();
             idle.loops.push((take(&mut self.0), bytes));
@@ -82,14 +88,13 @@ impl Drop for Stores {
     }
 }
 
-/// Leaves the store with nothing but its memory, and returns about how much that is.
-fn empty(store: &mut Store) -> usize {
-    let Store { mut tape, mut arena, mut columns, mut deferred, .. } = take(store);
-    let bytes = tape.capacity() + arena.clear() + columns.clear() + deferred.clear();
-    if bytes > MOST_BYTES_OF_STORE {
-        return size_of::<Store>();
+impl Store {
+    /// Leaves it with nothing but its largest blocks of memory, and returns about how much that is.
+    pub(crate) fn clear(&mut self) -> usize {
+        let Self { mut tape, mut arena, mut columns, mut deferred, .. } = take(self);
+        let bytes = tape.capacity() + arena.clear() + columns.clear() + deferred.clear();
+        tape.len = 0;
+        *self = Self { tape, arena, columns, deferred, ..Self::default() };
+        bytes
     }
-    tape.len = 0;
-    *store = Store { tape, arena, columns, deferred, ..Store::default() };
-    size_of::<Store>() + bytes
 }

@@ -46,6 +46,10 @@ pub(crate) struct Tape {
 }
 
 impl Tape {
+    pub(super) fn capacity(&self) -> usize {
+        self.block.size()
+    }
+
     #[inline(always)]
     pub(crate) fn push<T: Copy>(&mut self, value: T) {
         if size_of::<T>() > self.block.size() - self.len {

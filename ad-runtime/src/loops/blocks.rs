@@ -4,7 +4,7 @@
 use std::cell::UnsafeCell;
 use std::sync::OnceLock;
 
-use super::sharing::Home;
+use super::sharing::{Home, Homed};
 use crate::context::Context;
 use crate::directions::{Directions, Lanes};
 use crate::mode::{Mode, Tangent};
@@ -69,12 +69,12 @@ impl<M: Mode, G: Twin> Windows<M> for Span<G> {
     #[inline(always)]
     #[track_caller]
     fn window(self, cx: &mut Context<M>, home: Home, first: usize, len: usize) -> Self {
+        if G::FLAT && !G::INERT && home.holds(first, len) {
+            return Span::exclusive(self.at(first).cell(), len);
+        }
         let part = first..first.saturating_add(len);
         if !G::FLAT || G::INERT {
             return self.slice(part);
-        }
-        if home.holds(&part) {
-            return Span::exclusive(self.at(first).cell(), len);
         }
         if part.end > self.len() && !self.start().is_passive() {
             out_of_bounds(self.len(), first);
@@ -113,6 +113,12 @@ pub fn window<M, W: Windows<M>>(cx: &mut Context<M>, elements: W, first: usize, 
     elements.window(cx, Home::default(), first, len)
 }
 
+/// The length that a window must be within. Passive data has a zero for any index.
+#[inline(always)]
+pub fn cell_count(elements: impl Homed) -> usize {
+    elements.count()
+}
+
 /// A window that has been passed to a function, in which LLVM no longer sees that it needs no tests.
 #[inline(always)]
 pub fn same_window<M, W: Windows<M>>(_: &Context<M>, window: W) -> W {
@@ -146,12 +152,9 @@ impl<F: Scalar, D: Directions> Terms<F, D> {
     #[inline(always)]
     pub fn total(self) -> Derivative<F, D> {
         let mut terms = self.0.into_inner();
-        let terms = terms.lanes_mut();
-        if terms.len() > D::COUNT {
-            terms[0] = sum_lanes(terms);
-        }
+        let terms = fold_lanes(terms.lanes_mut(), D::COUNT);
         let mut total = Real::<F, Tangent<D>>::blank();
-        total.0.lanes_mut().copy_from_slice(&terms[..D::COUNT]);
+        total.0.lanes_mut().copy_from_slice(terms);
         total
     }
 }
@@ -171,11 +174,17 @@ impl<G: Twin> TermCells<At<G>> {
 
 /// Adds up a power of two of floats, pairwise, in an order that does not depend on the processor.
 #[inline(always)]
-pub fn sum_lanes<F: Scalar>(mut terms: &mut [F]) -> F {
-    while terms.len() > 1 {
+pub fn sum_lanes<F: Scalar>(terms: &mut [F]) -> F {
+    fold_lanes(terms, 1)[0]
+}
+
+/// The same for a power of two of rows, each of `width` floats.
+#[inline(always)]
+fn fold_lanes<F: Scalar>(mut terms: &mut [F], width: usize) -> &mut [F] {
+    while terms.len() > width {
         let (low, high) = terms.split_at_mut(terms.len() / 2);
         low.iter_mut().zip(high).for_each(|(low, high)| *low += *high);
         terms = low;
     }
-    terms[0]
+    terms
 }

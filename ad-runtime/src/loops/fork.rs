@@ -127,7 +127,7 @@ pub fn reverse_sides<M, A: Send, B: Send>(
     let [a_store, b_store] = kept.expect("a forward sweep precedes each reverse sweep");
     let (a, b) = (move || run_side(a_store, a), move || run_side(b_store, b));
     let ((a_store, a), (b_store, b)) = if are_apart { rayon::join(a, b) } else { (a(), b()) };
-    cx.store.deferred.merge(&[&a_store.deferred, &b_store.deferred]);
+    cx.store.deferred.merge([&a_store.deferred, &b_store.deferred].into_iter());
     (a, b)
 }
 

@@ -12,10 +12,14 @@ use std::hint::black_box;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use crate::context::{Column, Context};
+use super::arrays::{derivatives, place};
+use crate::context::{Column, Context, Deferred};
 use crate::directions::{BLOCK, Directions, MARGIN};
+use crate::mode::Mode;
 use crate::scalar::Scalar;
-use crate::twin::{At, Derivative, Passive, Slot, Span, Total, Twin};
+use crate::simd::kernel::{self, Group, Kernel};
+use crate::simd::{Tier, Vector};
+use crate::twin::{At, Derivative, Passive, Real, Slot, Span, Total, Twin};
 
 /// See [`Derivative::chain`]. Unlike a method call, this compiles before rustc knows the types.
 #[inline(always)]
@@ -91,7 +95,7 @@ impl<T: Copy, D: Directions> PerLane<T, D> {
     }
 
     #[inline(always)]
-    fn row(&mut self) -> Row<T, 1> {
+    pub(super) fn row(&mut self) -> Row<T, 1> {
         Row(self.0.as_mut_ptr().cast::<T>().wrapping_add(MARGIN))
     }
 
@@ -104,14 +108,8 @@ impl<T: Copy, D: Directions> PerLane<T, D> {
     /// The value of a lane.
     #[inline(always)]
     pub fn get(&self, lane: usize) -> T {
-        self.near(lane, 0)
-    }
-
-    /// The value `back` places before a lane, which may be in a margin that has been set.
-    #[inline(always)]
-    fn near(&self, lane: usize, back: usize) -> T {
         // SAFETY: by the invariants.
-        unsafe { self.0.as_ptr().cast::<T>().add(MARGIN + lane - back).read() }
+        unsafe { self.0.as_ptr().cast::<T>().add(MARGIN + lane).read() }
     }
 }
 
@@ -130,27 +128,47 @@ pub fn nothing_like<T: Total>(_like: &T) -> T {
 }
 
 /// The adjoint of a stencil, as a gather. Lane `k` of each of `terms` belongs to element `k + offset`
-/// of `window`, which then takes all that it is due in one addition.
+/// of `window`, which then takes all that it is due in one addition. `A` is one more than `K`.
 #[inline(always)]
-pub fn gather_terms<M, D: Directions, G: Twin, const K: usize>(
+pub fn gather_terms<F: Scalar, M: Mode, const K: usize, const A: usize>(
     cx: &mut Context<M>,
-    window: Span<G>,
+    tier: Tier,
+    window: Span<Real<F, M>>,
     len: usize,
-    mut terms: [(&mut PerLane<G::Bar, D>, usize); K],
+    mut terms: [(&mut PerLane<Derivative<F, M::Directions>, M::Directions>, usize); K],
 ) {
+    struct Gather;
+
+    impl<const A: usize> Kernel<0, A, 0> for Gather {
+        #[inline(always)]
+        fn step<V: Vector>(at: Group<V>, _: [V; 0], arrays: [*mut V::Float; A], sums: [V; 0]) -> Option<[V; 0]> {
+            let mut sum = at.zero;
+            for array in arrays {
+                sum = sum + at.load(array);
+            }
+            at.store(arrays[A - 1], sum);
+            Some(sums)
+        }
+    }
+
     let reach = terms[K - 1].1;
-    assert!(reach <= MARGIN);
-    for (terms, offset) in &mut terms {
-        let row = terms.row();
-        (0..*offset).for_each(|k| Row::<_, 1>(row.0.wrapping_sub(*offset)).set(k, Total::zero()));
-        (0..reach - *offset).for_each(|k| row.set(len + k, Total::zero()));
+    assert!(reach <= MARGIN && A == K + 1);
+    let rows = terms.each_mut().map(|(terms, offset)| {
+        let row = Row::<_, 1>(terms.row().0.wrapping_sub(*offset));
+        (0..*offset).for_each(|k| row.set(k, Total::zero()));
+        (*offset..reach).for_each(|k| row.set(len + k, Total::zero()));
+        row
+    });
+    if const { M::Directions::COUNT == 1 } {
+        let mut arrays = [place(window, 0); A];
+        arrays.iter_mut().zip(rows).for_each(|(array, row)| *array = derivatives(row.0));
+        kernel::run(Gather, tier, len + reach, [], arrays);
+        return;
     }
     for element in 0..len + reach {
-        let mut sum = G::Bar::zero();
-        for (terms, offset) in &terms {
-            sum.absorb(terms.near(element, *offset));
-        }
-        G::add(&mut cx.store.deferred, window.at(element), sum);
+        let mut sum = Derivative::zero();
+        rows.iter().for_each(|row| sum += row.get(element));
+        Real::add(&mut cx.store.deferred, window.at(element), sum);
     }
 }
 
@@ -167,6 +185,12 @@ impl<T, const STRIDE: usize> Clone for Row<T, STRIDE> {
 impl<T, const STRIDE: usize> Copy for Row<T, STRIDE> {}
 
 impl<T: Copy, const STRIDE: usize> Row<T, STRIDE> {
+    /// The first word of the first lane.
+    #[inline(always)]
+    pub(super) fn origin(self) -> *mut T {
+        self.0
+    }
+
     /// Copies a lane to `value`, or with `IS_SET` the other way.
     #[inline(always)]
     fn exchange<const IS_SET: bool>(self, lane: usize, value: &mut MaybeUninit<T>) {
@@ -309,10 +333,14 @@ impl<A: Common> CellTerms<A> {
         Row(self.0.as_mut_ptr().cast())
     }
 
-    /// A blank cell for one lane.
+    /// A cell for one lane, with no adjoint in it.
     #[inline(always)]
-    pub fn cell(&self, _common: A) -> Slot<A::Value> {
-        Slot::default()
+    pub fn cell(&self, common: A) -> Slot<A::Value> {
+        let cell = Slot::default();
+        if Self::APPLIES {
+            Deferred::stand_for(common.value(), cell.at());
+        }
+        cell
     }
 
     /// The address that the lane uses.

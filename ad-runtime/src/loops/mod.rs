@@ -1,5 +1,6 @@
 //! What generated loops are made of.
 
+mod arrays;
 mod blocks;
 mod fork;
 mod lanes;
@@ -10,8 +11,9 @@ mod sharing;
 mod source;
 mod tiles;
 
-pub use crate::simd::isolate;
-pub use blocks::{Terms, same_window, sum_lanes, value_window, value_window_mut, window, window_near_home};
+pub use crate::simd::{Vector, algebraic, dispatch_at_level, isolate, kernel};
+pub use arrays::{as_derivative, bare, derivatives, flag, place, truths};
+pub use blocks::{Terms, cell_count, same_window, sum_lanes, value_window, value_window_mut, window, window_near_home};
 pub use fork::{
     Hold, HoldOf, HoldOfAny, HoldOfReference, HoldOfTwinned, capture, install, plan_sides, reverse_sides, run_sides,
 };
@@ -19,7 +21,7 @@ pub use lanes::{CellTerms, Floats, NARROW, PerLane, chain, gather_terms, nothing
 pub use parallel::{Brief, Task, amount, callee_cost, cost, forward_tasks, reverse_tasks, run_tasks};
 pub use prefetch::{outgrows_cache, prefetch_cells, prefetch_element, prefetch_row, prefetch_values};
 pub use rayon::iter::IntoParallelIterator;
-pub use runs::blocks_of;
+pub use runs::{Interior, blocks_of, wrapping};
 pub use sharing::{Homed, Scatter, Sharing, home, scatter, share};
 pub use source::*;
 pub use tiles::{DirectionLoop, Tile, direction_loop, dispatch_directions, is_direct};

@@ -1,13 +1,12 @@
 //! Parallel loops. Each chunk of iterations is a task with a context of its own, and whatever the
 //! tasks produce is merged in their order, so the bits do not depend on the threads.
 
-use std::mem;
+use std::mem::take;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use crate::context::{Context, Store, Witness};
+use crate::context::{Context, Store, Stores, Witness};
 use crate::directions::Directions;
 use crate::mode::Mode;
 use crate::schedule::{Chunks, Cost};
@@ -24,15 +23,15 @@ pub struct Task {
     pub end: usize,
     /// Which of a split adjoint's sections it runs. The last one runs after all the others.
     pub section: usize,
-    /// Whether it is the only task, and so shares nothing.
+    /// Whether it runs in the context around its loop, and so shares nothing.
     pub(super) is_alone: bool,
-    /// The length of the whole loop.
-    pub(super) iterations: usize,
+    /// All the chunks, unless it is a side of a `join`.
+    pub(super) chunks: Option<Chunks>,
 }
 
 impl Task {
     /// One side of a `join`, which has no iterations.
-    pub(super) const SIDE: Self = Self { chunk: 0, start: 0, end: 0, section: 0, is_alone: false, iterations: 0 };
+    pub(super) const SIDE: Self = Self { chunk: 0, start: 0, end: 0, section: 0, is_alone: false, chunks: None };
 }
 
 /// What the pullback of a function without loops, calls or effects holds. A pullback's type is all
@@ -99,52 +98,68 @@ pub trait Body<M, Sums>: Fn(&mut Context<M>, Task) -> Sums + Sync {}
 
 impl<M, Sums, B: Fn(&mut Context<M>, Task) -> Sums + Sync> Body<M, Sums> for B {}
 
-fn task(chunks: Chunks, chunk: usize, section: usize) -> Task {
+fn task(chunks: Chunks, chunk: usize, section: usize, is_alone: bool) -> Task {
     let Range { start, end } = chunks.range(chunk);
-    Task { chunk, start, end, section, is_alone: chunks.count() == 1, iterations: chunks.iterations() }
+    Task { chunk, start, end, section, is_alone, chunks: Some(chunks) }
 }
 
-/// Runs one section of every chunk, each in the store that `store_of` gives it.
-fn run_section<M, Sums: Total>(
-    chunks: Chunks,
-    section: usize,
-    store_of: &(dyn Fn(usize) -> Store + Sync),
-    body: &dyn Body<M, Sums>,
-) -> Vec<(Store, Sums)> {
-    chunks.map(|chunk| {
-        let mut cx = Context::from(store_of(chunk));
-        let sums = body(&mut cx, task(chunks, chunk, section));
-        (cx.store, sums)
-    })
+fn new_stores<M>(cx: &Context<M>, chunks: Chunks) -> Stores {
+    let (mut stores, outer) = (Stores::new(chunks.count()), cx.store.deferred.nesting());
+    stores.iter_mut().for_each(|store| store.deferred.enter(outer, chunks.count()));
+    stores
+}
+
+/// Runs one section of every chunk, each in its own store.
+fn run_section<M, Sums: Total>(chunks: Chunks, section: usize, stores: &mut [Store], body: &dyn Body<M, Sums>) -> Sums {
+    let sums = chunks.map_with(stores, move |chunk, store| {
+        let mut cx = Context::from(take(store));
+        let sums = body(&mut cx, task(chunks, chunk, section, false));
+        *store = cx.store;
+        sums
+    });
+    sums.into_iter().fold(Sums::zero(), |mut total, sums| (total.absorb(sums), total).1)
 }
 
 fn run_and_merge<M, Sums: Total>(
     cx: &mut Context<M>,
     chunks: Chunks,
     sections: usize,
-    store_of: &(dyn Fn(usize) -> Store + Sync),
+    mut stores: Stores,
     body: &dyn Body<M, Sums>,
 ) -> Sums {
-    let run = |section| run_section(chunks, section, store_of, body);
-    let side_by_side: Vec<_> = match sections {
-        1 => Vec::new(),
-        _ => (0..sections - 1).into_par_iter().map(run).collect(),
-    };
+    let mut forks = Vec::from_iter((1..sections).map(|_| Vec::from_iter(stores.iter().map(Store::fork))));
     let mut total = Sums::zero();
-    let last = run(sections - 1);
-    let done = side_by_side.iter().flatten().chain(&last);
-    cx.store.deferred.merge(&Vec::from_iter(done.clone().map(|(store, _)| &store.deferred)));
-    done.for_each(|&(_, sums)| total.absorb(sums));
+    if !forks.is_empty() {
+        let each = forks.par_iter_mut().enumerate().map(|(section, stores)| run_section(chunks, section, stores, body));
+        each.collect::<Vec<_>>().into_iter().for_each(|sums| total.absorb(sums));
+    }
+    total.absorb(run_section(chunks, sections - 1, &mut stores, body));
+    cx.store.deferred.merge(forks.iter().flatten().chain(stores.iter()).map(|store| &store.deferred));
     total
 }
 
-/// A loop of at most one chunk needs no context of its own.
+/// Whether the chunks are to run one after another, in the context around their loop.
 #[inline]
-fn run_alone<M, Sums: Total>(cx: &mut Context<M>, chunks: Chunks, sections: usize, body: &impl Body<M, Sums>) -> Sums {
-    let (mut total, saved) = (Sums::zero(), cx.store.tape.len);
-    for section in 0..sections * chunks.count() {
-        cx.store.tape.len = saved;
-        total.absorb(body(cx, task(chunks, 0, section)));
+fn stays_alone<M>(cx: &Context<M>, chunks: Chunks) -> bool {
+    !chunks.is_worth_sharing(cx.store.deferred.nesting().crowd)
+}
+
+/// Runs the chunks in the order given, which for a reverse sweep is that of the tape.
+#[inline]
+fn run_alone<M, Sums: Total>(
+    cx: &mut Context<M>,
+    chunks: Chunks,
+    order: impl Iterator<Item = usize>,
+    sections: usize,
+    body: &impl Body<M, Sums>,
+) -> Sums {
+    let mut total = Sums::zero();
+    for chunk in order {
+        let saved = cx.store.tape.len;
+        for section in 0..sections {
+            cx.store.tape.len = saved;
+            total.absorb(body(cx, task(chunks, chunk, section, true)));
+        }
     }
     total
 }
@@ -157,11 +172,10 @@ pub fn run_tasks<M, Sums: Total>(
     sections: usize,
     body: impl Fn(&mut Context<M>, Task) -> Sums + Sync,
 ) -> Sums {
-    if chunks.count() <= 1 {
-        return run_alone(cx, chunks, sections, &body);
+    if stays_alone(cx, chunks) {
+        return run_alone(cx, chunks, 0..chunks.count(), sections, &body);
     }
-    let depth = cx.store.deferred.depth() + 1;
-    run_and_merge(cx, chunks, sections, &|_| Store::at_depth(depth), &body)
+    run_and_merge(cx, chunks, sections, new_stores(cx, chunks), &body)
 }
 
 /// Runs the forward sweep of a loop, and keeps its tasks for [`reverse_tasks`].
@@ -173,13 +187,12 @@ pub fn forward_tasks<M, Sums: Total>(
     body: impl Fn(&mut Context<M>, Task) -> Sums + Sync,
 ) -> Sums {
     debug_assert_eq!(sections, 1, "only adjoint statements are split");
-    if chunks.count() <= 1 {
-        return run_alone(cx, chunks, 1, &body);
+    if stays_alone(cx, chunks) {
+        return run_alone(cx, chunks, 0..chunks.count(), 1, &body);
     }
-    let depth = cx.store.deferred.depth() + 1;
-    let mut total = Sums::zero();
-    let done = run_section(chunks, 0, &|_| Store::at_depth(depth), &body).into_iter();
-    cx.store.tasks.push(done.map(|(store, sums)| (total.absorb(sums), store).1).collect());
+    let mut stores = new_stores(cx, chunks);
+    let total = run_section(chunks.all_at_once(), 0, &mut stores, &body);
+    cx.store.tasks.push(stores.into_vec());
     total
 }
 
@@ -191,17 +204,9 @@ pub fn reverse_tasks<M, Sums: Total>(
     sections: usize,
     body: impl Fn(&mut Context<M>, Task) -> Sums + Sync,
 ) -> Sums {
-    if chunks.count() <= 1 {
-        return run_alone(cx, chunks, sections, &body);
+    if stays_alone(cx, chunks) {
+        return run_alone(cx, chunks, (0..chunks.count()).rev(), sections, &body);
     }
     let kept = cx.store.tasks.pop().expect("a forward sweep precedes each reverse sweep");
-    let kept: Vec<_> = kept.into_iter().map(Mutex::new).collect();
-    let lock = |chunk: usize| kept[chunk].lock().unwrap_or_else(PoisonError::into_inner);
-    if sections == 1 {
-        return run_and_merge(cx, chunks, 1, &|chunk| mem::take(&mut *lock(chunk)), &body);
-    }
-    let total = run_and_merge(cx, chunks, sections, &|chunk| lock(chunk).fork(), &body);
-    let kept = Vec::from_iter((0..kept.len()).map(lock));
-    cx.store.deferred.merge(&Vec::from_iter(kept.iter().map(|store| &store.deferred)));
-    total
+    run_and_merge(cx, chunks, sections, kept.into(), &body)
 }

@@ -6,6 +6,7 @@
 use super::Homed;
 
 const CACHE_LINE: usize = 64;
+const CACHE_BYTES: usize = 1 << 20;
 
 /// Prefetches the memory that follows `window`.
 #[inline(always)]
@@ -16,7 +17,7 @@ pub fn prefetch_values<T>(window: &[T]) {
 /// Whether `values` are too many to be in a core's own cache.
 #[inline(always)]
 pub fn outgrows_cache<T>(values: &[T]) -> bool {
-    size_of_val(values) > 1 << 20
+    size_of_val(values) > CACHE_BYTES
 }
 
 /// Prefetches the start of one element, which need not exist.
@@ -25,10 +26,14 @@ pub fn prefetch_element<T>(values: &[T], index: usize) {
     prefetch_line(values.as_ptr().wrapping_add(index).addr());
 }
 
-/// Prefetches the row that is `rows` after this one, if the rows are as long and follow each other.
+/// Prefetches the row that is `rows` after this one, if the rows are as long and follow each other, and
+/// `count` of them outgrow the cache.
 #[inline(always)]
-pub fn prefetch_row<T>(row: &[T], rows: usize) {
-    prefetch(row.as_ptr().addr().wrapping_add(size_of_val(row).wrapping_mul(rows)), size_of_val(row));
+pub fn prefetch_row<T>(row: &[T], rows: usize, count: usize) {
+    let bytes = size_of_val(row);
+    if bytes.wrapping_mul(count) > CACHE_BYTES {
+        prefetch(row.as_ptr().addr().wrapping_add(bytes.wrapping_mul(rows)), bytes);
+    }
 }
 
 /// The same as [`prefetch_values`] for a window of cells.

@@ -1,5 +1,7 @@
 //! Dividing a loop into blocks.
 
+use std::num::Wrapping;
+
 /// The first iteration and the length of each block of `start..end`.
 #[inline(always)]
 pub fn blocks_of(start: usize, end: usize, width: usize) -> Blocks<impl Fn(usize) -> [usize; 0]> {
@@ -68,4 +70,37 @@ impl<Indices: Fn(usize) -> [usize; K], const K: usize> DoubleEndedIterator for B
         self.end -= len;
         Some((self.end, len))
     }
+}
+
+/// The iterations of a loop that run on SIMD lanes. The others are at either end.
+#[derive(Clone, Copy)]
+pub struct Interior {
+    /// The first iteration.
+    pub start: usize,
+    /// The one after the last.
+    pub end: usize,
+}
+
+impl Interior {
+    /// Leaves out the iterations for which an index is not below `len`. It moves by one from `key` in the
+    /// iteration `first`, and may have wrapped around below zero.
+    #[inline(always)]
+    pub fn keep_within(&mut self, first: usize, key: usize, len: usize) {
+        let origin = first as i128 - key.cast_signed() as i128;
+        let [start, end] =
+            [origin, origin + len as i128].map(|bound| bound.clamp(self.start as i128, self.end as i128));
+        *self = Self { start: start as usize, end: end as usize };
+    }
+
+    /// Leaves out all the iterations, unless `holds`.
+    #[inline(always)]
+    pub fn keep_if(&mut self, holds: bool) {
+        self.start = if holds { self.start } else { self.end };
+    }
+}
+
+/// Arithmetic on two integers that cannot panic. Unlike a method call, this compiles before rustc knows their type.
+#[inline(always)]
+pub fn wrapping<T>(a: T, b: T, operation: impl FnOnce(Wrapping<T>, Wrapping<T>) -> Wrapping<T>) -> T {
+    operation(Wrapping(a), Wrapping(b)).0
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Task;
-use crate::context::{Context, Request};
+use crate::context::{Context, Deferred, Request};
 use crate::directions::Directions;
 use crate::mode::Mode;
 use crate::twin::{At, Key, Passive, Span, Twin};
@@ -34,10 +34,13 @@ pub fn share<M, G: Twin>(cx: &mut Context<M>, twin: G, task: Task, sharing: Shar
         Sharing::Exclusive => return twin,
         Sharing::OwnElement => (Request::InPlace, 0),
         Sharing::Shared if !is_whole => (Request::Defer, 0),
-        Sharing::Shared if task.iterations == 0 => (Request::Defer, ALWAYS_COPIED),
-        Sharing::Shared => {
-            (Request::Home(task.start..task.end, task.iterations), (task.end - task.start).max(ALWAYS_COPIED))
-        }
+        Sharing::Shared => match task.chunks {
+            None => (Request::Defer, ALWAYS_COPIED),
+            Some(chunks) => {
+                let (iterations, of) = (chunks.reach(task.chunk), chunks.iterations());
+                (Request::Home { iterations, of, is_first: task.chunk == 0 }, (of / chunks.count()).max(ALWAYS_COPIED))
+            }
+        },
     };
     cx.store.deferred.capture(twin, request, small)
 }
@@ -53,8 +56,9 @@ pub struct Home {
 
 impl Home {
     #[inline(always)]
-    pub(super) fn holds(self, part: &Range<usize>) -> bool {
-        self.len > 0 && self.first <= part.start && part.end <= self.first + self.len
+    pub(super) fn holds(self, first: usize, len: usize) -> bool {
+        let offset = first.wrapping_sub(self.first);
+        offset < self.len && len <= self.len - offset
     }
 }
 
@@ -64,6 +68,12 @@ pub trait Homed {
     #[inline(always)]
     fn home<M>(&self, _: &mut Context<M>) -> Home {
         Home::default()
+    }
+
+    /// See [`cell_count`](super::cell_count).
+    #[inline(always)]
+    fn count(&self) -> usize {
+        usize::MAX
     }
 
     /// The memory of the cells.
@@ -89,6 +99,11 @@ impl<G: Twin> Homed for Span<G> {
         let Range { start, end } = deferred.home(mirror);
         let (first, end) = (start.saturating_sub(offset), end.saturating_sub(offset).min(self.len()));
         Home { first, len: end.saturating_sub(first), mirror: Some((mirror, offset)) }
+    }
+
+    #[inline(always)]
+    fn count(&self) -> usize {
+        if self.start().is_passive() { usize::MAX } else { self.len() }
     }
 
     #[inline(always)]
@@ -127,7 +142,11 @@ impl<G: Twin> Scatter<Span<G>> for usize {
         }
         At::exclusive(match home.mirror {
             _ if index.wrapping_sub(home.first) < home.len => elements.at(index).cell(),
-            Some((mirror, offset)) if index < elements.len() => cx.store.deferred.locate_one(mirror, offset + index),
+            Some((mirror, offset)) if index < elements.len() => {
+                let cell = cx.store.deferred.locate_one(mirror, offset + index);
+                Deferred::stand_for(elements.at(index), At::exclusive(cell));
+                cell
+            }
             // The data is passive, or the user's own access is about to panic.
             _ => cx.store.deferred.stand_in(Span::<G>::blank(), 0..1).start().cell(),
         })

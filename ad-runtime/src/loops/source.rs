@@ -99,6 +99,11 @@ impl<Stored, Item> Items<Stored, Item> {
         Self { first, len, item: PhantomData }
     }
 
+    #[inline(always)]
+    pub(super) fn first(self) -> *mut Stored {
+        self.first
+    }
+
     /// How many elements there are.
     #[inline(always)]
     pub fn count(self) -> usize {

@@ -22,13 +22,42 @@ use fearless_simd::x86::{Avx2, Avx512};
 /// ```
 #[inline(always)]
 pub fn dispatch<R>(body: impl FnOnce() -> R) -> R {
+    dispatch_at_level(
+        #[inline(always)]
+        |_| body(),
+    )
+}
+
+/// A [`Level`], with the proof that the machine has it.
+#[derive(Clone, Copy)]
+#[expect(missing_docs, reason = "the variants are those of `Level`")]
+pub enum Tier {
+    Baseline,
+    #[cfg(target_arch = "x86_64")]
+    Avx2(Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(Avx512),
+}
+
+/// The same as [`dispatch`], and tells `body` the level, which in each of its copies is a constant.
+#[inline(always)]
+pub fn dispatch_at_level<R>(body: impl FnOnce(Tier) -> R) -> R {
     #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
     if let Some(avx512) = avx512() {
-        return avx512.vectorize(body);
+        return avx512.vectorize(
+            #[inline(always)]
+            move || body(Tier::Avx512(avx512)),
+        );
     } else if let Some(avx2) = avx2() {
-        return avx2.vectorize(body);
+        return avx2.vectorize(
+            #[inline(always)]
+            move || body(Tier::Avx2(avx2)),
+        );
     }
-    on_baseline(body)
+    on_baseline(
+        #[inline(always)]
+        move || body(Tier::Baseline),
+    )
 }
 
 /// Its own frame, so that a recursive caller does not hold the buffers of a loop at every depth.

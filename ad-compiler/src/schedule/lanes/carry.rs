@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Lockstep;
 use super::cut::{Cutter, Segment};
-use crate::ir::{AccessKind, Effect, Op, Role, Shape, Stmt, Var, code, free_variables};
+use crate::ir::{AccessKind, Effect, Op, Role, Shape, Stmt, Term, Var, code, free_variables};
 use crate::ty::Ty;
 
 impl Cutter<'_> {
@@ -43,6 +43,7 @@ impl Cutter<'_> {
         let &[out] = &stmt.outs[..] else { return false };
         let is_pure = match stmt.op {
             Op::Plain(_, Effect::Derived | Effect::Pure, _) | Op::Copy => true,
+            Op::Combine(ref terms) => terms[..] == [Term::Minus],
             Op::Address(step) => !step.follows_links(),
             // A `&mut` that an iterator hands out.
             Op::Plain(_, Effect::Reads, _) => {
@@ -62,6 +63,8 @@ impl Cutter<'_> {
         self.can_repeat(stmt)
             && match stmt.op {
                 Op::Plain(_, _, Shape::Lane) | Op::Address(_) => true,
+                // One buffer then serves a derivative and its copies.
+                Op::Copy | Op::Combine(_) if self.vars.is_derivative(stmt.outs[0]) => true,
                 _ => {
                     self.cut.strides.of(stmt.outs[0]).is_some() || leads_somewhere() && stmt.args.iter().all(is_strided)
                 }

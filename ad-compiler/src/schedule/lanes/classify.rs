@@ -1,8 +1,19 @@
 //! What each statement of a body means for running it in lockstep.
 
+use super::super::Strides;
+use super::super::slice::arithmetic_of;
 use super::cut::{Cuts, Cutter};
 use crate::ir::{Effect, LoopKind, Op, OperationKind, Role, Shape, Step, Stmt, Var};
 use crate::ty::Ty;
+
+/// What all the lanes read in an inner loop.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Pairs {
+    /// Such as particles. Each field is one load for all the lanes, where lanes on the inner loop would shuffle.
+    OfRecords,
+    /// Arguments of `exp` or its kin, whose kernels a short loop would not fill.
+    OfFloats,
+}
 
 impl Cutter<'_> {
     /// The variables of the loop's own that the statement may give a new value.
@@ -83,7 +94,45 @@ impl Cutter<'_> {
             }
         });
         let is_indexed = |stmt: &Stmt| matches!(stmt.op, Op::Address(Step::Index) | Op::Plain(_, _, Shape::Element));
-        kind == LoopKind::Sequential || looping.any(&|stmt| is_indexed(stmt) && strides.of(stmt.args[1]) == Some(1))
+        kind == LoopKind::Sequential
+            || self.over_pairs(looping).is_some()
+            || looping.any(&|stmt| is_indexed(stmt) && strides.of(stmt.args[1]) == Some(1))
+    }
+
+    /// Whether every lane reads the same elements in an inner loop, and gains by running it together.
+    pub(super) fn over_pairs(&self, looping: &Stmt) -> Option<Pairs> {
+        let (body, mut varying) = (&looping.regions[0], self.scope.varying.clone());
+        let (strides, mut has_records, mut is_plain) = (Strides::within_task(self.vars, body), false, true);
+        body.walk(&mut |stmt| {
+            let varies = |arg: &Var| varying.contains(arg);
+            let is_number = |var: &Var| {
+                self.vars[*var].ty.is_number()
+                    || self.vars[*var].ty == Ty::Bool
+                    || self.changed.contains(var) && !self.vars[*var].ty.has_refs()
+            };
+            let is_indexed = matches!(stmt.op, Op::Plain(_, _, Shape::Element));
+            let is_hint = stmt.outs.iter().any(|&out| matches!(self.vars[out].role, Role::Helper));
+            is_plain &= (stmt.regions.is_empty() || matches!(stmt.op, Op::If))
+                && !matches!(stmt.op, Op::Call(_) | Op::Operation { .. } | Op::Pull);
+            if stmt.args.iter().any(varies) {
+                is_plain &= is_hint || !is_indexed && stmt.args.iter().filter(|arg| varies(arg)).all(is_number);
+                varying.extend(&stmt.outs);
+            } else if stmt.args.iter().any(|&arg| strides.of(arg) != Some(0)) && matches!(stmt.op, Op::Plain(..)) {
+                has_records |= is_indexed && strides.of(stmt.args[1]) != Some(1)
+                    || !is_hint
+                        && stmt
+                            .outs
+                            .iter()
+                            .any(|&out| !self.vars[out].ty.peeled().is_number() && self.vars[out].ty != Ty::Bool);
+            }
+        });
+        let is_at_top = self.body.stmts.iter().any(|stmt| stmt.outs.contains(&looping.args[1]))
+            || !self.inside.contains(&looping.args[1]);
+        let has_kernel = body.stmts.iter().any(|stmt| super::super::has_kernel(self.vars, stmt))
+            && is_at_top
+            && arithmetic_of(&self.body.stmts, looping.args[1]).is_some();
+        let pairs = if has_records { Some(Pairs::OfRecords) } else { has_kernel.then_some(Pairs::OfFloats) };
+        pairs.filter(|_| is_plain && matches!(looping.op, Op::Loop { kind: LoopKind::Independent, .. }))
     }
 
     pub(super) fn has_wide_column(&self, stmt: &Stmt) -> bool {

@@ -2,8 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use super::super::kernel::Items;
 use super::super::stages::has_kernel;
-use super::super::{Blocked, Strides};
+use super::super::{Blocked, Scheduler, Strides};
+use super::Reach;
+use super::classify::Pairs;
 use crate::ir::{Addresses, Effect, LoopKind, Op, Region, Shape, Stmt, Var, Vars, code};
 use crate::ty::Ty;
 
@@ -44,6 +47,12 @@ pub(super) struct Cut {
     /// Whether each lane goes through so much memory that a block should be short.
     pub(super) is_narrow: bool,
     pub(super) is_descending: bool,
+    /// Whether the lanes run an inner loop together that could have had lanes of its own.
+    pub(super) joins_pairs: bool,
+    /// The ends of such loops that are joined only if they are short.
+    pub(super) short_loops: Vec<Var>,
+    /// Whether a segment with little arithmetic has been parted into phases.
+    pub(super) light_parts: bool,
 }
 
 /// What is known at one point of the body.
@@ -69,9 +78,16 @@ struct Pending {
 pub(super) struct Cutter<'c> {
     pub(super) vars: &'c mut Vars,
     pub(super) tapeless: &'c HashSet<Var>,
+    pub(super) items: &'c HashMap<Var, Items>,
+    pub(super) reach: &'c Reach,
+    pub(super) is_tangent: bool,
     pub(super) body: &'c Region,
+    /// What the body defines.
+    pub(super) inside: BTreeSet<Var>,
     pub(super) frame: &'c Blocked,
     pub(super) cuts: Cuts,
+    /// Whether a segment may be parted into phases.
+    pub(super) may_part: bool,
     pub(super) scope: Scope,
     /// Variables that have more than one value in an iteration.
     pub(super) changed: BTreeSet<Var>,
@@ -89,16 +105,15 @@ pub(super) struct Cutter<'c> {
 }
 
 impl<'c> Cutter<'c> {
-    /// `tapeless` are the pullbacks that are known not to use the tape, and `bent` the indices that move
-    /// by one within a block.
+    /// `bent` are the indices that move by one within a block.
     pub(super) fn cut(
-        vars: &'c mut Vars,
-        tapeless: &'c HashSet<Var>,
-        (body, bent): (&'c Region, &[Var]),
+        scheduler: &'c mut Scheduler,
+        (body, bent, reach): (&'c Region, &[Var], &'c Reach),
         frame: &'c Blocked,
         is_reverse: bool,
-        cuts: Cuts,
+        (cuts, may_part): (Cuts, bool),
     ) -> Option<Cut> {
+        let (vars, tapeless, items) = (&mut *scheduler.vars, &scheduler.tapeless, &scheduler.items);
         let (mut changed, mut adds_to_common, mut uses_common) = (BTreeSet::new(), false, false);
         let (addresses, inside, strides) =
             (Addresses::of(vars, body), body.defined(), Strides::within_task(vars, body));
@@ -135,7 +150,7 @@ impl<'c> Cutter<'c> {
             return None;
         }
         let varying: BTreeSet<_> = changed.iter().copied().chain([frame.index]).collect();
-        let mut strides = Strides::of_lanes(frame.index, inside);
+        let mut strides = Strides::of_lanes(frame.index, inside.clone());
         bent.iter().for_each(|&index| strides.note_steady(index));
         let cut = Cut {
             pieces: Vec::new(),
@@ -147,12 +162,20 @@ impl<'c> Cutter<'c> {
             is_cut: false,
             is_narrow: false,
             is_descending: false,
+            joins_pairs: false,
+            short_loops: Vec::new(),
+            light_parts: false,
         };
         let scope = Scope { varying, ..Scope::default() };
         let (wide, depth, kernels, segments, tape_segments) = Default::default();
         let mut cutter = Self {
             vars,
             tapeless,
+            items,
+            reach,
+            is_tangent: scheduler.is_tangent,
+            inside,
+            may_part: may_part && !scheduler.options.hessian,
             body,
             frame,
             cuts,
@@ -207,6 +230,9 @@ impl<'c> Cutter<'c> {
                     self.postpone(Stmt { args: [&[row, lane], values].concat(), ..stmt.clone() }, &mut pending);
                 }
                 Op::Loop { .. } if self.joins_lanes(stmt) || self.has_wide_column(stmt) => {
+                    let pairs = self.over_pairs(stmt);
+                    self.cut.joins_pairs |= pairs.is_some();
+                    self.cut.short_loops.extend((pairs == Some(Pairs::OfFloats)).then_some(stmt.args[1]));
                     self.flush(&mut pending, &mut pieces)?;
                     let (outer, index) = (self.scope.clone(), stmt.regions[0].params[0]);
                     self.cut.strides.note_uniform(index);
@@ -270,7 +296,8 @@ impl<'c> Cutter<'c> {
             && self.segments == 0
             && stmt.args.first().is_some_and(|whole| !self.scope.varying.contains(whole))
             && self.body.any(&|stmt| matches!(stmt.op, Op::Loop { .. }));
-        is_row.then(|| Stmt::plain(span, [], Effect::Pure, code!(span=> __ad::prefetch_row(#row, __ad::NARROW))))
+        let end = self.frame.end;
+        is_row.then(|| Stmt::plain(span, [], Effect::Pure, code!(span=> __ad::prefetch_row(#row, __ad::NARROW, #end))))
     }
 
     fn kernel(&mut self, rule: &str, stmt: &Stmt, pending: &mut Pending, pieces: &mut Vec<Piece>) -> Option<()> {
@@ -299,7 +326,11 @@ impl<'c> Cutter<'c> {
     /// give values back in the wrong order.
     fn flush(&mut self, pending: &mut Pending, pieces: &mut Vec<Piece>) -> Option<()> {
         let Pending { gathers, stmts } = std::mem::take(pending);
-        for stmts in [gathers, stmts].into_iter().filter(|stmts| !stmts.is_empty()) {
+        let phases = match self.phases([&gathers[..], &stmts].concat()) {
+            whole if whole.len() == 1 => vec![gathers, stmts],
+            parts => parts,
+        };
+        for stmts in phases.into_iter().filter(|stmts| !stmts.is_empty()) {
             let any = |test: &dyn Fn(&Stmt) -> bool| stmts.iter().any(|stmt| stmt.any(&test));
             let mut is_descending = false;
             if any(&|stmt| self.uses_tape(stmt)) {

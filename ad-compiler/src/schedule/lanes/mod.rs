@@ -23,25 +23,40 @@
 mod carry;
 mod classify;
 mod cut;
+mod interior;
 mod isolate;
+mod phases;
+mod prune;
 mod runs;
 mod sums;
+mod taps;
+mod versions;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{Blocked, Scheduler, Strides};
-use crate::ir::{Effect, LoopKind, Op, Region, Role, Shape, Step, Stmt, Var, code};
+use crate::ir::{Effect, LoopKind, Op, Region, Shape, Step, Stmt, Var, code};
 use crate::ty::Ty;
 use cut::{Cuts, Cutter, Piece, Segment};
+pub(super) use interior::Reach;
+pub(super) use prune::is_hint;
+use versions::Version;
 
 /// A sequential loop of fewer iterations is over before a block could be set up.
 const FEWEST_ITERATIONS: usize = 8;
+/// With fewer, an inner loop that could have had the lanes makes better use of them, and a kernel would
+/// mostly wait for what has just been gathered.
+const FEWEST_FOR_EFFORT: usize = 24;
+/// A longer inner loop fills the lanes by itself.
+const LONGEST_SHORT_LOOP: usize = 96;
 
 /// What the pieces of one loop share.
 struct Lockstep<'l> {
     /// The loop, with an empty body.
     frame: Blocked,
     strides: &'l Strides,
+    reach: &'l Reach,
+    forms: HashMap<Var, sums::Linear>,
     /// The buffer of each variable that passes between segments.
     buffers: &'l BTreeMap<Var, Var>,
     stores: &'l BTreeSet<(Var, Option<usize>)>,
@@ -49,8 +64,8 @@ struct Lockstep<'l> {
 
 impl Scheduler<'_> {
     /// The loop in lockstep, unless it cannot run so or would gain nothing.
-    pub(super) fn in_lockstep(&mut self, looping: &Stmt) -> Option<Vec<Stmt>> {
-        let (&Op::Loop { descending, kind: LoopKind::Elementwise | LoopKind::Independent }, &[start, end]) =
+    pub(super) fn in_lockstep(&mut self, looping: &Stmt) -> Option<Version> {
+        let (&Op::Loop { descending, kind: kind @ (LoopKind::Elementwise | LoopKind::Independent) }, &[start, end]) =
             (&looping.op, &looping.args[..])
         else {
             return None;
@@ -69,11 +84,18 @@ impl Scheduler<'_> {
         frame.body.clear();
         // Stages can run a kernel on SIMD lanes even where the body cannot be cut.
         let has_kernel = body.stmts.iter().any(|stmt| super::stages::has_kernel(self.vars, stmt));
+        let guesses = taps::write_out(self.vars, &self.integers, &mut body);
+        prune::prune(self.vars, &mut body, !self.is_tangent && !self.options.hessian);
         let bent = runs::bent_indices(self.vars, &body);
-        let attempt = |cuts| Cutter::cut(self.vars, &self.tapeless, (&body, &bent), &frame, descending, cuts);
-        let cut = [Cuts::LoopsAndKernels, if has_kernel { Cuts::Kernels } else { Cuts::None }]
-            .into_iter()
-            .find_map(attempt)?;
+        // The ends of the loop will run before its interior, which the tape would not allow.
+        let keeps_order = body
+            .any(&|stmt| !super::is_straight(stmt) || matches!(stmt.op, Op::Operation { .. } | Op::Save | Op::Recall));
+        let reach =
+            if keeps_order || !bent.is_empty() { Reach::new() } else { interior::speculate(self.vars, &mut body) };
+        let all_cuts = [Cuts::LoopsAndKernels, if has_kernel { Cuts::Kernels } else { Cuts::None }];
+        let mut attempts = all_cuts.into_iter().flat_map(|cuts| [(cuts, true), (cuts, false)]);
+        let cut =
+            attempts.find_map(|attempt| Cutter::cut(self, (&body, &bent, &reach), &frame, descending, attempt))?;
         let has_inner_loops =
             body.any(&|stmt| matches!(stmt.op, Op::Loop { .. } | Op::Forever | Op::Parallel { .. } | Op::Fork { .. }));
         let is_scatter = |stmt: &Stmt| {
@@ -86,17 +108,56 @@ impl Scheduler<'_> {
         }
         let (first, len) = (frame.first, frame.len);
         frame.before = cut.declarations;
-        let mut lockstep = Lockstep { frame, strides: &cut.strides, buffers: &cut.buffers, stores: &cut.stores };
+        let mut lockstep = Lockstep {
+            frame,
+            strides: &cut.strides,
+            reach: &reach,
+            forms: self.linear_forms(&body),
+            buffers: &cut.buffers,
+            stores: &cut.stores,
+        };
         let mut stmts = self.assemble(&mut lockstep, cut.pieces);
         stmts.extend(marks.pop());
         stmts.splice(..0, marks);
         let width = self
             .vars
             .literal(if cut.is_narrow { code!(span=> __ad::NARROW) } else { code!(span=> __ad::BLOCK) }, Ty::Int);
-        let mut blocks = Stmt::new(span, [], Op::Blocks { descending: cut.is_descending }, [start, end, width])
-            .with(Region::of(stmts).taking([first, len]));
+        let range = self.vars.helper("interior");
+        let mut limits = Vec::new();
+        let mut keep_if = |before: Vec<Stmt>, holds| {
+            limits.extend(before);
+            limits
+                .push(Stmt::plain(span, [], Effect::Writes, code!(span=> #range.keep_if(#holds))).shaped(Shape::Write));
+        };
+        guesses
+            .into_iter()
+            .for_each(|(constant, (read, value))| keep_if(vec![read], code!(span=> #constant as i64 == #value)));
+        for &len in &cut.short_loops {
+            let needed = super::slice::arithmetic_of(&body.stmts, len)?.into_iter().map(|at| body.stmts[at].clone());
+            keep_if(needed.collect(), code!(span=> #len <= #LONGEST_SHORT_LOOP));
+        }
+        if !reach.is_empty() {
+            limits.extend(interior::narrow(self.vars, &body, &reach, [start, range], span));
+        }
+        let bounds = if limits.is_empty() { [start, end] } else { ["start", "end"].map(|name| self.vars.index(name)) };
+        let mut blocks =
+            Stmt::new(span, [], Op::Blocks { descending: cut.is_descending }, [bounds[0], bounds[1], width])
+                .with(Region::of(stmts).taking([first, len]));
         blocks.regions.extend((!bent.is_empty()).then(|| runs::indices_at(self.vars, &body, &bent, span)));
-        Some([lockstep.frame.before, vec![blocks]].concat())
+        let fewest_iterations = match kind {
+            _ if cut.joins_pairs => FEWEST_FOR_EFFORT,
+            LoopKind::Independent if cut.light_parts => FEWEST_FOR_EFFORT,
+            LoopKind::Independent => FEWEST_ITERATIONS,
+            _ => 0,
+        };
+        let stmts = [lockstep.frame.before, vec![blocks]].concat();
+        Some(Version {
+            stmts,
+            span,
+            whole: [start, end],
+            fewest_iterations,
+            interior: (!limits.is_empty()).then_some((range, limits, bounds)),
+        })
     }
 
     fn assemble(&mut self, lockstep: &mut Lockstep, pieces: Vec<Piece>) -> Vec<Stmt> {
@@ -118,6 +179,9 @@ impl Scheduler<'_> {
         let (descending, strides) = (segment.is_descending, lockstep.strides);
         let mut blocked =
             Blocked { body: segment.with_stores(lockstep, lockstep.frame.lane), ..lockstep.frame.empty() };
+        if let Some(kernels) = self.kernels(lockstep, &blocked) {
+            return kernels;
+        }
         self.separate_sums(lockstep, &mut blocked);
         self.open_windows(&mut blocked, strides);
         let mut body = Region::of(std::mem::take(&mut blocked.body));
@@ -130,25 +194,17 @@ impl Scheduler<'_> {
         [blocked.each_block, vec![lanes], blocked.after].concat()
     }
 
-    /// Chooses between the two versions of a loop.
-    pub(super) fn scalar_or(&mut self, looping: &Stmt, lanes: Vec<Stmt>, otherwise: Vec<Stmt>) -> Vec<Stmt> {
-        let (span, is_scalar) =
-            (looping.span, self.vars.literal(code!(looping.span=> const { __D::IS_SCALAR }), Ty::Bool));
-        let branch = |condition, then, otherwise| {
-            Stmt::new(span, [], Op::If, [condition]).with(Region::of(then)).with(Region::of(otherwise))
-        };
-        let (Op::Loop { kind: LoopKind::Independent, .. }, &[start, end]) = (&looping.op, &looping.args[..]) else {
-            return vec![branch(is_scalar, lanes, otherwise)];
-        };
-        // The constant has a test of its own, so that the vector forms do not compile what it guards.
-        let is_short = self.vars.named("is_short", Role::Value, Ty::Bool);
-        let test = Stmt::plain(
-            span,
-            [is_short],
-            Effect::Pure,
-            code!(span=> !#is_scalar || #end - #start < #FEWEST_ITERATIONS),
-        );
-        let in_lanes = branch(is_scalar, lanes, Vec::new());
-        vec![test, branch(is_short, otherwise, vec![in_lanes])]
+    fn kernels(&mut self, lockstep: &mut Lockstep, blocked: &Blocked) -> Option<Vec<Stmt>> {
+        if self.options.hessian {
+            return None;
+        }
+        let (mut body, mut trial) = (Region::of(blocked.body.clone()), blocked.empty());
+        if !self.is_tangent {
+            self.gather_stencils(lockstep, &mut body, &mut trial, 2);
+        }
+        trial.body = body.stmts;
+        let kernels = self.as_kernels(&trial, lockstep.strides, lockstep.reach)?;
+        lockstep.frame.before.append(&mut trial.before);
+        Some([kernels, trial.after].concat())
     }
 }

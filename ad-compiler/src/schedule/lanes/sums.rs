@@ -19,14 +19,14 @@ use crate::ty::Ty;
 const FARTHEST_NEIGHBOUR: i64 = 16;
 
 /// A sum of variables, each some number of times, and of a constant.
-type Linear = (BTreeMap<Var, i64>, i64);
+pub(super) type Linear = (BTreeMap<Var, i64>, i64);
 
 impl Scheduler<'_> {
     pub(super) fn separate_sums(&mut self, lockstep: &Lockstep, blocked: &mut Blocked) {
         let mut body = Region::of(std::mem::take(&mut blocked.body));
         if !self.is_tangent {
             self.redirect_cells(lockstep, &mut body, blocked);
-            self.gather_stencils(lockstep, &mut body, blocked);
+            self.gather_stencils(lockstep, &mut body, blocked, 1);
         }
         let (own, mut targets) = (body.defined(), BTreeMap::new());
         let is_common = |var: Var| !own.contains(&var);
@@ -98,8 +98,15 @@ impl Scheduler<'_> {
         self.keep_term(term, code!(blocked.span=> __ad::Total::zero()), body, blocked)
     }
 
-    fn gather_stencils(&mut self, lockstep: &Lockstep, body: &mut Region, blocked: &mut Blocked) {
-        let (own, forms, addresses) = (body.defined(), self.linear_forms(body), Addresses::of(self.vars, body));
+    /// Gathers each row of neighbouring elements that has at least `fewest` terms.
+    pub(super) fn gather_stencils(
+        &mut self,
+        lockstep: &Lockstep,
+        body: &mut Region,
+        blocked: &mut Blocked,
+        fewest: usize,
+    ) {
+        let (own, forms, addresses) = (body.defined(), &lockstep.forms, Addresses::of(self.vars, body));
         let mut arrays = BTreeMap::<Var, BTreeMap<_, Vec<_>>>::new();
         for (position, stmt) in body.stmts.iter().enumerate() {
             let (Op::Address(Step::Index), &[array, key]) = (&stmt.op, &stmt.args[..]) else { continue };
@@ -138,6 +145,10 @@ impl Scheduler<'_> {
                     let near;
                     (near, rest) =
                         rest.split_at(rest.partition_point(|(offset, ..)| offset - lowest <= FARTHEST_NEIGHBOUR));
+                    if near.len() < fewest {
+                        continue;
+                    }
+                    let (tier, count, arrays) = (self.tier, near.len(), near.len() + 1);
                     let terms = near.iter().map(|&(offset, address, like, ..)| {
                         let (terms, offset) = (self.divert(address, like, body, blocked), (offset - lowest) as usize);
                         code!(span=> (&mut #terms, #offset))
@@ -154,7 +165,7 @@ impl Scheduler<'_> {
                             span,
                             [],
                             Effect::Writes,
-                            code!(span=> __ad::gather_terms(__cx, #window, #len, [#(#terms),*])),
+                            code!(span=> __ad::gather_terms::<_, _, #count, #arrays>(__cx, #tier, #window, #len, [#(#terms),*])),
                         ),
                     ]);
                     blocked.after.extend(gather);
@@ -163,26 +174,26 @@ impl Scheduler<'_> {
         }
     }
 
-    /// The integers that the body makes by adding and subtracting.
-    fn linear_forms(&self, body: &Region) -> HashMap<Var, Linear> {
+    /// The integers that the body makes by adding and subtracting. A range stands for its first integer.
+    pub(super) fn linear_forms(&self, body: &Region) -> HashMap<Var, Linear> {
         let mut forms = HashMap::<Var, Linear>::new();
-        for stmt in &body.stmts {
-            let (&Op::Plain(_, _, shape @ (Shape::Sum | Shape::Difference)), &[out], &[a, b]) =
+        body.walk(&mut |stmt| {
+            let (&Op::Plain(_, _, shape @ (Shape::Sum | Shape::Difference | Shape::Nth)), &[out], &[a, b]) =
                 (&stmt.op, &stmt.outs[..], &stmt.args[..])
             else {
-                continue;
+                return;
             };
             let form = |var: Var| match self.vars.integer(var) {
                 Some(value) => (BTreeMap::new(), value),
                 None => forms.get(&var).cloned().unwrap_or_else(|| (BTreeMap::from([(var, 1)]), 0)),
             };
             let (sign, (mut variables, constant), (others, other)) =
-                (if shape == Shape::Sum { 1 } else { -1 }, form(a), form(b));
+                (if shape == Shape::Difference { -1 } else { 1 }, form(a), form(b));
             others.into_iter().for_each(|(var, times)| *variables.entry(var).or_default() += sign * times);
             if !self.vars[out].mutable {
                 forms.insert(out, (variables, constant + sign * other));
             }
-        }
+        });
         forms
     }
 
