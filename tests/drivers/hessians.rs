@@ -8,7 +8,8 @@ use rayon_ad::differentiate;
 use rayon_ad::problem::Pattern;
 
 use crate::outcomes::panic_message;
-use crate::samples;
+use crate::threads::on_threads;
+use crate::{bits, samples};
 
 #[differentiate(hessian)]
 fn rosenbrock(x: &[f64], steepness: f64) -> f64 {
@@ -53,6 +54,16 @@ fn a_dense_hessian_is_right_and_symmetric() {
 /// One triangle of the band, and the row of the steepness.
 fn arrow(n: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..n).flat_map(move |i| [(i, i), (i, i.saturating_sub(1)), (n, i)])
+}
+
+#[test]
+fn a_full_row_adds_one_direction_to_a_band() {
+    let (x, pattern) = (samples(5000, 0.3), Pattern::new(5001, 5001, arrow(5000)));
+    let run = || rosenbrock::problem(&x, 100.0).sparse_hessian(&pattern).unwrap();
+    let hessian = on_threads(1, run);
+    assert_eq!((hessian.directions(), hessian.values().len()), (4, 5 * 5000 - 2));
+    hessian.entries().for_each(|(i, j, value)| assert_relative_eq!(value, exact(&x, i, j), epsilon = 1e-10));
+    assert_eq!(bits(on_threads(3, run).values()), bits(hessian.values()));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use super::forms::{Call, Dual, Forms};
 use super::names::{Places, Side, Walk};
 use super::sweeps::{Block, Reading, Sweeps};
 use crate::check::{EachParameter, Floats, Parameters};
-use crate::directions::{Directions, Many, One};
+use crate::directions::{Directions, Lanes, Many, One};
 use crate::scalar::Scalar;
 use crate::shadow::{Differentiable, ShadowIn, Step, Visitor};
 
@@ -179,7 +179,7 @@ macro_rules! only_floats {
     };
 }
 
-/// Writes a block's seeds into shadows that are zero.
+/// Writes a block's seeds into shadows.
 struct Seeder<'b> {
     block: &'b Block<'b>,
     next: usize,
@@ -190,8 +190,14 @@ impl EachParameter for Seeder<'_> {}
 impl Visitor for Seeder<'_> {
     #[inline(always)]
     fn float<F: Scalar>(&mut self, _: F, lanes: &mut [F]) {
-        self.block.seed(self.next, lanes);
+        self.block.seed(self.next, [lanes].into_iter());
         self.next += 1;
+    }
+
+    #[inline]
+    fn floats<F: Scalar, D: Directions>(&mut self, _: &[F], shadows: &mut [D::Of<F>]) {
+        self.block.seed(self.next, shadows.iter_mut().map(Lanes::lanes_mut));
+        self.next += shadows.len();
     }
 
     only_floats!();
@@ -219,10 +225,21 @@ impl<const VALUES: bool> EachParameter for Reader<VALUES> {}
 impl<const VALUES: bool> Visitor for Reader<VALUES> {
     #[inline(always)]
     fn float<F: Scalar>(&mut self, value: F, lanes: &mut [F]) {
+        match lanes {
+            _ if VALUES => self.floats.push(value.into_f64()),
+            [lane] => self.floats.push(lane.into_f64()),
+            _ => self.floats.extend(lanes.iter().map(|lane| lane.into_f64())),
+        }
+    }
+
+    #[inline]
+    fn floats<F: Scalar, D: Directions>(&mut self, values: &[F], shadows: &mut [D::Of<F>]) {
         if VALUES {
-            self.floats.push(value.into_f64());
+            self.floats.extend(values.iter().map(|value| value.into_f64()));
+        } else if D::COUNT == 1 {
+            self.floats.extend(shadows.iter().map(|shadow| shadow.lanes()[0].into_f64()));
         } else {
-            self.floats.extend(lanes.iter().map(|lane| lane.into_f64()));
+            shadows.iter_mut().zip(values).for_each(|(shadow, &value)| self.float(value, shadow.lanes_mut()));
         }
     }
 

@@ -106,8 +106,13 @@ macro_rules! with_closures {
 }
 
 with_closures!({
-    /// Takes the closures in the order of the methods of [`Forms`].
-    pub fn new(parameters: P, constants: C, each: (F, T, TW, A, AW, H)) -> Self {
+    /// Takes the closures in the order of the methods of [`Forms`]. The type is hidden so that rustc need not
+    /// prove all those bounds again wherever it goes.
+    pub fn forms(
+        parameters: P,
+        constants: C,
+        each: (F, T, TW, A, AW, H),
+    ) -> impl Forms<Arguments = P::Values, Result = R, Order = Order, Wide = Wide> {
         Self { parameters, constants, each, types: PhantomData }
     }
 });

@@ -87,6 +87,12 @@ pub(super) fn after<'n>(name: &'n str, part: &str) -> Option<&'n str> {
     name.strip_prefix(part).filter(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
 }
 
+/// The `3` of `[3].mass`, and the rest.
+fn leading_index(name: &str) -> Option<(usize, &str)> {
+    let (number, rest) = name.strip_prefix('[')?.split_once(']')?;
+    Some((number.parse().ok()?, rest))
+}
+
 /// Counts the floats of each parameter, and looks for one name.
 #[derive(Default)]
 struct Finder<'n> {
@@ -113,6 +119,14 @@ impl<'n> Finder<'n> {
         self.rest = outer;
         if rest.is_some_and(str::is_empty) {
             self.found = Some(start..self.count);
+        }
+    }
+
+    #[inline(always)]
+    fn count_floats<F: Scalar>(&mut self, count: usize) {
+        self.count += count;
+        if count > 0 && F::epsilon().into_f64() > self.epsilon {
+            self.epsilon = F::epsilon().into_f64();
         }
     }
 
@@ -162,10 +176,15 @@ impl EachParameter for Finder<'_> {
 impl Visitor for Finder<'_> {
     #[inline(always)]
     fn float<F: Scalar>(&mut self, _: F, _: &mut [F]) {
-        self.count += 1;
-        if F::epsilon().into_f64() > self.epsilon {
-            self.epsilon = F::epsilon().into_f64();
+        self.count_floats::<F>(1);
+    }
+
+    #[inline]
+    fn floats<F: Scalar, D: Directions>(&mut self, values: &[F], _: &mut [D::Of<F>]) {
+        if let Some((index, "")) = self.rest.and_then(leading_index).filter(|&(index, _)| index < values.len()) {
+            self.found = Some(self.count + index..self.count + index + 1);
         }
+        self.count_floats::<F>(values.len());
     }
 
     #[inline(always)]
@@ -176,8 +195,7 @@ impl Visitor for Finder<'_> {
         let Some(rest) = self.rest else { return visit_part(self) };
         let rest = match step {
             Step::Field(field) => rest.strip_prefix('.').and_then(|rest| after(rest, field)),
-            Step::Index(index) => (rest.strip_prefix('[').and_then(|rest| rest.split_once(']')))
-                .and_then(|(number, rest)| (number.parse() == Ok(index)).then_some(rest)),
+            Step::Index(index) => leading_index(rest).and_then(|(named, rest)| (named == index).then_some(rest)),
         };
         self.descend(rest, visit_part);
     }

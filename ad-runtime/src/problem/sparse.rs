@@ -9,17 +9,17 @@
 
 use std::error::Error;
 use std::fmt;
-
-use rayon::prelude::*;
+use std::ops::Range;
+use std::sync::Mutex;
 
 use super::colouring::Colouring;
-use super::sweeps::{Compressed, Seeds, Sweeps, UNSEEDED};
+use super::sweeps::{Direction, Seeds, Sweeps, UNSEEDED};
 use super::{ADJOINT_COST, Mode, Pattern, SparseMatrix};
+use crate::schedule::{Chunks, Cost};
 
 /// Two columns get the same scale in one round of 32, and so in all of these about once in 30 million.
 const ROUNDS: u64 = 5;
-/// Fewer rows than this are not worth a task.
-const FEWEST_ROWS: usize = 4096;
+const NANOS_PER_ROW: f32 = 4.0;
 
 /// A derivative that is not zero, in a place that its pattern leaves out.
 #[derive(Clone, Debug, PartialEq)]
@@ -63,86 +63,121 @@ pub(super) fn faster_mode(pattern: &Pattern) -> Mode {
 
 pub(super) fn jacobian(sweeps: &Sweeps, pattern: &Pattern, mode: Mode) -> Result<SparseMatrix, MissingEntry> {
     if mode == Mode::Forward {
-        let found = Found::checked(sweeps, pattern, pattern.colouring())?;
-        return Ok(found.matrix(pattern, |row, column| found.entry(row, column)));
+        return recover(sweeps, pattern, pattern.colouring(), pattern, |_, values| values);
     }
-    let found = Found::checked(sweeps, pattern.transposed(), pattern.transposed().colouring())
-        .map_err(|missing| MissingEntry { row: missing.column, column: missing.row, ..missing })?;
-    Ok(found.matrix(pattern, |row, column| found.entry(column, row)))
+    let transposed = pattern.transposed();
+    recover(sweeps, transposed, transposed.colouring(), pattern, |sums, values| {
+        fill(pattern, values, |row, column| sums.entry(column, row))
+    })
+    .map_err(|missing| MissingEntry { row: missing.column, column: missing.row, ..missing })
 }
 
 pub(super) fn hessian(products: &Sweeps, pattern: &Pattern) -> Result<SparseMatrix, MissingEntry> {
     let (pattern, colouring) = pattern.symmetric();
-    let found = Found::checked(products, pattern, colouring)?;
-    Ok(found.matrix(pattern, |row, column| {
-        // Both triangles come from one, and a hub's row is of no use.
-        let (later, earlier) = (row.max(column), row.min(column));
-        if colouring.is_hub(later) { found.entry(earlier, later) } else { found.entry(later, earlier) }
-    }))
+    recover(products, pattern, colouring, pattern, |sums, values| {
+        fill(pattern, values, |row, column| {
+            // Both triangles come from one, and a hub's row is of no use.
+            let (later, earlier) = (row.max(column), row.min(column));
+            if colouring.is_hub(later) { sums.entry(earlier, later) } else { sums.entry(later, earlier) }
+        })
+    })
+}
+
+/// Finds and checks the values of `pattern`, which `finish` turns into those of `wanted`.
+fn recover(
+    sweeps: &Sweeps,
+    pattern: &Pattern,
+    colouring: &Colouring,
+    wanted: &Pattern,
+    finish: impl FnOnce(&Sums, Vec<f64>) -> Vec<f64>,
+) -> Result<SparseMatrix, MissingEntry> {
+    let probe = &each_column(pattern, 0, |bits| 0.5 + (bits >> 41) as f32 / (1 << 23) as f32);
+    let [by_colour, probed] = sweeps.compressed([
+        Seeds::units(&colouring.colours, colouring.count),
+        Seeds { colours: &vec![0; probe.len()], count: 1, weights: Some(probe) },
+    ]);
+    let tolerance = sweeps.seeded.epsilon.max(sweeps.read.epsilon).powf(0.75);
+    let sums = Sums { sweeps, pattern, colouring, probe, by_colour: by_colour.directions(), tolerance };
+    let mut values = vec![0.0; pattern.column_indices().len()];
+    let doubtful = sums.read(&mut values, probed.directions()[0]);
+    match sums.find_fault(doubtful) {
+        Some((row, colour)) => Err(sums.locate(row, colour)),
+        None => {
+            Ok(SparseMatrix { pattern: wanted.clone(), values: finish(&sums, values), directions: colouring.count })
+        }
+    }
+}
+
+/// Gives `work` some rows at a time, in parallel, with their part of the `values`.
+fn by_rows<R: Send>(
+    pattern: &Pattern,
+    mut values: &mut [f64],
+    work: impl Fn(Range<usize>, &mut [f64]) -> R + Sync,
+) -> Vec<R> {
+    let (chunks, starts) = (Chunks::new(pattern.shape().0, Cost::Nanos(NANOS_PER_ROW)), pattern.row_starts());
+    let lengths =
+        (0..chunks.count()).map(|chunk| chunks.range(chunk)).map(|rows| starts[rows.end] - starts[rows.start]);
+    let parts =
+        Vec::from_iter(lengths.map(|len| Mutex::new(values.split_off_mut(..len).expect("each entry has a value"))));
+    chunks.map(|chunk| work(chunks.range(chunk), &mut parts[chunk].lock().expect("a part is locked only once")))
+}
+
+fn fill(pattern: &Pattern, mut values: Vec<f64>, entry: impl Fn(usize, usize) -> f64 + Sync) -> Vec<f64> {
+    by_rows(pattern, &mut values, |rows, values| {
+        let mut values = values.iter_mut();
+        for row in rows {
+            pattern.row(row).iter().zip(&mut values).for_each(|(&column, value)| *value = entry(row, column));
+        }
+    });
+    values
 }
 
 /// The sums of the columns of each colour.
-struct Found<'f> {
-    sweeps: &'f Sweeps<'f>,
-    pattern: &'f Pattern,
-    colouring: &'f Colouring,
-    probe: Vec<f32>,
-    probed: Compressed,
-    sums: Compressed,
+struct Sums<'s> {
+    sweeps: &'s Sweeps<'s>,
+    pattern: &'s Pattern,
+    colouring: &'s Colouring,
+    probe: &'s [f32],
+    by_colour: Vec<Direction<'s>>,
     /// An entry may be missed if it is no more than this share of its row.
     tolerance: f64,
 }
 
-impl<'f> Found<'f> {
-    fn checked(sweeps: &'f Sweeps, pattern: &'f Pattern, colouring: &'f Colouring) -> Result<Self, MissingEntry> {
-        let probe = each_column(pattern, 0, |bits| 0.5 + (bits >> 41) as f32 / (1 << 23) as f32);
-        let (sums, probed) = rayon::join(
-            || sweeps.compressed(Seeds::units(&colouring.colours, colouring.count)),
-            || sweeps.compressed(Seeds { colours: &vec![0; probe.len()], count: 1, weights: Some(&probe) }),
-        );
-        let tolerance = sweeps.seeded.epsilon.max(sweeps.read.epsilon).powf(0.75);
-        let found = Self { sweeps, pattern, colouring, probe, probed, sums, tolerance };
-        found.find_fault().map_or(Ok(()), |(row, colour)| Err(found.locate(row, colour))).map(|()| found)
-    }
-
+impl Sums<'_> {
     #[inline]
     fn entry(&self, row: usize, column: usize) -> f64 {
-        self.sums.get(row, self.colouring.colour(column))
+        self.by_colour[self.colouring.colour(column)].get(row)
     }
 
-    fn matrix(&self, pattern: &Pattern, entry: impl Fn(usize, usize) -> f64 + Sync) -> SparseMatrix {
-        let (starts, columns) = (pattern.row_starts(), pattern.column_indices());
-        let mut values = vec![0.0; columns.len()];
-        values.par_chunks_mut(FEWEST_ROWS).enumerate().for_each(|(chunk, values)| {
-            let first = chunk * FEWEST_ROWS;
-            let mut row = starts.partition_point(|&start| start <= first) - 1;
-            for (at, value) in (first..).zip(values) {
-                while starts[row + 1] <= at {
-                    row += 1;
+    /// Writes the pattern's `values`, and returns the rows that the probe does not confirm.
+    fn read(&self, values: &mut [f64], probed: Direction) -> Vec<usize> {
+        let doubtful = by_rows(self.pattern, values, |rows, values| {
+            let mut values = values.iter_mut();
+            let is_doubtful = |&row: &usize| {
+                let (mut difference, mut size) = (probed.get(row), 0.0);
+                for (&column, value) in self.pattern.row(row).iter().zip(&mut values) {
+                    *value = self.entry(row, column);
+                    difference -= *value * f64::from(self.probe[column]);
+                    size += value.abs();
                 }
-                *value = entry(row, columns[at]);
-            }
+                !difference.is_finite() || difference.abs() > self.tolerance * size || self.colouring.is_hub(row)
+            };
+            Vec::from_iter(rows.filter(is_doubtful))
         });
-        SparseMatrix { pattern: pattern.clone(), values, directions: self.colouring.count }
+        doubtful.concat()
     }
 
     /// Whether `difference` is more than rounding, beside the finite entries of the row.
     fn matters(&self, row: usize, difference: f64) -> bool {
         let sizes = self.pattern.row(row).iter().map(|&column| self.entry(row, column).abs());
-        difference.is_nan() || difference.abs() > self.tolerance * sizes.filter(|size| size.is_finite()).sum::<f64>()
+        let size = || sizes.filter(|size| size.is_finite()).sum::<f64>();
+        difference != 0.0 && (difference.is_nan() || difference.abs() > self.tolerance * size())
     }
 
-    /// A row and a colour whose sum holds an entry that the pattern lacks.
-    fn find_fault(&self) -> Option<(usize, usize)> {
-        let (pattern, colouring) = (self.pattern, self.colouring);
-        let disagrees = |&row: &usize| {
-            let terms = pattern.row(row).iter().map(|&column| self.entry(row, column) * f64::from(self.probe[column]));
-            self.matters(row, self.probed.get(row, 0) - terms.sum::<f64>())
-        };
-        let rows = (0..pattern.shape().0).into_par_iter().with_min_len(FEWEST_ROWS);
-        let mut doubtful: Vec<_> = rows.filter(|row| colouring.is_hub(*row) || disagrees(row)).collect();
+    /// One of these rows, and a colour whose sum there holds an entry that the pattern lacks.
+    fn find_fault(&self, mut doubtful: Vec<usize>) -> Option<(usize, usize)> {
         doubtful.iter().find_map(|&row| Some((row, self.stray_colour(row)?))).or_else(|| {
-            doubtful.retain(|&row| !colouring.is_hub(row));
+            doubtful.retain(|&row| !self.colouring.is_hub(row));
             (1..=ROUNDS).take_while(|_| !doubtful.is_empty()).find_map(|round| self.mixed_entry(&doubtful, round))
         })
     }
@@ -153,7 +188,7 @@ impl<'f> Found<'f> {
         let mut is_stray = vec![true; colouring.count];
         self.pattern.row(row).iter().for_each(|&column| is_stray[colouring.colour(column)] = false);
         let usable = if colouring.is_hub(row) { colouring.hubs } else { colouring.count };
-        (0..usable).find(|&colour| is_stray[colour] && self.matters(row, self.sums.get(row, colour)))
+        (0..usable).find(|&colour| is_stray[colour] && self.matters(row, self.by_colour[colour].get(row)))
     }
 
     /// An entry of these rows that does not scale with its own column's seed.
@@ -163,13 +198,13 @@ impl<'f> Found<'f> {
             if bits >> 59 & 1 == 0 { size } else { -size }
         });
         let Colouring { colours, count, .. } = self.colouring;
-        let seeds = Seeds { colours, count: *count, weights: Some(&scales) };
-        let scaled = self.sweeps.compressed(seeds);
+        let [scaled] = self.sweeps.compressed([Seeds { colours, count: *count, weights: Some(&scales) }]);
+        let scaled = scaled.directions();
         let entries = rows.iter().flat_map(|&row| self.pattern.row(row).iter().map(move |&column| (row, column)));
         entries.filter(|&(row, column)| self.entry(row, column).is_finite()).find_map(|(row, column)| {
             let colour = self.colouring.colour(column);
-            let difference = scaled.get(row, colour) / f64::from(scales[column]) - self.entry(row, column);
-            (difference != 0.0 && self.matters(row, difference)).then_some((row, colour))
+            let difference = scaled[colour].get(row) / f64::from(scales[column]) - self.entry(row, column);
+            self.matters(row, difference).then_some((row, colour))
         })
     }
 
@@ -180,24 +215,27 @@ impl<'f> Found<'f> {
             self.colouring.colour(*column) == colour && self.pattern.row(row).binary_search(column).is_err()
         };
         let suspects = Vec::from_iter((0..columns).filter(is_suspect));
-        let (mut suspects, mut value) = (&suspects[..], None);
-        while value.is_none() && !suspects.is_empty() {
-            let (halves, mut colours) = (suspects.split_at(suspects.len().div_ceil(2)), vec![UNSEEDED; columns]);
-            halves.0.iter().for_each(|&column| colours[column] = 0);
-            halves.1.iter().for_each(|&column| colours[column] = 1);
-            let sums = self.sweeps.compressed(Seeds { weights: Some(&self.probe), ..Seeds::units(&colours, 2) });
-            let both = [(halves.0, sums.get(row, 0)), (halves.1, sums.get(row, 1))];
-            let (half, sum) = if both[1].1.abs().total_cmp(&both[0].1.abs()).is_gt() { both[1] } else { both[0] };
-            (suspects, value) = (half, (half.len() == 1).then(|| sum / f64::from(self.probe[half[0]])));
-        }
-        match value {
-            Some(value) if value != 0.0 => MissingEntry { row, column: suspects[0], value, names: Default::default() },
-            _ => panic!(
-                "the derivatives differ from one run to the next: does the function draw its own random numbers?"
-            ),
+        let mut suspects = &suspects[..];
+        loop {
+            let (halves, mut colours) =
+                (<[_; 2]>::from(suspects.split_at(suspects.len().div_ceil(2))), vec![UNSEEDED; columns]);
+            (0..).zip(halves).for_each(|(colour, half)| half.iter().for_each(|&column| colours[column] = colour));
+            // Random seeds keep the entries of a half from cancelling.
+            let weights = (suspects.len() > 2).then_some(self.probe);
+            let [sums] = self.sweeps.compressed([Seeds { colours: &colours, count: 2, weights }]);
+            let sums = [0, 1].map(|half| sums.directions()[half].get(row));
+            let larger = usize::from(sums[1].abs().total_cmp(&sums[0].abs()).is_gt());
+            assert!(sums[larger] != 0.0, "{UNREPEATABLE}");
+            if weights.is_none() {
+                return MissingEntry { row, column: halves[larger][0], value: sums[larger], names: Default::default() };
+            }
+            suspects = halves[larger];
         }
     }
 }
+
+const UNREPEATABLE: &str = "the pattern cannot be checked, since the derivatives are not the same in every run: \
+                            pass any random generator as an argument";
 
 /// A number for each column, from bits that look random and are the same in every run.
 fn each_column(pattern: &Pattern, round: u64, number: impl Fn(u64) -> f32) -> Vec<f32> {

@@ -22,9 +22,10 @@ impl<T: Differentiable> Differentiable for [T] {
         compare_slices::<T, D>(self, shadow)
     }
 
+    #[inline]
     fn visit<D: Directions>(&self, shadow: &mut Self::Shadow<D>, visitor: &mut impl Visitor) {
         visitor.discrete(&format_args!("of length {}", self.len()));
-        visit_elements::<T, D>(self, shadow, visitor);
+        T::visit_each::<D>(self, shadow, visitor);
     }
 }
 
@@ -42,20 +43,9 @@ impl<T: Differentiable, const K: usize> Differentiable for [T; K] {
         compare_slices::<T, D>(self, shadow)
     }
 
+    #[inline]
     fn visit<D: Directions>(&self, shadow: &mut Self::Shadow<D>, visitor: &mut impl Visitor) {
-        visit_elements::<T, D>(self, shadow, visitor);
-    }
-}
-
-fn visit_elements<T: Differentiable, D: Directions>(
-    values: &[T],
-    shadows: &mut [T::Shadow<D>],
-    visitor: &mut impl Visitor,
-) {
-    for (index, (value, shadow)) in values.iter().zip(shadows).enumerate() {
-        visitor.inside(Step::Index(index), |visitor| {
-            value.visit::<D>(shadow, visitor);
-        });
+        T::visit_each::<D>(self, shadow, visitor);
     }
 }
 
@@ -76,6 +66,7 @@ macro_rules! pointer {
                 <$target>::compare_shape::<D>(self, shadow)
             }
 
+            #[inline]
             fn visit<D: Directions>(&self, shadow: &mut $shadow, visitor: &mut impl Visitor) {
                 <$target>::visit::<D>(self, shadow, visitor);
             }
@@ -112,6 +103,7 @@ macro_rules! optional {
                 }
             }
 
+            #[inline]
             fn visit<D: Directions>(&self, shadow: &mut Self::Shadow<D>, visitor: &mut impl Visitor) {
                 let $full(value) = self else {
                     return visitor.discrete(&format_args!(stringify!($empty)));
@@ -149,6 +141,7 @@ macro_rules! tuple {
                 Ok(())
             }
 
+            #[inline]
             fn visit<D: Directions>(&self, shadow: &mut Self::Shadow<D>, visitor: &mut impl Visitor) {
                 $(visitor.inside(Step::Field(stringify!($index)), |visitor| {
                     self.$index.visit::<D>(&mut shadow.$index, visitor);

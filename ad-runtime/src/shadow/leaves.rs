@@ -30,8 +30,14 @@ macro_rules! floats {
                 Ok(())
             }
 
+            #[inline]
             fn visit<D: Directions>(&self, shadow: &mut D::Of<$float>, visitor: &mut impl Visitor) {
                 visitor.float(*self, shadow.lanes_mut());
+            }
+
+            #[inline]
+            fn visit_each<D: Directions>(values: &[Self], shadows: &mut [D::Of<$float>], visitor: &mut impl Visitor) {
+                visitor.floats::<$float, D>(values, shadows);
             }
         }
     )*};
@@ -57,6 +63,7 @@ macro_rules! discrete {
                 Ok(())
             }
 
+            #[inline]
             fn visit<D: Directions>(&self, (): &mut (), visitor: &mut impl Visitor) {
                 visitor.discrete(&self);
             }

@@ -40,6 +40,18 @@ pub trait Differentiable: Flat {
     ///
     /// Parts that `shadow` lacks are left out.
     fn visit<D: Directions>(&self, shadow: &mut Self::Shadow<D>, visitor: &mut impl Visitor);
+
+    /// [`visit`](Self::visit) for the elements of a sequence.
+    #[doc(hidden)]
+    #[inline]
+    fn visit_each<D: Directions>(values: &[Self], shadows: &mut [Self::Shadow<D>], visitor: &mut impl Visitor)
+    where
+        Self: Sized,
+    {
+        for (index, (value, shadow)) in values.iter().zip(shadows).enumerate() {
+            visitor.inside(Step::Index(index), |visitor| value.visit::<D>(shadow, visitor));
+        }
+    }
 }
 
 /// The shadow of `T` in the forms `tangent` and `adjoint`.

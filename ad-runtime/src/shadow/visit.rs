@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Debug, Display};
 
+use crate::directions::{Directions, Lanes};
 use crate::scalar::Scalar;
 
 /// One step from a value to a part of it. It is displayed as Rust writes it: `[3]`, `.mass`.
@@ -26,6 +27,14 @@ impl Display for Step {
 pub trait Visitor {
     /// Meets a float, with its derivative in each direction.
     fn float<F: Scalar>(&mut self, value: F, derivatives: &mut [F]);
+
+    /// Meets the floats of a sequence. By default, it meets each inside its index.
+    #[inline]
+    fn floats<F: Scalar, D: Directions>(&mut self, values: &[F], shadows: &mut [D::Of<F>]) {
+        for (index, (&value, shadow)) in values.iter().zip(shadows).enumerate() {
+            self.inside(Step::Index(index), |visitor| visitor.float(value, shadow.lanes_mut()));
+        }
+    }
 
     /// Meets something that has no derivative: an integer, a length, the name of a variant.
     fn discrete(&mut self, value: &dyn Debug);

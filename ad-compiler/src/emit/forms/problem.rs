@@ -3,7 +3,7 @@
 //! The runtime calls them many times, each with copies of the arguments:
 //!
 //! ```text
-//! Closures::new((argument("x", false, x), argument("y", true, y)), (n,), (
+//! Closures::forms((argument("x", false, x), argument("y", true, y)), (n,), (
 //!     |(x, y), (n,)| f(x, y, n.clone()),
 //!     |(x, y), (n,), (x_d, y_d), _| (Self::__run_tangent::<One>(x, x_d, y, y_d, n.clone()), ()),
 //!     ..
@@ -103,7 +103,7 @@ impl Emitter<'_> {
             head,
             own_code!(
                 #receive
-                #runtime::problem::Closures::<_, _, #result, _, _, _, #has_tangent, #has_adjoint>::new(
+                #runtime::problem::Closures::<_, _, #result, _, _, _, #has_tangent, #has_adjoint>::forms(
                     #declared, #constants, (|#values, #constants| #plain, #(#tangents,)* #(#adjoints,)* #hessian),
                 )
             ),
