@@ -5,6 +5,7 @@ mod det;
 mod gmm;
 mod hello;
 mod ht;
+mod kmeans;
 mod llsq;
 mod lse;
 mod lstm;
@@ -15,12 +16,13 @@ use crate::request::{Outcome, Request};
 
 type Problem = fn(&Request) -> Outcome;
 
-const PROBLEMS: [(&str, Problem); 9] = [
+const PROBLEMS: [(&str, Problem); 10] = [
     ("ba", ba::evaluate),
     ("det", det::evaluate),
     ("gmm", gmm::evaluate),
     ("hello", hello::evaluate),
     ("ht", ht::evaluate),
+    ("kmeans", kmeans::evaluate),
     ("llsq", llsq::evaluate),
     ("lse", lse::evaluate),
     ("lstm", lstm::evaluate),

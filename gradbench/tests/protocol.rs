@@ -100,6 +100,17 @@ fn lse() {
 }
 
 #[test]
+fn kmeans() {
+    // The step leads each centroid to the mean of its points.
+    let input = json!({ "centroids": [[0, 0], [10, 10]], "points": [[1, 2], [3, 0], [9, 10]] });
+    assert_output("kmeans", "cost", &input, json!(15));
+    assert_output("kmeans", "dir", &input, json!([[-2, -1], [1, 0]]));
+    assert_error("kmeans", "dir", &with(input.clone(), "/points/2", json!([0, 0])), "an infinity or a NaN");
+    assert_error("kmeans", "cost", &with(input.clone(), "/points/1", json!([3])), "`points[1]` has length 1");
+    assert_error("kmeans", "cost", &with(input, "/centroids", json!([])), "there must be a centroid");
+}
+
+#[test]
 fn llsq() {
     // The residuals at -1, 0 and 1 are 0, -1 and -2.
     let input = json!({ "x": [1, 2], "n": 3 });
