@@ -236,3 +236,127 @@ fn loops_nest_in_each_other_and_in_parallel_loops() {
     assert_close(&[gradient.0[1]], &[slope], 1e-13);
     assert_eq!(on_threads(3, || nested::gradient(&k, &starts)).1, gradient);
 }
+
+#[differentiate(tangent, adjoint)]
+fn grown(u: Vec<f64>, rate: f64, most: f64) -> Result<Vec<f64>, Box<dyn std::error::Error>> {
+    if u[0] > most {
+        return Err("too large".into());
+    }
+    Ok(u.iter().map(|u| u + rate * u.sin().abs()).collect())
+}
+
+#[differentiate(tangent, adjoint, passive(most))]
+fn escapes(x: &[f64], enough: f64, most: f64) -> Result<f64, Box<dyn std::error::Error>> {
+    let mut u = x.to_vec();
+    for round in 0..2 {
+        'rounds: {
+            #[checkpoint(snapshots = 2)]
+            for step in 0..9 {
+                u = grown(u, 0.1 * x[1], most)?;
+                if u[0] > enough {
+                    return Ok(u[1] * enough);
+                }
+                if step == 6 && round == 0 {
+                    break 'rounds;
+                }
+            }
+            u[1] *= u[0];
+        }
+    }
+    let mut y = u[1];
+    let last = {
+        #[checkpoint(snapshots = 2)]
+        loop {
+            y = 0.7 * y * x[0].cos();
+            if y < 0.01 {
+                break y * u[0];
+            }
+        }
+    };
+    Ok(last + y)
+}
+
+#[test]
+fn a_step_may_leave_more_than_its_loop() {
+    let x = [0.5, 0.9];
+    for enough in [0.1, 0.7, 1.2, 9.0] {
+        let (mut x_b, mut enough_b) = ([0.0; 2], 0.0);
+        let value = escapes::adjoint(&x, &mut x_b, enough, &mut enough_b, 9.0, Some(1.0)).unwrap();
+        let (_, slope) = escapes::tangent(&x, &[1.0, 0.3], enough, 0.7, 9.0);
+        assert_eq!(value, escapes(&x, enough, 9.0).unwrap());
+        assert_close(&[x_b[0] + 0.3 * x_b[1] + 0.7 * enough_b], &[slope.unwrap()], 1e-13);
+    }
+    let failed = escapes::adjoint(&x, &mut [0.0; 2], 9.0, &mut 0.0, 0.8, None);
+    assert_eq!(failed.unwrap_err().to_string(), "too large");
+}
+
+/// It cannot be copied as a whole.
+#[derive(Differentiable)]
+struct Rod {
+    u: Vec<f64>,
+    stiffness: Vec<f64>,
+    damping: f64,
+    #[passive]
+    log: std::sync::Mutex<Vec<usize>>,
+    #[passive]
+    steps: usize,
+}
+
+#[differentiate(tangent, adjoint)]
+impl Rod {
+    fn relax(&mut self) {
+        let stiffness = &self.stiffness;
+        #[checkpoint(snapshots = 2)]
+        for _ in 0..self.steps {
+            self.u = self.u.iter().zip(stiffness).map(|(u, k)| u - self.damping * (k * u).sin()).collect();
+            self.steps -= 1;
+        }
+        self.log.lock().unwrap().push(self.steps);
+    }
+}
+
+#[derive(Clone, Differentiable)]
+struct Borrowed<'a> {
+    gains: &'a [f64],
+}
+
+#[differentiate(tangent, adjoint)]
+impl Borrowed<'_> {
+    #[inline(never)]
+    fn gain(&self, k: usize) -> f64 {
+        self.gains[k % self.gains.len()]
+    }
+
+    fn response(&self, start: f64) -> f64 {
+        let mut y = start;
+        #[checkpoint(snapshots = 2)]
+        for k in 0..5 {
+            y = (y * self.gains[k % 3]).sin();
+        }
+        y
+    }
+}
+
+#[differentiate(tangent, adjoint)]
+fn rod(x: &[f64]) -> f64 {
+    let mut rod = Rod { u: x.to_vec(), stiffness: x.to_vec(), damping: 0.1 * x[0], log: Default::default(), steps: 7 };
+    rod.relax();
+    assert_eq!(rod.steps, 0);
+    Borrowed { gains: x }.response(rod.u[1])
+}
+
+#[differentiate(adjoint)]
+fn amplified(model: &Borrowed<'_>) -> f64 {
+    let mut y = 1.0;
+    #[checkpoint(snapshots = 2)]
+    for k in 0..3 {
+        y *= model.gain(k);
+    }
+    y
+}
+
+#[test]
+fn a_loop_copies_only_the_fields_that_it_names_and_borrows_the_inputs_of_a_form() {
+    assert_decided(rod::check(&wavy(3, 0.8)));
+    assert_eq!(amplified::gradient(&Borrowed { gains: &[2.0, 3.0] }).1.gains, [12.0, 4.0]);
+}

@@ -41,6 +41,8 @@ enum TargetKind {
     /// Around a loop's body.
     Continue(Option<String>),
     Block(String),
+    /// Around a step of a marked loop. It takes every jump that would go further.
+    Escape,
     /// None that the user can name.
     Internal,
 }
@@ -159,6 +161,11 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         self.scoped(TargetKind::Return, (ty, written), span, build)
     }
 
+    /// The body of a step of a marked loop.
+    pub(super) fn escapable(&mut self, span: Span, build: impl FnOnce(&mut Self) -> Value<'a>) -> Value<'a> {
+        self.scoped(TargetKind::Escape, Default::default(), span, build)
+    }
+
     /// A block that `build` can leave with [`Self::leave`], given its label.
     pub(super) fn leavable(&mut self, span: Span, build: impl FnOnce(&mut Self, Label) -> Value<'a>) -> Value<'a> {
         self.scoped(TargetKind::Internal, Default::default(), span, |this| {
@@ -179,10 +186,15 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     }
 
     fn jump(&mut self, wanted: impl Fn(&TargetKind) -> bool, value: Option<&'a Expr>, span: Span) -> Value<'a> {
-        let Some(target) = self.targets.iter().rev().find(|target| wanted(&target.kind)) else {
+        let Some(target) =
+            self.targets.iter().rev().find(|target| wanted(&target.kind) || target.kind == TargetKind::Escape)
+        else {
             return self.refuse_at(span, "this jump has nowhere to go", "put it inside a loop");
         };
         let (label, expected) = (target.label, target.expected.clone());
+        if target.kind == TargetKind::Escape {
+            return self.give_up(label, span);
+        }
         value.inspect(|value| self.expect(value, expected));
         match value.map_or_else(Value::unit, |value| self.expr(value)) {
             Value::Never => Value::Never,

@@ -14,7 +14,9 @@
 //! The loop is also lowered as it stands. That shows which variables it changes and which of them
 //! need twins, and is the tangent of a checkpointed loop.
 
+mod exits;
 mod items;
+mod parts;
 mod step;
 
 use std::rc::Rc;
@@ -28,11 +30,13 @@ use super::place::Place;
 use super::scope::{BindingId, Closure};
 use super::{Lowerer, Node, Value};
 use crate::attribute::marks::{Mark, MarkKind};
-use crate::ir::{Argument, Effect, Lambda, Op, Operand, Region, Stmt, Target, Var, Version, code};
+use crate::generics::mentions;
+use crate::ir::{Argument, Callee, Effect, Lambda, Op, Operand, Region, Stmt, Target, Var, Version, code};
 use crate::ty::Ty;
 
+pub(super) use exits::Exits;
 use step::Passing;
-pub(super) use step::{Exits, Step};
+pub(super) use step::Step;
 
 /// A variable of the function that the loop uses.
 struct Used {
@@ -40,8 +44,8 @@ struct Used {
     /// What the step is given: the variable, or what it refers to.
     place: Place,
     passing: Passing,
-    /// Whether it is a parameter that is a shared reference.
-    is_input: bool,
+    /// If it is behind a parameter that is a shared reference: whether a copy of it could still borrow.
+    input: Option<bool>,
     /// Whether it is part of what an enclosing marked loop keeps for its own steps.
     is_kept: bool,
 }
@@ -54,13 +58,25 @@ enum Lasting {
     None,
 }
 
-/// Whether the statement may change `root`, or what that leads to. rustc refuses the step if this misses a change.
-fn may_change(stmt: &Stmt, root: Var, ty: &dyn Fn(Var) -> Ty) -> bool {
+/// Whether the statement may change `root` or its `field`, or what that leads to. rustc refuses the
+/// step if this misses a change.
+fn may_change(stmt: &Stmt, root: Var, field: Option<&str>, ty: &dyn Fn(Var) -> Ty) -> bool {
+    let names_field = |code: &TokenStream| {
+        field.is_none_or(|field| {
+            field.starts_with(char::is_numeric)
+                || [field, &format!("r#{field}")].iter().any(|name| mentions(code, name))
+        })
+    };
     stmt.args.contains(&root)
         && match &stmt.op {
-            Op::Plain(_, effect, _) if *effect < Effect::Writes => {
-                stmt.outs.iter().any(|&out| ty(out).has_mutable_refs())
-                    || stmt.access().is_some_and(|own| own.changes())
+            Op::Plain(template, effect, _) => {
+                names_field(&template.fill(&stmt.args, &mut |var, _| var.to_token_stream()))
+                    && (*effect == Effect::Writes
+                        || stmt.outs.iter().any(|&out| ty(out).has_mutable_refs())
+                        || stmt.access().is_some_and(|own| own.changes()))
+            }
+            Op::Call(Callee { target: Target::Method { receiver, .. }, .. }) if receiver.root == Some(root) => {
+                names_field(&receiver.tokens)
             }
             _ => true,
         }
@@ -76,21 +92,21 @@ impl<'a> Lowerer<'a, '_> {
             let cure = format!("remove `#[{}]`, or `hessian`", mark.name());
             return self.refuse_at(span, "this loop has no second derivative", &cure);
         }
-        let (facts, errors) = (self.facts.len(), self.errors.len());
+        let (facts, errors, mut join) = (self.facts.len(), self.errors.len(), self.join());
         let exits = Exits::of(looping, mark, &mut self.errors);
-        let (as_written, value) = self.region(|this| this.unmarked_loop(looping));
+        let as_written = self.path(&mut join, span, |this| this.unmarked_loop(looping));
         self.inline_closures_of(looping);
         if self.facts.len() > facts || self.errors.len() > errors {
-            self.current().stmts.extend(as_written.stmts);
-            return value;
+            return self.joined(join, Stmt::new(span, [], Op::Block(None), []).with(as_written));
         }
-        let (driven, _) = self.region(|this| this.driven(looping, mark, exits.may_leave(), &as_written));
-        if is_checkpoint {
-            self.emit(Stmt::new(span, [], Op::Versions(Version::Tangent), []).with(as_written).with(driven));
+        let driven =
+            self.path(&mut join, span, |this| this.driven(looping, mark, &exits, &as_written).unwrap_or(Value::Never));
+        let construct = if is_checkpoint {
+            Stmt::new(span, [], Op::Versions(Version::Tangent), []).with(as_written)
         } else {
-            self.emit(Stmt::new(span, [], Op::Block(None), []).with(driven));
-        }
-        Value::unit()
+            Stmt::new(span, [], Op::Block(None), [])
+        };
+        self.joined(join, construct.with(driven))
     }
 
     pub(super) fn unmarked_loop(&mut self, looping: &'a Expr) -> Value<'a> {
@@ -102,27 +118,36 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
+    /// What `expr` names, and all that the closures among that capture.
+    fn reached_by(&self, expr: &Expr) -> Vec<BindingId> {
+        let (mut pending, mut reached) = (self.glance(expr).mentions, Vec::new());
+        while let Some(id) = pending.pop() {
+            if !reached.contains(&id) {
+                reached.push(id);
+                if let Value::Closure(closure) = &self.bindings[id.0].value {
+                    pending.extend(&closure.captured);
+                }
+            }
+        }
+        reached
+    }
+
     /// A passive closure in a variable may borrow, so it cannot be copied. Its text can.
     fn inline_closures_of(&mut self, looping: &Expr) {
-        let mut pending = self.glance(looping).mentions;
-        let mut seen = std::collections::HashSet::new();
-        while let Some(id) = pending.pop() {
-            match &self.bindings[id.0].value {
-                _ if !seen.insert(id) => {}
-                Value::Closure(closure) => pending.extend(&closure.captured),
-                Value::Operand(Operand { primal, .. }) if !self.iterators.contains_key(primal) => {
-                    self.facts.inlined.extend(self.inlinable.get(primal))
-                }
-                _ => {}
+        for id in self.reached_by(looping) {
+            if let Value::Operand(Operand { primal, .. }) = self.bindings[id.0].value
+                && !self.iterators.contains_key(&primal)
+            {
+                self.facts.inlined.extend(self.inlinable.get(&primal));
             }
         }
     }
 
     /// The loop as the call of its driver.
-    fn driven(&mut self, looping: &'a Expr, mark: &Mark, may_leave: bool, as_written: &Region) -> Option<()> {
+    fn driven(&mut self, looping: &'a Expr, mark: &Mark, exits: &Exits, as_written: &Region) -> Option<Value<'a>> {
         let span = mark.span;
         let (syntax, repeatable) = self.repeatable(looping, mark)?;
-        let plan = self.plan(repeatable, mark, may_leave);
+        let plan = self.plan(repeatable, mark, exits.may_break || exits.may_escape);
         let mut mentions = self.glance(repeatable).mentions;
         // A local macro that names no variable is still in scope where the step is.
         mentions.retain(|id| {
@@ -136,7 +161,7 @@ impl<'a> Lowerer<'a, '_> {
         let used: Vec<_> = needed.into_iter().map(|id| self.used(id, as_written, span)).collect();
         let used: Vec<_> = used.into_iter().collect::<Option<_>>()?;
         let variables = used.iter().map(|Used { name, place, passing, .. }| step::Variable {
-            name: name.clone(),
+            name: name.replace('.', "_"),
             ty: place.ty.clone(),
             passing: *passing,
             is_active: place.is_active(),
@@ -144,9 +169,15 @@ impl<'a> Lowerer<'a, '_> {
         captures.step = Some(Step { looping: repeatable, variables: variables.collect() });
         let step = Rc::new(self.step_function(syntax, captures)?);
 
-        let call = |this: &mut Self, driver, lasting| this.call_driver(driver, &used, lasting, plan, &step, span);
+        let escaped = self.counter("escaped", span);
+        let call = |this: &mut Self, driver, lasting| {
+            let outcome = this.call_driver(driver, &used, lasting, plan, &step, span);
+            if exits.may_escape {
+                this.update_place(span, code!(span=> #escaped = #outcome));
+            }
+        };
         let adjoint = |this: &mut Self, driver: TokenStream| {
-            if !used.iter().any(|used| used.is_input) {
+            if !used.iter().any(|used| used.input.is_some()) {
                 return call(this, driver, Lasting::None);
             }
             let [joint, split] = [Lasting::Inputs, Lasting::None]
@@ -160,7 +191,7 @@ impl<'a> Lowerer<'a, '_> {
             let (other, ()) = self.region(|this| adjoint(this, code!(span=> fixed_point_adjoint)));
             self.emit(Stmt::new(span, [], Op::Versions(Version::Tangent), []).with(tangent).with(other));
         }
-        Some(())
+        Some(if exits.may_escape { self.escaping_step(repeatable, exits, escaped, span) } else { Value::unit() })
     }
 
     /// The runtime's `Checkpoints` or `Convergence`.
@@ -193,7 +224,8 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     fn used(&mut self, id: BindingId, as_written: &Region, span: Span) -> Option<Used> {
-        let name = self.bindings[id.0].name.text().to_owned();
+        let own = self.bindings[id.0].name.text().to_owned();
+        let (name, field) = (parts::written_name(&own), parts::field_in(&own));
         let whole = match self.bindings[id.0].value.clone() {
             Value::Place(place) => place,
             value => self.place_of(value, span).of_binding(id),
@@ -216,16 +248,16 @@ impl<'a> Lowerer<'a, '_> {
         }
         let is_shared = matches!(whole.ty, Ty::Ref { mutable: false, .. });
         let can_change = !is_shared && (self.vars()[root].mutable || self.ty(root).is_mutable_ref());
-        let changes = can_change && as_written.any(&|stmt| may_change(stmt, root, &|var| self.ty(var)));
+        let changes = can_change && as_written.any(&|stmt| may_change(stmt, root, field, &|var| self.ty(var)));
         let passing = match (changes, is_reference) {
             (true, true) => Passing::Changed,
             (true, false) => Passing::Moved,
             (false, true) => Passing::Reference,
             (false, false) => Passing::Read,
         };
-        let is_input = is_shared && whole.whole && self.program.parameters.iter().any(|own| own.primal == root);
+        let input = self.inputs.get(&root).map(|&borrows| borrows && (whole.whole || !whole.ty.peeled().is_known()));
         let place = if is_reference { self.deref(&whole) } else { whole };
-        Some(Used { name, place, passing, is_input, is_kept: self.kept_for_steps.contains(&root) })
+        Some(Used { name, place, passing, input, is_kept: self.kept_for_steps.contains(&root) })
     }
 
     fn call_driver(
@@ -236,20 +268,22 @@ impl<'a> Lowerer<'a, '_> {
         plan: Var,
         step: &Rc<Lambda>,
         span: Span,
-    ) {
+    ) -> Var {
         let mut list = code!(span=> __ad::long_runs::Variables::new(__cx));
-        for Used { name, place, passing, is_input, is_kept } in used.iter().rev() {
+        for Used { name, place, passing, input, is_kept } in used.iter().rev() {
             let is_state = matches!(passing, Passing::Changed | Passing::Moved);
             let reference @ Operand { primal, twin } = self.borrow(place, is_state);
             let twin = if twin.is_some() { self.canonical_twin(reference, span) } else { self.vars().passive() };
             let kept = match lasting {
                 _ if is_state => {
-                    list.extend(code!(span=> .state(#name, #primal, #twin)));
+                    let is_moved = *passing == Passing::Moved;
+                    list.extend(code!(span=> .state(#name, #primal, #twin, #is_moved)));
                     continue;
                 }
                 _ if *is_kept || lasting == Lasting::All => code!(span=> __ad::long_runs::lent(#primal)),
-                Lasting::Inputs if *is_input => code!(span=> __ad::long_runs::lent(#primal)),
-                _ if *is_input => code!(span=> (&__ad::long_runs::Keeper(#primal)).input()),
+                Lasting::Inputs if input.is_some() => code!(span=> __ad::long_runs::lent(#primal)),
+                _ if *input == Some(true) => code!(span=> (&&__ad::long_runs::Keeper(#primal)).input()),
+                _ if input.is_some() => code!(span=> (&__ad::long_runs::Keeper(#primal)).input()),
                 _ => code!(span=> (&__ad::long_runs::Keeper(#primal)).other()),
             };
             list.extend(code!(span=> .constant(#name, #primal, #twin, #kept)));
@@ -260,7 +294,7 @@ impl<'a> Lowerer<'a, '_> {
         let arguments = arguments.into_iter().chain([Argument::Closure(step.clone())]).collect();
         let mut prepared = Prepared::default();
         prepared.arguments = arguments;
-        self.emit_call(Target::Closure(code!(span=> __ad::long_runs::#driver)), prepared, 0, span);
+        self.emit_call(Target::Closure(code!(span=> __ad::long_runs::#driver)), prepared, 0, span).primal
     }
 
     /// Syntax that is made once, so that its nodes are the same in every pass.

@@ -40,6 +40,7 @@ mod source;
 mod statement;
 mod steady;
 mod stream;
+mod watch;
 
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
@@ -52,6 +53,7 @@ use syn::{Error, Expr, Item};
 use typed_arena::Arena;
 
 use crate::declarations::Types;
+use crate::generics;
 use crate::ir::{Operand, Program, Region, Role, Stmt, Var, Vars};
 use crate::options::Options;
 use crate::signature::{Kind, Signature};
@@ -203,6 +205,8 @@ struct Lowerer<'a, 'f> {
     /// In a step of a marked loop: its exits, and the references to what its driver keeps for it.
     exits: marked::Exits,
     kept_for_steps: HashSet<Var>,
+    /// The parameters that are shared references, and whether what each refers to has a lifetime.
+    inputs: HashMap<Var, bool>,
 }
 
 pub(crate) fn lower(signature: &Signature) -> Result<Program, Vec<Error>> {
@@ -272,6 +276,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             has_inner_items: false,
             exits: Default::default(),
             kept_for_steps: HashSet::new(),
+            inputs: HashMap::new(),
         }
     }
 
@@ -299,6 +304,9 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         steady::hoist(&mut self.program.body, &self.steady, &self.program.vars);
         self.keep_fields_in_registers();
         signature.keeps_cells.set(!self.program.body.any(&|stmt| self.may_move_cells(stmt)));
+        if self.options.watch {
+            self.watch_derivatives();
+        }
         self.forget_names();
         (self.program, self.errors)
     }
@@ -356,6 +364,14 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             let primal = self.vars().named(&name, Role::Value, ty);
             let twin = parameter.has_twin.then(|| self.vars().like(primal, Role::Twin));
             self.program.parameters.push(Operand { primal, twin });
+            if let syn::Type::Reference(syn::TypeReference { mutability: None, elem, .. }) =
+                crate::ty::ungrouped(parameter.written)
+            {
+                let own = signature.home.own.as_ref().filter(|_| generics::mentions(elem, "Self"));
+                let borrows =
+                    own.into_iter().chain([&**elem]).any(|ty| generics::set_lifetimes(&mut ty.clone(), "'_", false));
+                self.inputs.insert(primal, borrows);
+            }
             if let Kind::Closure(callable) = &parameter.kind {
                 self.closure_results.insert(primal, self.types.of(&callable.output));
             }

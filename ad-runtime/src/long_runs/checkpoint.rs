@@ -23,7 +23,7 @@ pub struct Checkpoints {
     pub snapshots: usize,
     /// The most steps that it runs.
     pub length: Option<usize>,
-    /// Whether it has a `break`.
+    /// Whether a step may leave it.
     pub may_leave: bool,
 }
 
@@ -48,42 +48,56 @@ struct Run<D: Directions> {
     last: Option<Recorded<D>>,
 }
 
-/// The forward sweep of a checkpointed loop.
+/// The forward sweep of a checkpointed loop. If a step gives up, the loop ends before it, and the
+/// result is one more than its number. Otherwise that is zero.
 pub fn checkpointed<D: Directions, List>(
     variables: Variables<Adjoint<D>, List>,
     plan: Checkpoints,
     step: impl Step<Adjoint<D>, List, Back<D>>,
     cx: &mut Context<Adjoint<D>>,
-) -> ((), Passive, Erased<Adjoint<D>, (), ()>) {
+) -> (usize, Passive, Erased<Adjoint<D>, (), ()>) {
     assert!(plan.snapshots > 0, "the checkpointed loop at {} needs at least one snapshot", plan.position);
-    ((), Passive, forward(Stepper::new(variables, step, plan.position), &plan, cx))
+    let (escaped, pullback) = forward(Stepper::new(variables, step, plan.position), &plan, cx);
+    (escaped, Passive, pullback)
+}
+
+/// Panics, because step `index` of the loop at `position` has done something else than the first time.
+pub fn not_repeated(position: &str, index: usize) -> ! {
+    panic!(
+        "the checkpointed loop at {position} did not repeat its first result when it was run again, by step {index}: \
+         keep all that a step depends on, such as a random generator, in variables of the function"
+    )
 }
 
 fn forward<D: Directions>(
     mut stepper: Stepper<Adjoint<D>, Back<D>>,
     plan: &Checkpoints,
     cx: &mut Context<Adjoint<D>>,
-) -> Erased<Adjoint<D>, (), ()> {
+) -> (usize, Erased<Adjoint<D>, (), ()>) {
     let entry = stepper.users_cells();
     let (kept, spare, cells) = Default::default();
     let mut run = Run { stepper, slots: plan.snapshots, kept, spare, cells, last: None };
-    let steps = match plan.length {
-        Some(0) => return |_, ()| (),
-        Some(steps) if !plan.may_leave => {
+    let (steps, has_given_up) = match plan.length {
+        Some(steps @ 1..) if !plan.may_leave => {
             run.keep(0);
             run.last = Some(run.approach(0, steps));
-            steps
+            (steps, false)
         }
         most => run.explore(most.unwrap_or(usize::MAX)),
     };
+    let escaped = if has_given_up { steps + 1 } else { 0 };
+    if steps == 0 {
+        return (escaped, |_, ()| ());
+    }
     let (result, exit, run) = (run.stepper.fingerprint(), run.stepper.write_back(cx), RefCell::new(run));
-    later(cx, move |cx, ()| {
+    let pullback = later(cx, move |cx, ()| {
         let (run, mut adjoints) = (&mut *run.borrow_mut(), Vec::new());
         exit.take(&mut adjoints);
         run.reverse(steps, result, &mut adjoints);
         entry.add(cx, &adjoints);
         run.stepper.finish(cx);
-    })
+    });
+    (escaped, pullback)
 }
 
 impl<D: Directions> Run<D> {
@@ -91,10 +105,18 @@ impl<D: Directions> Run<D> {
         self.kept.push((index, self.stepper.snapshot(self.spare.pop())));
     }
 
-    /// Runs a step that will not be reversed. Returns whether the loop goes on.
-    fn advance(&mut self, index: usize) -> bool {
+    /// Runs a step that will not be reversed. Returns how it left the loop, if it did.
+    fn advance(&mut self, index: usize) -> Option<Exit> {
         self.stepper.renew();
-        self.stepper.run(index, Exit::Free).0.is_none()
+        self.stepper.run(index, Exit::Free).0
+    }
+
+    /// Runs steps that have run before, and did not leave the loop.
+    fn repeat(&mut self, steps: std::ops::Range<usize>) {
+        for index in steps {
+            let exit = self.advance(index);
+            self.require_repeated(exit.is_none(), index);
+        }
     }
 
     fn record(&mut self, index: usize) -> Recorded<D> {
@@ -103,6 +125,9 @@ impl<D: Directions> Run<D> {
         stepper.renew();
         stepper.list(start);
         let (exit, back) = stepper.run(index, Exit::Free);
+        if exit == Some(Exit::GivenUp) {
+            not_repeated(stepper.location, index);
+        }
         stepper.list(end);
         Recorded { before, after: stepper.fingerprint(), has_left: exit.is_some(), back }
     }
@@ -111,10 +136,7 @@ impl<D: Directions> Run<D> {
     fn approach(&mut self, mut index: usize, end: usize) -> Recorded<D> {
         while end - index > 1 {
             let next = index + binomial_advance(end - index, self.slots - self.kept.len() + 1);
-            for index in index..next {
-                let goes_on = self.advance(index);
-                self.require_repeated(goes_on, index);
-            }
+            self.repeat(index..next);
             index = next;
             if end - index > 1 {
                 self.keep(index);
@@ -123,8 +145,9 @@ impl<D: Directions> Run<D> {
         self.record(index)
     }
 
-    /// Runs steps until one leaves the loop or `most` have run, and returns how many did.
-    fn explore(&mut self, most: usize) -> usize {
+    /// Runs steps until one leaves the loop or `most` have run. Returns how many did, and whether
+    /// the next gave up.
+    fn explore(&mut self, most: usize) -> (usize, bool) {
         let mut schedule = Online::new(self.slots);
         for index in 0..most {
             let decision = schedule.next();
@@ -134,11 +157,19 @@ impl<D: Directions> Run<D> {
             if decision != Decision::Pass {
                 self.keep(index);
             }
-            if !self.advance(index) {
-                return index + 1;
+            match self.advance(index) {
+                None => {}
+                Some(Exit::GivenUp) => {
+                    let (first, state) = self.kept.last().expect("the first state is always kept");
+                    self.stepper.revive(state);
+                    self.repeat(*first..index);
+                    self.kept.retain(|&(first, _)| first < index);
+                    return (index, true);
+                }
+                Some(_) => return (index + 1, false),
             }
         }
-        most
+        (most, false)
     }
 
     /// Turns the `adjoints` of the state after all `steps`, whose fingerprint is `expected`, into
@@ -161,11 +192,8 @@ impl<D: Directions> Run<D> {
     }
 
     fn require_repeated(&self, is_repeated: bool, index: usize) {
-        assert!(
-            is_repeated,
-            "the checkpointed loop at {} did not repeat its first result when it was run again, by step {index}: \
-             keep all that a step depends on, such as a random generator, in variables of the function",
-            self.stepper.location
-        );
+        if !is_repeated {
+            not_repeated(self.stepper.location, index);
+        }
     }
 }

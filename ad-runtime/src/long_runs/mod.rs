@@ -14,7 +14,7 @@ mod snapshot;
 mod stepper;
 mod variables;
 
-pub use checkpoint::{Checkpoints, checkpointed};
+pub use checkpoint::{Checkpoints, checkpointed, not_repeated};
 pub use fixed_point::{Convergence, fixed_point_adjoint, fixed_point_tangent};
 pub use snapshot::{Keeper, lent};
 pub use variables::{Frame, Variables, move_in, move_out};

@@ -23,13 +23,17 @@ pub(super) struct Stepper<M, B> {
     _lasting: Store,
     /// Those cells, and the user's cells that they stand in for.
     constants: [Cells; 2],
-    /// Whether a step is running, or has panicked.
+    /// Whether a step is running, or has given up or panicked.
     is_in_step: bool,
     /// Where the loop is in the user's code.
     pub(super) location: &'static str,
 }
 
 impl<M> Variable<M> {
+    fn working(&mut self) -> Option<&mut dyn Working> {
+        if let Role::State(working) = &mut self.role { Some(&mut **working) } else { None }
+    }
+
     fn is_state(&self) -> bool {
         matches!(self.role, Role::State(_))
     }
@@ -82,10 +86,7 @@ impl<M: Mode, B> Stepper<M, B> {
 
     fn working(&mut self) -> impl Iterator<Item = &mut dyn Working> {
         assert!(!self.is_in_step, "the loop at {} has panicked before", self.location);
-        self.variables.iter_mut().filter_map(|variable| match &mut variable.role {
-            Role::State(working) => Some(&mut **working as &mut dyn Working),
-            Role::Constant { .. } => None,
-        })
+        self.variables.iter_mut().filter_map(Variable::working)
     }
 
     /// A copy of the state, in the memory of a `spare` one if there is any.
@@ -99,10 +100,17 @@ impl<M: Mode, B> Stepper<M, B> {
         self.working().zip(&state.0).for_each(|(own, saved)| own.restore(saved));
     }
 
+    /// Restores the state after a step that gave up.
+    pub(super) fn revive(&mut self, state: &State) {
+        let working = self.variables.iter_mut().filter_map(Variable::working);
+        working.zip(&state.0).for_each(|(own, saved)| own.revive(saved));
+        self.is_in_step = false;
+    }
+
     /// Frees what earlier steps have saved, and gives the state cells that fit its values. Their
     /// derivatives are left over from earlier steps, or zero.
     pub(super) fn renew(&mut self) {
-        self.cx = Context::default();
+        self.cx.store.clear();
         let store = &mut self.cx.store;
         let linked = self.variables.iter_mut().filter(|variable| variable.is_state() && !variable.own.is_flat());
         linked.for_each(|state| state.own.adopt(store));
@@ -113,7 +121,7 @@ impl<M: Mode, B> Stepper<M, B> {
         let orders = Orders { index, exit: Cell::new(exit) };
         self.is_in_step = true;
         let (goes_on, back) = (self.step)(&self.variables, &orders, &mut self.cx);
-        self.is_in_step = false;
+        self.is_in_step = orders.exit.get() == Exit::GivenUp;
         ((!goes_on).then(|| orders.exit.get()), back)
     }
 
@@ -178,7 +186,7 @@ impl<D: Directions> Stepper<Adjoint<D>, Back<D>> {
 
 impl<M, B> Drop for Stepper<M, B> {
     fn drop(&mut self) {
-        // The step that panicked has dropped what it had moved out of the state.
+        // The step that did not end has dropped what it had moved out of the state.
         if self.is_in_step {
             self.variables.extract_if(.., |variable| variable.is_state()).for_each(std::mem::forget);
         }

@@ -4,7 +4,8 @@
 //! - a [`Frame`] has the list of types that its [`Variables`] had, and is used only within one step;
 //! - the user's own variables are touched only before the driver that was given them returns, except
 //!   for those that are lent;
-//! - a step puts back each value that it moves out, unless it panics, and its state is then leaked.
+//! - a step puts back each value that it moves out, unless it gives up or panics. Those values are then
+//!   not touched again, until they are revived or leaked.
 #![allow(unsafe_code)]
 
 use std::any::Any;
@@ -98,6 +99,8 @@ pub(super) trait Working: Send {
     fn snapshot(&self) -> Saved;
     fn save(&self, into: &mut Saved);
     fn restore(&mut self, from: &Saved);
+    /// The same after a step that gave up, and so has dropped what it owned.
+    fn revive(&mut self, from: &Saved);
     /// Gives the user's variable this value.
     fn write_back(&self);
 }
@@ -105,6 +108,8 @@ pub(super) trait Working: Send {
 struct WorkingCopy<P: ?Sized> {
     own: Pinned<P>,
     users: *mut P,
+    /// Whether a step owns the value while it runs.
+    is_moved: bool,
 }
 
 // SAFETY: the user's variable is touched only by the thread that lent it.
@@ -131,6 +136,18 @@ impl<P: Snapshot + ?Sized> Working for WorkingCopy<P> {
     fn restore(&mut self, from: &Saved) {
         // SAFETY: as in `value`.
         P::assign(unsafe { &mut *self.own.0 }, from.downcast_ref::<Box<P>>().expect(SAME_TYPE));
+    }
+
+    fn revive(&mut self, from: &Saved) {
+        if !self.is_moved {
+            return self.restore(from);
+        }
+        let copy = Box::into_raw(P::boxed(from.downcast_ref::<Box<P>>().expect(SAME_TYPE)));
+        // SAFETY: only a value with a size is moved, and its place is empty. The copy's box is freed without it.
+        unsafe {
+            self.own.0.cast::<u8>().copy_from_nonoverlapping(copy.cast(), size_of_val(&*copy));
+            drop(Box::from_raw(copy as *mut mem::ManuallyDrop<P>));
+        }
     }
 
     fn write_back(&self) {
@@ -174,14 +191,15 @@ impl<M: Mode, List> Variables<M, List> {
         Variables { all: self.all, list: PhantomData }
     }
 
-    /// Adds one that the loop may change.
+    /// Adds one that the loop may change. If it `is_moved`, each step begins with its [`move_out`].
     pub fn state<P: Snapshot + ?Sized, A: Follows<P, M>>(
         self,
         name: &'static str,
         value: &mut P,
         address: A,
+        is_moved: bool,
     ) -> Variables<M, With<P, A, List>> {
-        let working = WorkingCopy { own: Pinned::new(value.boxed()), users: value };
+        let working = WorkingCopy { own: Pinned::new(value.boxed()), users: value, is_moved };
         let (users, own) = (View::hidden(working.users, address), View::hidden(working.own.0, A::blank()));
         self.with(Variable { name, users, own, role: Role::State(Box::new(working)) })
     }
@@ -200,13 +218,15 @@ impl<M: Mode, List> Variables<M, List> {
     }
 }
 
-/// Which of a fixed-point loop's exits a step takes. They are numbered from 1.
+/// How a step leaves the loop. The exits of a fixed-point loop are numbered from 1.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Exit {
     /// Whichever its conditions say.
     Free,
     Never,
     Number(usize),
+    /// It has given up where it would have left the function, or more than the loop.
+    GivenUp,
 }
 
 /// What a driver and a step tell each other.
@@ -233,6 +253,11 @@ impl<M, List> Frame<M, List> {
     #[inline(always)]
     pub fn index(&self) -> usize {
         self.orders().index
+    }
+
+    /// Ends the step without putting back what it owns.
+    pub fn give_up(&self) {
+        self.orders().exit.set(Exit::GivenUp);
     }
 
     /// Whether the step takes the exit with this number, given whether its condition `holds`.

@@ -127,18 +127,15 @@ impl<'a> Rewriter<'_, 'a, '_> {
 impl<'a> Lowerer<'a, '_> {
     /// A closure whose body is the loop, with items that can be had in any order, and that body.
     pub(super) fn repeatable(&mut self, looping: &'a Expr, mark: &Mark) -> Option<(&'a ExprClosure, &'a Expr)> {
-        let mut items = None;
-        if let Expr::ForLoop(each) = looping {
+        let mut body = looping.clone();
+        if let (Expr::ForLoop(each), Expr::ForLoop(own)) = (looping, &mut body) {
             let mut rewriter = Rewriter { lowerer: self, computed: 0, is_refused: false };
-            items = Some(Some(rewriter.iterator(&each.expr)).filter(|_| !rewriter.is_refused)?);
+            *own.expr = Some(rewriter.iterator(&each.expr)).filter(|_| !rewriter.is_refused)?;
         }
-        // What is known of a type may change from one pass to the next, and the items with it.
-        let purpose = items.as_ref().map(|items| crate::generics::text(items)).unwrap_or_default();
-        let closure = self.lasting_syntax(Node::of(looping), &purpose, || {
-            let mut body = looping.clone();
-            if let (Expr::ForLoop(each), Some(items)) = (&mut body, items) {
-                *each.expr = items;
-            }
+        self.take_parts(&mut body, Node::of(looping));
+        // What is known of a type may change from one pass to the next, and the text with it.
+
+        let closure = self.lasting_syntax(Node::of(looping), &crate::generics::text(&body), || {
             let frame = Ident::new("frame", Span::mixed_site());
             let mut closure: ExprClosure = syn::parse_quote_spanned!(mark.span=> |#frame| ());
             *closure.body = body;
