@@ -21,6 +21,8 @@ pub(crate) enum Form {
     Fixed,
     View,
     ViewMut,
+    /// Any of those, indexed by the number of an element in the library's order.
+    Listed,
     Point,
     Rotation,
     Unit,
@@ -29,11 +31,12 @@ pub(crate) enum Form {
     Cholesky,
 }
 
-const FORMS: [Form; 9] = [
+const FORMS: [Form; 10] = [
     Form::Owned,
     Form::Fixed,
     Form::View,
     Form::ViewMut,
+    Form::Listed,
     Form::Point,
     Form::Rotation,
     Form::Unit,
@@ -183,13 +186,15 @@ pub(crate) fn operator(name: &str, operands: &[Ty]) -> Option<Ty> {
     if operands.iter().any(|operand| matches!(operand.peeled(), Ty::Named(_)) && Dense::of(operand).is_none()) {
         return None;
     }
+    let is_known = operands.iter().all(|operand| *operand.peeled() != Ty::Unknown);
     let form = match (first.form, other.form) {
         (Form::Point, Form::Point) if name == "Sub" && second.is_some() => Form::Fixed,
         (Form::Point, _) | (_, Form::Point) => Form::Point,
         (Form::Rotation, Form::Rotation) if second.is_some() => Form::Rotation,
+        _ if first.library == Library::Nalgebra && first.is_inline() && other.is_inline() && is_known => Form::Fixed,
         _ => Form::Owned,
     };
-    let is_known = operands.iter().all(|operand| *operand.peeled() != Ty::Unknown);
+
     let rank = first.rank.zip(other.rank).filter(|_| is_known).map(|(a, b)| a.max(b));
     let main = if first.library == Library::Complex { other } else { &first };
     let element = if main.library == first.library && main.library == other.library {
@@ -227,6 +232,15 @@ impl Dense {
     /// The type of an element, without any part that would have to be confirmed.
     pub(crate) fn element(&self) -> Ty {
         self.element.without_inert_parts()
+    }
+
+    /// Whether its type gives its size.
+    pub(crate) fn is_inline(&self) -> bool {
+        self.library == Library::Complex || matches!(self.form, Form::Fixed | Form::Point | Form::Rotation | Form::Unit)
+    }
+
+    pub(crate) fn listed(&self) -> Ty {
+        self.like(Form::Listed, Some(1))
     }
 
     pub(crate) fn may_hold_floats(&self) -> bool {
@@ -322,9 +336,22 @@ impl Dense {
             _ if among("len len_of ndim nrows ncols") => Ty::Int,
             _ if name == "clone" => self.ty(),
             _ if among("get first last") => optional(self.element().borrowed(mutable)),
-            _ if among("norm norm_sqr arg norm_squared magnitude magnitude_squared metric_distance lp_norm angle amax amin") => Ty::Float,
-            _ if among("map mapv mapv_into zip_map map_with_location cast") => self.holding(Ty::Unknown).like(self.owned_form(), self.rank),
-            Library::Complex if among("conj inv finv fdiv scale unscale powi powu powf powc exp ln sqrt sin cos tan sinh cosh tanh atan") => self.ty(),
+            _ if among(
+                "norm norm_sqr arg norm_squared magnitude magnitude_squared metric_distance lp_norm angle amax amin",
+            ) =>
+            {
+                Ty::Float
+            }
+            _ if among("map mapv mapv_into zip_map map_with_location cast") => {
+                self.holding(Ty::Unknown).like(self.owned_form(), self.rank)
+            }
+            Library::Complex
+                if among(
+                    "conj inv finv fdiv scale unscale powi powu powf powc exp ln sqrt sin cos tan sinh cosh tanh atan",
+                ) =>
+            {
+                self.ty()
+            }
             Library::Complex => Ty::Unknown,
             Library::Ndarray => match stem {
                 "sum" | "product" | "var" | "std" => self.element(),
@@ -333,37 +360,52 @@ impl Dense {
                 "as_slice" | "as_slice_memory_order" => optional(Ty::Slice(Rc::new(self.element())).borrowed(mutable)),
                 "view" | "t" | "slice_axis" => view(self.rank),
                 "slice" => view(rank_of_shape(arguments)),
-"dim" if self.rank == Some(1) => Ty::Int,
-"dim" if let Some(rank @ 2..=4) = self.rank => Ty::Tuple(vec![Ty::Int; rank].into()),
-"raw_dim" if let Some(rank) = self.rank => slicing(rank),
+                "dim" if self.rank == Some(1) => Ty::Int,
+                "dim" if let Some(rank @ 2..=4) = self.rank => Ty::Tuple(vec![Ty::Int; rank].into()),
+                "raw_dim" if let Some(rank) = self.rank => slicing(rank),
                 "row" | "column" | "diag" => view(Some(1)),
                 "index_axis" => view(self.fewer_axes()),
                 "broadcast" => optional(view(rank_of_shape(arguments))),
-                "multi_slice" if let [Ty::Tuple(parts)] = arguments => Ty::Tuple(parts.iter().map(|_| view(None)).collect()),
+                "multi_slice" if let [Ty::Tuple(parts)] = arguments => {
+                    Ty::Tuple(parts.iter().map(|_| view(None)).collect())
+                }
                 "split_at" => Ty::Tuple(Rc::new([self.ty(), self.ty()])),
                 "reborrow" | "reversed_axes" | "permuted_axes" | "slice_axis_move" => self.ty(),
                 "insert_axis" => self.like(self.form, self.rank.map(|rank| rank + 1)),
-                "slice_move" | "index_axis_move" | "remove_axis" | "into_dyn" | "into_diag" => self.like(self.form, None),
+                "slice_move" | "index_axis_move" | "remove_axis" | "into_dyn" | "into_diag" => {
+                    self.like(self.form, None)
+                }
                 // A shape with an order is a pair too.
-"into_shape_with_order" => optional(self.like(self.form, rank_of_shape(arguments).filter(|_| arguments[0].is_inert()))),
-"into_dimensionality" => optional(self.like(self.form, None)),
+                "into_shape_with_order" => {
+                    optional(self.like(self.form, rank_of_shape(arguments).filter(|_| arguments[0].is_inert())))
+                }
+                "into_dimensionality" => optional(self.like(self.form, None)),
                 "sum_axis" | "var_axis" | "std_axis" | "product_axis" => self.like(Form::Owned, self.fewer_axes()),
                 "mean_axis" => optional(self.like(Form::Owned, self.fewer_axes())),
                 "map_axis" | "fold_axis" => self.holding(Ty::Unknown).like(Form::Owned, self.fewer_axes()),
                 "to_shape" => optional(self.like(Form::Owned, rank_of_shape(arguments))),
-"into_flat" | "flatten" => self.like(Form::Owned, Some(1)),
+                "into_flat" | "flatten" => self.like(Form::Owned, Some(1)),
                 "dot" => match (self.rank, arguments.first().and_then(Self::of).and_then(|other| other.rank)) {
                     (Some(1), Some(1)) => self.element(),
                     (Some(a), Some(b)) => self.like(Form::Owned, Some(a.min(b))),
                     (Some(2), _) | (_, Some(2)) => self.like(Form::Owned, None),
                     _ => Ty::Unknown,
                 },
-                _ if among("to_owned into_owned as_standard_layout floor ceil round signum select pow2 powi powf abs exp exp2 exp_m1 ln ln_1p log log2 log10 sqrt cbrt recip hypot clamp fract sin cos tan asin acos atan sinh cosh tanh") => {
+                _ if among(
+                    "to_owned into_owned as_standard_layout floor ceil round signum select pow2 powi powf abs exp exp2 exp_m1 ln ln_1p log log2 log10 sqrt cbrt recip hypot clamp fract sin cos tan asin acos atan sinh cosh tanh",
+                ) =>
+                {
                     self.like(Form::Owned, self.rank)
                 }
                 _ => Ty::Unknown,
             },
-            Library::Nalgebra => match stem {
+            Library::Nalgebra => {
+                let is_fixed = |other: &Ty| other.is_number() || Self::of(other).is_some_and(|other| other.is_inline());
+                let owned = self.like(
+                    if self.is_inline() && arguments.iter().all(is_fixed) { Form::Fixed } else { Form::Owned },
+                    None,
+                );
+                match stem {
                 "as_slice" | "as_mut_slice" => Ty::Slice(Rc::new(self.element())).borrowed(name == "as_mut_slice"),
                 "lu" | "qr" => self.like(Form::Decomposition, None),
                 "cholesky" => optional(self.like(Form::Cholesky, None)),
@@ -371,16 +413,17 @@ impl Dense {
                 _ if among("dot dotc sum mean product variance max min trace determinant ln_determinant perp to_scalar into_scalar") => self.element(),
                 _ if among("row column rows columns fixed_rows fixed_columns view fixed_view rows_range columns_range view_range row_part column_part as_view") => view(None),
                 _ if mutable => Ty::Unknown,
-                _ if among("try_inverse try_normalize solve") || stem.ends_with("_triangular") => optional(self.like(Form::Owned, None)),
+                _ if among("try_inverse try_normalize solve") || stem.ends_with("_triangular") => optional(owned),
                 _ if stem.ends_with("transform_point") => self.like(Form::Point, None),
                 _ if among("transpose inverse lerp sup inf xy xz yx yz zx zy xyz yzx yxz zxy zyx") => self.like(self.owned_form(), self.rank),
                 _ if among(
                     "clone_owned to_owned into_owned into_inner adjoint diagonal upper_triangle lower_triangle symmetric_part to_homogeneous push add_scalar scale unscale
                     component_mul component_div abs row_sum column_sum row_mean column_mean normalize cross cross_matrix kronecker tr_mul ad_mul
                     transform_vector inverse_transform_vector l unpack",
-                ) => self.like(Form::Owned, None),
+                ) => owned,
                 _ => Ty::Unknown,
-            },
+            }
+            }
         }
     }
 

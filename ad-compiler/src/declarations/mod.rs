@@ -4,6 +4,7 @@
 //! They let a field or a call of a known type take the lean paths that a written type takes, and
 //! rustc checks each. Without them, as in code that a macro wrote, the derivative is the same.
 
+pub(crate) mod effort;
 mod index;
 pub(crate) mod library;
 mod scope;
@@ -323,6 +324,18 @@ impl Types {
         })
     }
 
+    /// Whether it is known to be `Copy`.
+    pub(crate) fn is_copy(&self, ty: &Ty) -> bool {
+        match ty {
+            Ty::Array(part) => self.is_copy(part),
+            Ty::Tuple(parts) => parts.iter().all(|part| self.is_copy(part)),
+            Ty::Named(_) if let Some(dense) = Dense::of(ty).filter(|_| ty.boxed().is_none()) => {
+                dense.is_inline() && dense.element() == Ty::Float
+            }
+            _ => ty.is_number() || matches!(ty, Ty::Bool | Ty::Ref { mutable: false, .. }) || self.is_copied_struct(ty),
+        }
+    }
+
     /// The field `member` of a struct, or of the variant of an enum.
     pub(crate) fn field(&self, owner: &Ty, variant: &str, member: &syn::Member) -> Option<Field> {
         if let Some(dense) = Dense::of(owner).filter(|dense| dense.library.is_on()) {
@@ -444,17 +457,22 @@ impl Types {
         for (header, types, (scope, position)) in self.impls(owner, near) {
             let Some(entry) = scope.module().impls[position].functions.get(name) else { continue };
             let Entry::Item(text) = entry else { return None };
-            let text = text.strip_suffix(';').map_or_else(|| text.clone(), |signature| format!("{signature} {{}}"));
-            let Item::Fn(function) = &*self.parse(&text)? else { return None };
-            let (attrs, is_of_trait) = match &*header {
-                Item::Impl(block) => (&block.attrs, block.trait_.is_some()),
-                Item::Trait(declaration) => (&declaration.attrs, true),
-                _ => return None,
-            };
-            let function = Self::described(function.clone(), attrs, types, is_of_trait);
-            found.extend(Some(Function { header: Some(header), ..function }).filter(&suits));
+            found.extend(Some(self.member_function(header, types, text)?).filter(&suits));
         }
         found.pop().filter(|_| found.is_empty())
+    }
+
+    /// The function with this `text` in the `impl` or the trait `header`.
+    fn member_function(&self, header: Rc<Item>, types: Self, text: &str) -> Option<Function> {
+        let text = text.strip_suffix(';').map_or_else(|| text.to_owned(), |signature| format!("{signature} {{}}"));
+        let Item::Fn(function) = &*self.parse(&text)? else { return None };
+        let (attrs, is_of_trait) = match &*header {
+            Item::Impl(block) => (&block.attrs, block.trait_.is_some()),
+            Item::Trait(declaration) => (&declaration.attrs, true),
+            _ => return None,
+        };
+        let function = Self::described(function.clone(), attrs, types, is_of_trait);
+        Some(Function { header: Some(header), ..function })
     }
 
     fn described(syntax: syn::ItemFn, outer: &[syn::Attribute], mut types: Self, is_of_trait: bool) -> Function {

@@ -347,11 +347,15 @@ impl<'a> Lowerer<'a, '_> {
             {
                 return self.scan(function, &name, arguments, span);
             }
+            ("array", "from_fn", 1) if is_active => {
+                self.confirm_module(&path.path, span);
+                let array = self.array_from_fn(&arguments[0], span);
+                return self.with_written_length(&path.path, array, span);
+            }
             ("Box", "new", 1) if is_active => return self.boxed(function, arguments.remove(0), span),
             (owner, name, count) if is_active && let Some(definition) = prelude::function(owner, name, count) => {
                 self.confirm_module(&path.path, span);
-                let value = self.expand(node, definition, arguments, span);
-                return self.with_written_length(&path.path, value, span);
+                return self.expand(node, definition, arguments, span);
             }
             (owner, name, 1) if self.converts_number(owner, name, &path.path) => {
                 let operand = self.materialise(arguments.remove(0), span);

@@ -227,7 +227,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// Code that rustc must accept, and that never runs.
-    fn confirm_statically(&mut self, span: Span, check: TokenStream) {
+    pub(super) fn confirm_statically(&mut self, span: Span, check: TokenStream) {
         let confirmed = self.vars().helper("confirmed");
         self.emit(Stmt::plain(
             span,

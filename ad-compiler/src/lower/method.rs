@@ -249,7 +249,7 @@ impl<'a> Lowerer<'a, '_> {
             }
             (name, [_]) if is_sort(name) => return self.sort(node, receiver, call, arguments.remove(0)),
             ("install", [_]) => return self.install(&receiver, arguments.remove(0), span),
-            ("map", [_]) if is_array => Some(prelude::ARRAY_MAP),
+            ("map", [_]) if is_array => return self.array_map(node, &receiver, arguments.remove(0), span),
             ("as_ref", []) if receiver.ty.element().is_some() => prelude::method("as_slice", 0),
             ("as_mut", []) if receiver.ty.element().is_some() => prelude::method("as_mut_slice", 0),
             (name @ ("unwrap_or_else" | "or_else" | "map_or_else"), [fallback, ..]) => {
@@ -265,7 +265,7 @@ impl<'a> Lowerer<'a, '_> {
         } else {
             receiver
         };
-        let may_be_array = name == "map" && !is_array && *receiver.ty.peeled() == Ty::Unknown;
+        let may_be_array = name == "map" && *receiver.ty.peeled() == Ty::Unknown;
         let root = receiver.root.filter(|_| receiver.whole);
         arguments.insert(0, Value::Place(receiver));
         let value = self.expand(node, definition, arguments, span);

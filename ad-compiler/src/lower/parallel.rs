@@ -49,7 +49,8 @@ impl<'a> Lowerer<'a, '_> {
                 witnesses.insert(stmt.outs[2], self.vars().helper("callee"));
             }
         });
-        let cost = estimate(&self.program.vars, tasks, len, &witnesses);
+        let size = self.size_in(tasks);
+        let cost = estimate(&self.program.vars, tasks, len, &mut witnesses, &|stmt| self.nanos_of(stmt, size));
         if cost.is_some() {
             self.tie_pullbacks(tasks, &witnesses);
         }

@@ -346,7 +346,7 @@ impl<'a> Lowerer<'a, '_> {
         else {
             return base.clone();
         };
-        if fields.is_empty()
+        if base.whole
             || base.ty.is_mutable_ref()
             || !self.is_shared_root(root) && self.first_in_task.is_none_or(|first| root >= first)
         {
@@ -364,6 +364,11 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     fn index(&mut self, base: &Place, index: &'a Expr, span: Span) -> Place {
+        if let Some(key) = self.array_key(&base.ty, index, span) {
+            let base = self.peel(base);
+            let (ty, address) = self.locate(&base, key, span);
+            return Place { is_copied: true, element: None, ..base.extended(&code!(span=> [#key]), ty, address) };
+        }
         let base = &self.as_steady_slice(base);
         let (step, keys, key) = match bare(index) {
             Expr::Range(range) => {
@@ -410,7 +415,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// An index, which must carry no derivative.
-    fn key(&mut self, index: &'a Expr) -> Var {
+    pub(super) fn key(&mut self, index: &'a Expr) -> Var {
         let value = self.expr(index);
         let span = super::expr::span_of(index);
         let Operand { primal, twin } = self.materialise(value, span);

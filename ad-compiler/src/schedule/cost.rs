@@ -9,6 +9,7 @@ use proc_macro2::{Span, TokenStream};
 use syn::{BinOp, Expr};
 
 use super::stages::KERNELS;
+use crate::declarations::effort::ARRAY_LENGTH;
 use crate::ir::{Effect, Op, Region, Role, Shape, Stmt, Var, Vars, code, variable};
 use crate::ty::Ty;
 
@@ -18,6 +19,9 @@ const MOST_STEPS: usize = 64;
 /// Code for the nanoseconds of the value and of each direction.
 type Nanos = [TokenStream; 2];
 
+/// Nanoseconds for a statement that hides its work.
+type Opaque<'o> = &'o dyn Fn(&Stmt) -> Option<f64>;
+
 struct Estimator<'t> {
     vars: &'t Vars,
     span: Span,
@@ -25,21 +29,35 @@ struct Estimator<'t> {
     definitions: HashMap<Var, &'t Stmt>,
     /// The middle of each loop's range.
     indices: HashMap<Var, TokenStream>,
-    /// A witness of each call's pullback.
-    witnesses: &'t HashMap<Var, Var>,
+    /// A witness of each call's pullback, unless the callee's text has told its time.
+    witnesses: &'t mut HashMap<Var, Var>,
+    opaque: Opaque<'t>,
     steps: usize,
 }
 
 /// Code for the `Cost` of one of the `len` iterations of a parallel loop, unless it holds work of
 /// unknown length.
-pub(crate) fn estimate(vars: &Vars, tasks: &Stmt, len: Var, witnesses: &HashMap<Var, Var>) -> Option<TokenStream> {
+pub(crate) fn estimate(
+    vars: &Vars,
+    tasks: &Stmt,
+    len: Var,
+    witnesses: &mut HashMap<Var, Var>,
+    opaque: Opaque,
+) -> Option<TokenStream> {
     let (span, task, mut definitions) = (tasks.span, &tasks.regions[0], HashMap::new());
-    let looping = task.stmts.iter().find(|stmt| matches!(stmt.op, Op::Loop { kind, .. } if kind.is_parallel()))?;
+    let looping = own_loop(task)?;
     task.walk(&mut |stmt| definitions.extend(stmt.outs.iter().map(|&out| (out, stmt))));
     let indices = HashMap::from([(looping.regions[0].params[0], code!(span=> __ad::amount(#len / 2)))]);
-    let mut estimator = Estimator { vars, span, inside: task.defined(), definitions, indices, witnesses, steps: 0 };
+    let mut estimator =
+        Estimator { vars, span, inside: task.defined(), definitions, indices, witnesses, opaque, steps: 0 };
     let [value, each_direction] = estimator.region(&looping.regions[0])?;
     Some(code!(span=> __ad::cost(__cx, #value, #each_direction)))
+}
+
+fn own_loop(task: &Region) -> Option<&Stmt> {
+    let mut own = None;
+    task.walk(&mut |stmt| own = own.or(matches!(stmt.op, Op::Loop { kind, .. } if kind.is_parallel()).then_some(stmt)));
+    own
 }
 
 /// Whether the region takes a short time, whatever its inputs.
@@ -88,6 +106,22 @@ impl Estimator<'_> {
                     self.indices.insert(stmt.regions[0].params[0], code!(span=> ((#start + #end) * 0.5)));
                     vec![self.region(&stmt.regions[0])?.map(|each| code!(span=> f64::max(#end - #start, 0.0) * #each))]
                 }
+                (Op::Parallel { .. }, &[chunks]) => {
+                    self.steps = 0;
+                    let Expr::Call(division) = self.definitions.get(&chunks)?.expression()? else { return None };
+                    let (len, body) =
+                        (self.of_expression(division.args.first()?)?, &own_loop(&stmt.regions[0])?.regions[0]);
+                    self.indices.insert(body.params[0], code!(span=> (#len * 0.5)));
+                    vec![self.region(body)?.map(|each| code!(span=> f64::max(#len, 0.0) * #each))]
+                }
+                _ if of(stmt).is_none()
+                    && let Some(nanos) = (self.opaque)(stmt) =>
+                {
+                    self.witnesses.retain(|pullback, _| !stmt.outs.contains(pullback));
+                    let each_direction = if matches!(stmt.op, Op::Call(_)) { nanos } else { 0.0 };
+                    fixed = [fixed[0] + nanos, fixed[1] + each_direction];
+                    Vec::new()
+                }
                 (Op::Call(_), _) => {
                     let witness = self.witnesses.get(&stmt.outs[2])?;
                     vec![[(); 2].map(|()| code!(span=> __ad::callee_cost(#witness)))]
@@ -114,6 +148,9 @@ impl Estimator<'_> {
         match self.definitions.get(&var) {
             _ if self.steps > MOST_STEPS => None,
             _ if let Some(middle) = self.indices.get(&var) => Some(middle.clone()),
+            _ if matches!(info.ty.peeled(), Ty::Array(_)) && self.inside.contains(&var) => {
+                Some(code!(span=> #ARRAY_LENGTH))
+            }
             Some(stmt) if !info.mutable && matches!(stmt.op, Op::Plain(..)) => self.of_expression(&stmt.expression()?),
             _ if self.inside.contains(&var) => None,
             _ if self.vars.is_literal(var) => {
@@ -139,6 +176,7 @@ impl Estimator<'_> {
                     range.start.as_deref().map_or(Some(code!(span=> 0.0)), |start| self.of_expression(start))?;
                 Some(code!(span=> (#end - #start)))
             }
+            Expr::Path(_) if variable(expr).is_none() => Some(code!(self.span=> __ad::amount(#expr[..].len()))),
             _ => self.of_variable(variable(expr).filter(|&var| self.vars[var].ty.element().is_some())?),
         }
     }

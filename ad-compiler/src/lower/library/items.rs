@@ -69,8 +69,9 @@ impl<'a> Lowerer<'a, '_> {
     pub(in crate::lower) fn steady_element(&mut self, base: &Place, key: Var, span: Span) -> Option<Var> {
         let (root, tokens) = (base.root?, base.tokens());
         let is_steady = self.is_shared_root(root) || self.first_in_task.is_some_and(|first| root < first);
-        let is_array = Dense::of(&base.ty)
-            .is_some_and(|dense| dense.library.is_on() && matches!(dense.form, Form::Owned | Form::View));
+        let is_array = Dense::of(&base.ty).is_some_and(|dense| {
+            dense.library.is_on() && matches!(dense.form, Form::Owned | Form::View | Form::Listed)
+        });
         // Finding it early must not panic.
         if !is_steady || !is_array || tokens.to_string().contains('[') {
             return None;
@@ -102,8 +103,8 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// The code of a method that iterates, without any `par_`, and what its items are parts of.
-    fn iterating(&mut self, call: &'a ExprMethodCall, item: Ty) -> (TokenStream, Whole) {
-        let (place, span) = (self.place(&call.receiver), call.method.span());
+    fn iterating(&mut self, call: &'a ExprMethodCall, place: Place, item: Ty) -> (TokenStream, Whole) {
+        let span = call.method.span();
         let refusal = Refusal::new("no derivative follows a size", "cast it to an integer");
         let arguments: Vec<_> = call.args.iter().map(|argument| self.inert(argument, &refusal)).collect();
         let (whole, method) = (
@@ -138,7 +139,8 @@ impl<'a> Lowerer<'a, '_> {
                     Dense::new(Library::Ndarray, Form::View).items(&call.method.to_string(), call.args.len())
                 }) =>
             {
-                self.iterating(call, item)
+                let place = self.place(&call.receiver);
+                self.iterating(call, place, item)
             }
             _ => {
                 let value = self.expr(expr);
@@ -167,13 +169,24 @@ impl<'a> Lowerer<'a, '_> {
             let slice = self.expand(Node::of(call), definition, vec![Value::Place(receiver)], span);
             return self.stream_of(slice, false, span);
         }
-        let (items, whole) = self.iterating(call, item);
+        let place = self.place(&call.receiver);
+        if (name == "iter" || name == "par_iter")
+            && let Some(elements) = self.in_order(Node::of(call), &place)
+        {
+            return elements;
+        }
+        let (items, whole) = self.iterating(call, place, item);
         self.listed(items, is_indexed.then(Whole::default).into_iter().chain([whole]).collect(), span)
     }
 
     /// The iterator that a library's value turns into.
     pub(in crate::lower) fn library_stream(&mut self, place: &Place, dense: &Dense) -> Rc<Stream<'a>> {
         let span = place.span;
+        if matches!(place.ty, Ty::Ref { mutable: false, .. })
+            && let Some(elements) = self.in_order(Node::NONE, place)
+        {
+            return elements;
+        }
         if matches!(place.ty, Ty::Ref { .. }) || matches!(dense.form, Form::View | Form::ViewMut) {
             let (items, whole) = self.iterated(place);
             return self.listed(items, vec![whole], span);
@@ -185,6 +198,24 @@ impl<'a> Lowerer<'a, '_> {
         };
         let items = self.expand(Node::NONE, definition, vec![Value::Place(place.clone())], span);
         self.stream_of(items, false, span)
+    }
+
+    /// References to the elements of a differentiated array, each found by its number.
+    fn in_order(&mut self, node: Node, array: &Place) -> Option<Rc<Stream<'a>>> {
+        let (dense, span) = (Dense::of(&array.ty).filter(|_| array.is_active())?, array.span);
+        let array = self.peel(array);
+        let (tokens, twin) = (array.tokens(), self.address(&array));
+        let all = self.vars().named(array.name(), Role::Value, dense.listed().borrowed(false));
+        self.emit(Stmt::plain(
+            span,
+            [all],
+            self.effect_of_reading(&array),
+            code!(span=> __ad::library::lines::in_order(&#tokens)),
+        ));
+        let len = self.count(span, "len", code!(span=> #all.count()));
+        let arguments = vec![Value::Operand(Operand { primal: all, twin }), Value::passive(len)];
+        let elements = self.expand(node, "|all, len| __ad_serial!((0..len).map(|k| &all[k]))", arguments, span);
+        Some(self.stream_of(elements, false, span))
     }
 
     fn listed(&mut self, items: TokenStream, wholes: Vec<Whole>, span: Span) -> Rc<Stream<'a>> {

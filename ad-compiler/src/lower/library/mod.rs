@@ -1,6 +1,7 @@
 //! Calls into ndarray, nalgebra and num-complex. `ad_runtime::library` explains the scheme.
 
 mod items;
+mod lines;
 mod macros;
 mod zip;
 

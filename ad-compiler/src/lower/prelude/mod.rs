@@ -26,10 +26,6 @@ const FUNCTIONS: Table = &[
     ("mem::swap", "|a, b| __ad_exchange!(::core::mem::swap(&mut *a, &mut *b), *a, *b)"),
     ("mem::replace", "|place, value| { let mut held = value; ::core::mem::swap(&mut *place, &mut held); held }"),
     ("mem::take", "|place| ::core::mem::replace(place, Default::default())"),
-    (
-        "array::from_fn",
-        "|f| { let len = __ad::Length::inferred(); __ad_array!(len, (0..len.get()).map(f).collect::<Vec<_>>()) }",
-    ),
     ("Vec::from", "|values| values.to_vec()"),
     ("Vec::from_iter", "|items| items.into_iter().collect::<Vec<_>>()"),
     ("iter::repeat_with", "|f| (0usize..).map(|_| f())"),
@@ -207,7 +203,6 @@ const FLOATS: Table = &[("sin_cos", "|this| (this.sin(), this.cos())")];
 
 pub(super) const QUESTION_MARK: &str =
     "|this| match __ad_same!(__ad::split, this) { Ok(value) => value, Err(rest) => return __ad::propagate(rest) }";
-pub(super) const ARRAY_MAP: &str = "|this, f| { let len = __ad_primal!(__ad::Length::of(&this)); __ad_array!(len, this.into_iter().map(f).collect::<Vec<_>>()) }";
 pub(super) const ENSURE: &str = "|outcome| if let Err(error) = outcome { return Err(error); }";
 pub(super) const BAIL: &str = "|outcome| return Err(outcome.unwrap_err())";
 pub(super) const EXTEND: &str = "|this, items| for __item in items { this.push(__item); }";

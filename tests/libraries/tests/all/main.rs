@@ -4,7 +4,11 @@ mod arrays;
 mod bulk;
 mod complex;
 mod forms;
+mod lines;
 mod matrices;
+#[path = "../../../common/outcomes.rs"]
+#[expect(dead_code, reason = "these tests use only part of it")]
+mod outcomes;
 mod programs;
 mod solvers;
 #[path = "../../../common/threads.rs"]
