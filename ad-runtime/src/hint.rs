@@ -9,6 +9,12 @@ pub struct Discrete;
 /// A function whose text has this hash.
 pub struct Text<const HASH: usize>;
 
+/// A constant whose text shows it to be `VALUE`. The compiler may prepare for that value, but must test it.
+#[inline(always)]
+pub const fn likely<const VALUE: i64, T>(constant: T) -> T {
+    constant
+}
+
 /// A type that looks like `Pattern`.
 #[diagnostic::on_unimplemented(
     message = "rayon-ad took this for another type than `{Self}`, from a declaration of the same name",

@@ -5,6 +5,7 @@
 // The programs are written in many styles on purpose.
 #![allow(clippy::needless_range_loop, clippy::assign_op_pattern, clippy::same_item_push, clippy::clone_on_copy)]
 
+mod arrays;
 mod bounds;
 mod closures;
 mod enums;

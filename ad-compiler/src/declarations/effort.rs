@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use syn::visit::{self, Visit};
-use syn::{BinOp, Expr, Item, Lit};
+use syn::{BinOp, Expr, Item};
 
 use super::index::Entry;
 use super::library::{Dense, Form, Library};
@@ -306,7 +306,14 @@ impl Effort<'_> {
             Expr::Paren(paren) => self.length(&paren.expr),
             Expr::MethodCall(call) if is_among(&call.method, PASSES) => self.length(&call.receiver),
             Expr::Range(range) => match range.end.as_deref() {
-                Some(Expr::Lit(syn::ExprLit { lit: Lit::Int(end), .. })) => end.base10_parse().unwrap_or(f64::INFINITY),
+                Some(end)
+                    if let (Some(start), Some(end)) = (
+                        range.start.as_ref().map(|start| self.types.integer(start).unwrap_or(0)),
+                        self.types.integer(end),
+                    ) =>
+                {
+                    (end as f64 - start as f64).max(1.0)
+                }
                 Some(Expr::Path(end))
                     if end
                         .path

@@ -12,6 +12,7 @@ use syn::visit::Visit;
 use syn::{ImplItem, Item, TraitItem, UseTree};
 
 use crate::attribute::{fingerprint, is_ours};
+use crate::ty::Ty;
 
 pub(super) struct File {
     pub(super) path: PathBuf,
@@ -138,6 +139,9 @@ impl<'ast> Visit<'ast> for Indexer {
                 enter(&mut self.module().types, ident, Entry::Item(text));
                 // A derive finds out where it is by its type's name.
                 self.module().functions.push((crate::attribute::key(&ident.to_string()), false));
+            }
+            Item::Const(constant @ syn::ItemConst { ident, ty, .. }) if Ty::of(ty) == Ty::Int => {
+                enter(&mut self.module().values, ident, Entry::Item(constant.to_token_stream().to_string()));
             }
             Item::Const(syn::ItemConst { ident, ty, .. }) | Item::Static(syn::ItemStatic { ident, ty, .. }) => {
                 let text = quote::quote!(const #ident: #ty = ();).to_string();

@@ -168,7 +168,7 @@ fn is_among(name: &str, names: &str) -> bool {
 }
 
 /// The number of axes in the first argument, if that is a shape.
-fn rank_of_shape(arguments: &[Ty]) -> Option<usize> {
+pub(crate) fn rank_of_shape(arguments: &[Ty]) -> Option<usize> {
     match arguments.first()? {
         Ty::Tuple(lengths) => Some(lengths.len()),
         Ty::Int => Some(1),

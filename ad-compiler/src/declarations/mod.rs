@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use proc_macro2::Span;
-use syn::{Fields, FnArg, GenericArgument, Generics, Item, PathArguments, ReturnType, Type};
+use syn::{BinOp, Expr, Fields, FnArg, GenericArgument, Generics, Item, PathArguments, ReturnType, Type};
 
 use crate::attribute::{is_ours, is_passive_field};
 use crate::generics;
@@ -27,6 +27,8 @@ use scope::{Namespace, Resolved};
 
 /// The most aliases that are followed, one inside another.
 const DEEPEST_ALIAS: usize = 16;
+/// The same for constants, each of which may name several.
+const DEEPEST_CONSTANT: usize = 4;
 
 /// The meaning of the type names in some part of the crate.
 #[derive(Clone, Default)]
@@ -411,20 +413,51 @@ impl Types {
         if let Some(known) = path.get_ident().and_then(|name| self.parameters.get(&name.to_string())) {
             return if known.is_number() { known.clone() } else { Ty::Unknown };
         }
+        self.declared_constant(path).map(|(types, ty, _)| types.declared(&ty)).unwrap_or_default()
+    }
+
+    /// The type and the value of a constant, and the meaning of the names in them.
+    fn declared_constant(&self, path: &syn::Path) -> Option<(Self, Type, Expr)> {
         if let Some(Resolved::Item(scope, text)) = self.resolve(&names(path), Namespace::Values)
             && let Some(Item::Const(constant)) = self.parse(&text).as_deref()
         {
-            return self.within(&scope).declared(&constant.ty);
+            return Some((self.within(&scope), Type::clone(&constant.ty), Expr::clone(&constant.expr)));
         }
-        let (Some(owner), Some(last)) = (owner_of(path), path.segments.last()) else { return Ty::Unknown };
-        let found = self.impls(&self.path(&owner), &self.path(&owner)).into_iter().find_map(|(header, types, _)| {
+        let (owner, name) = (self.path(&owner_of(path)?), &path.segments.last()?.ident);
+        self.impls(&owner, &owner).into_iter().find_map(|(header, types, _)| {
             let Item::Impl(block) = &*header else { return None };
             block.items.iter().find_map(|item| match item {
-                syn::ImplItem::Const(constant) if constant.ident == last.ident => Some(types.declared(&constant.ty)),
+                syn::ImplItem::Const(own) if own.ident == *name => {
+                    Some((types.clone(), own.ty.clone(), own.expr.clone()))
+                }
                 _ => None,
             })
-        });
-        found.unwrap_or_default()
+        })
+    }
+
+    /// The value of arithmetic on integer literals and constants. Nothing confirms it.
+    pub(crate) fn integer(&self, expr: &Expr) -> Option<i64> {
+        match expr {
+            Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(literal), .. }) => literal.base10_parse().ok(),
+            Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Cast(syn::ExprCast { expr, .. }) => self.integer(expr),
+            Expr::Unary(syn::ExprUnary { op: syn::UnOp::Neg(_), expr, .. }) => self.integer(expr)?.checked_neg(),
+            Expr::Binary(binary) => {
+                let apply = match binary.op {
+                    BinOp::Add(_) => i64::checked_add,
+                    BinOp::Sub(_) => i64::checked_sub,
+                    BinOp::Mul(_) => i64::checked_mul,
+                    BinOp::Div(_) => i64::checked_div,
+                    _ => return None,
+                };
+                apply(self.integer(&binary.left)?, self.integer(&binary.right)?)
+            }
+            Expr::Path(path)
+                if path.qself.is_none() && self.depth < DEEPEST_CONSTANT && self.constant(&path.path) == Ty::Int =>
+            {
+                self.declared_constant(&path.path).and_then(|(types, _, value)| types.integer(&value))
+            }
+            _ => None,
+        }
     }
 
     /// The other crate that a function is in.

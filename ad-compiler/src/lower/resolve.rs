@@ -15,7 +15,7 @@ use super::infer::is_cheap_method;
 use super::macros::{captured_names, format_position, macro_name};
 use super::scope::{BindingId, Closure, Name, Scope};
 use super::{Lowerer, Value};
-use crate::ir::Effect;
+use crate::ir::{Effect, code};
 use crate::ty::Ty;
 
 /// What an expression involves.
@@ -83,7 +83,14 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     pub(super) fn survey(&self, expr: &Expr, read_only: bool) -> Survey {
-        self.resolve(&self.scope, read_only, |resolver| resolver.rewrite(expr.clone()))
+        let mut survey = self.resolve(&self.scope, read_only, |resolver| resolver.rewrite(expr.clone()));
+        if let (Expr::Path(constant), [], false) = (expr, &survey.mentions[..], self.has_inner_items)
+            && let Some(value) = self.types.integer(expr)
+        {
+            let value = proc_macro2::Literal::i64_unsuffixed(value);
+            survey.tokens = code!(super::span_of(expr)=> __ad::hint::likely::<{ #value }, _>(#constant));
+        }
+        survey
     }
 
     pub(super) fn survey_tokens(&self, tokens: TokenStream) -> Survey {

@@ -200,7 +200,7 @@ impl Estimator<'_> {
                 Some(code!(span=> (#left #op #right)))
             }
             Expr::Call(call) => match (runtime_function(call)?.as_str(), call.args.first()?) {
-                ("positive", size) => self.of_expression(size),
+                ("likely" | "positive", size) => self.of_expression(size),
                 ("items" | "items_mut", slice) => self.length(slice),
                 ("exclusive" | "inclusive", Expr::Range(range)) => {
                     let (start, end) =
@@ -226,7 +226,12 @@ impl Estimator<'_> {
                 let (start, end) = (self.of_expression(start)?, self.of_expression(end)?);
                 Some(code!(span=> (#end - #start)))
             }
-            (name @ ("min" | "max" | "saturating_sub" | "div_ceil"), [other]) => {
+            // Either side bounds it.
+            ("min", [other]) => match (self.of_expression(&call.receiver), self.of_expression(other)) {
+                (Some(own), Some(other)) => Some(code!(span=> f64::min(#own, #other))),
+                (own, other) => own.or(other),
+            },
+            (name @ ("max" | "saturating_sub" | "div_ceil"), [other]) => {
                 let (own, other, method) =
                     (self.of_expression(&call.receiver)?, self.of_expression(other)?, &call.method);
                 Some(match name {

@@ -207,7 +207,7 @@ pub fn slicing<T, In: Dimension, Out: Dimension>(
 }
 
 /// The lengths and the strides of an array that has no gaps.
-pub struct Frame<D>(ndarray::StrideShape<D>);
+pub struct Frame<D>(pub(super) ndarray::StrideShape<D>);
 
 /// The elements of an array that `map` or its kin made, in the order of their memory, and its frame.
 pub fn unpack<T, D: Dimension>(array: Array<T, D>) -> (Vec<T>, Frame<D>) {

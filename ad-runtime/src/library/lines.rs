@@ -200,3 +200,27 @@ pub mod listed {
         Lines::new(whole.origin().cast_mut(), (0..X::Layout::RANK).map(|axis| (layout.dim(axis), layout.stride(axis))))
     }
 }
+
+/// A [`Line`](super::runs::Line) of a `Zip`.
+#[cfg(feature = "ndarray")]
+pub mod zipped {
+    use super::super::runs::Line;
+    use super::{Exclusive, Lines, Shared};
+
+    #[inline(always)]
+    fn of<T, Borrow, Own>(line: &Line<T, Own>) -> Lines<T, Borrow, 0> {
+        Lines { first: line.position, ..Lines::new(line.first, [(line.len, line.stride)].into_iter()) }
+    }
+
+    /// To read.
+    #[inline(always)]
+    pub fn shared<T, Borrow>(line: &Line<T, Borrow>) -> Shared<'_, T, 0> {
+        of(line)
+    }
+
+    /// To change.
+    #[inline(always)]
+    pub fn exclusive<'a, T>(line: &'a mut Line<T, &mut T>) -> Exclusive<'a, T, 0> {
+        of(line)
+    }
+}

@@ -69,11 +69,17 @@ pub fn anchor<X: Strided + ?Sized>(whole: &X) -> Anchor<X::Element> {
 }
 
 impl<T> Anchor<T> {
+    /// That of an element's cell.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn position(self, element: *const T) -> usize {
+        element.addr().wrapping_sub(self.0) / size_of::<T>().max(1)
+    }
+
     /// The cells of the `extent` places from `lowest` on.
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     fn within<G: Twin>(self, cells: Span<G>, lowest: *const T, extent: usize) -> Span<G> {
-        let offset = if extent == 0 { 0 } else { lowest.addr().wrapping_sub(self.0) / size_of::<T>().max(1) };
+        let offset = if extent == 0 { 0 } else { self.position(lowest) };
         assert!(
             cells.start().is_passive() || offset + extent <= cells.len(),
             "the library returned a copy where a view was expected"

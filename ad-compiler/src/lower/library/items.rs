@@ -6,6 +6,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident};
 use syn::{Expr, ExprMethodCall};
 
+use super::runs::{Run, Runs};
 use crate::declarations::library::{Dense, Form, Library};
 use crate::ir::{Effect, Operand, OperationKind, Role, Stmt, Var, code};
 use crate::lower::builder::Refusal;
@@ -19,26 +20,26 @@ use crate::ty::Ty;
 #[derive(Clone, Default)]
 pub(in crate::lower) struct Whole {
     /// Its cells, and the address that they stand for.
-    cells: Option<(Var, Var)>,
-    item: Ty,
+    pub(super) cells: Option<(Var, Var)>,
+    pub(super) item: Ty,
     /// The passive variables that the items may change.
-    origins: Vec<Activation>,
+    pub(super) origins: Vec<Activation>,
 }
 
-/// For each field of an item that is a tuple, or else for the item itself.
+/// How the items of a loop get their twins.
 #[derive(Clone)]
-pub(in crate::lower) struct Wholes {
-    all: Rc<[Whole]>,
-    is_tuple: bool,
+pub(in crate::lower) enum Wholes {
+    /// They are parts of these: one for each field of an item that is a tuple, or else for the item itself.
+    Listed {
+        all: Rc<[Whole]>,
+        is_tuple: bool,
+    },
+    /// They are the numbers of runs, or of the elements in one.
+    Runs(Rc<Runs>),
+    Run(Rc<Run>),
 }
 
 impl Whole {
-    /// The same for slices of its elements, if its items are elements.
-    pub(super) fn in_slices(&self) -> Option<Self> {
-        let Ty::Ref { mutable, to } = &self.item else { return None };
-        Some(Self { item: Ty::Slice(to.clone()).borrowed(*mutable), ..self.clone() })
-    }
-
     pub(super) fn may_change(&self) -> bool {
         self.item == Ty::Unknown
             || self.item.is_mutable_ref()
@@ -77,7 +78,7 @@ impl<'a> Lowerer<'a, '_> {
             return None;
         }
         let (address, offset) = (self.address(base)?, self.vars().index("offset"));
-        let cells = self.steadily(root, &format!("{tokens} cells"), |this| this.cells_of(base, address));
+        let cells = self.steady_cells(root, base, address);
         self.emit(Stmt::plain(
             span,
             [offset],
@@ -88,7 +89,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// Finds the cells of `place`, before the library borrows it.
-    fn whole(&mut self, place: &Place, item: Ty) -> Whole {
+    pub(super) fn whole(&mut self, place: &Place, item: Ty) -> Whole {
         let (span, tokens) = (place.span, place.tokens());
         let cells = self.address(place).map(|address| {
             let (cells, anchor) = (self.cells_of(place, address), self.items_variable("anchor"));
@@ -100,6 +101,25 @@ impl<'a> Lowerer<'a, '_> {
             origins: if whole.may_change() && cells.is_none() { self.origins_of_place(place) } else { Vec::new() },
             ..whole
         }
+    }
+
+    /// The same for an array that is only read. If it cannot change, all its views share one variable for the cells.
+    pub(super) fn shared_whole(&mut self, place: &Place, item: Ty) -> Whole {
+        let (Some(root), span, tokens) =
+            (place.root.filter(|&root| self.is_shared_root(root)), place.span, place.tokens())
+        else {
+            return self.whole(place, item);
+        };
+        let cells = self.address(place).map(|address| {
+            let (cells, anchor) = (self.steady_cells(root, place, address), self.items_variable("anchor"));
+            self.emit(Stmt::plain(span, [anchor], Effect::Pure, code!(span=> __ad::library::parts::anchor(&#tokens))));
+            (cells, anchor)
+        });
+        Whole { cells, item, origins: Vec::new() }
+    }
+
+    fn steady_cells(&mut self, root: Var, place: &Place, address: Var) -> Var {
+        self.steadily(root, &format!("{} cells", place.tokens()), |this| this.cells_of(place, address))
     }
 
     /// The code of a method that iterates, without any `par_`, and what its items are parts of.
@@ -168,6 +188,9 @@ impl<'a> Lowerer<'a, '_> {
             let receiver = self.place(&call.receiver);
             let slice = self.expand(Node::of(call), definition, vec![Value::Place(receiver)], span);
             return self.stream_of(slice, false, span);
+        }
+        if let Some(elements) = self.indexed_elements(call) {
+            return elements;
         }
         let place = self.place(&call.receiver);
         if (name == "iter" || name == "par_iter")
@@ -240,16 +263,21 @@ impl<'a> Lowerer<'a, '_> {
             }
         }
         let items = self.stream_of(Value::passive(all), false, span);
-        self.adapted(Node::NONE, items, Adaptor::Found(Wholes { all: wholes.into(), is_tuple }), span)
+        self.adapted(Node::NONE, items, Adaptor::Found(Wholes::Listed { all: wholes.into(), is_tuple }), span)
     }
 
     /// One of those items, with its twin.
     pub(in crate::lower) fn found_item(&mut self, wholes: &Wholes, item: Value<'a>, span: Span) -> Value<'a> {
         let item = self.materialise(item, span).primal;
-        let parts: Vec<_> = wholes.all.iter().map(|whole| self.vars().temporary("item", whole.item.clone())).collect();
-        let tokens = if wholes.is_tuple && parts.len() == 1 { code!(span=> #item.0) } else { item.to_token_stream() };
+        let (all, is_tuple) = match wholes {
+            Wholes::Listed { all, is_tuple } => (all, *is_tuple),
+            Wholes::Runs(runs) => return self.run(runs, item, span),
+            Wholes::Run(run) => return self.item_of_run(run, item, span),
+        };
+        let parts: Vec<_> = all.iter().map(|whole| self.vars().temporary("item", whole.item.clone())).collect();
+        let tokens = if is_tuple && parts.len() == 1 { code!(span=> #item.0) } else { item.to_token_stream() };
         self.emit(Stmt::plain(span, parts.clone(), Effect::Writes, tokens));
-        let paired = wholes.all.iter().zip(parts).map(|(whole, primal)| {
+        let paired = all.iter().zip(parts).map(|(whole, primal)| {
             self.set_origins(primal, whole.origins.clone());
             let twin = whole.cells.map(|(cells, anchor)| {
                 self.operation(
@@ -263,6 +291,6 @@ impl<'a> Lowerer<'a, '_> {
             Value::Operand(Operand { primal, twin })
         });
         let mut paired: Vec<_> = paired.collect();
-        if wholes.is_tuple { Value::Tuple(paired) } else { paired.remove(0) }
+        if is_tuple { Value::Tuple(paired) } else { paired.remove(0) }
     }
 }

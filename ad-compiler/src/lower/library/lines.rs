@@ -78,7 +78,12 @@ impl<'a> Lowerer<'a, '_> {
             }
             _ => return None,
         };
-        Some(self.compute(span, Ty::of_crate(&module, KEY, vec![dense.element(), ty]), Effect::Pure, tokens))
+        Some(self.key_of_line(&module, dense.element(), ty, tokens, span))
+    }
+
+    /// An index of the type `own`, for an array whose lines the runtime's `module` finds.
+    pub(super) fn key_of_line(&mut self, module: &str, element: Ty, own: Ty, tokens: TokenStream, span: Span) -> Var {
+        self.compute(span, Ty::of_crate(module, KEY, vec![element, own]), Effect::Pure, tokens)
     }
 
     pub(in crate::lower) fn index_by_lines(&mut self) {

@@ -3,6 +3,8 @@
 mod items;
 mod lines;
 mod macros;
+mod runs;
+mod windows;
 mod zip;
 
 use proc_macro2::Span;
@@ -203,8 +205,14 @@ impl<'a> Lowerer<'a, '_> {
                 &format!("turn on the feature `{feature}` of rayon-ad"),
             ));
         }
-        let arguments = [&[Value::Path(function)], arguments].concat();
-        let value = self.expand(Node::of(function), &definition, arguments, span);
+        let of_indices = arguments
+            .try_into()
+            .ok()
+            .filter(|_| name == "from_shape_fn")
+            .and_then(|arguments| self.array_of_indices(function, arguments, span));
+        let value = of_indices.unwrap_or_else(|| {
+            self.expand(Node::of(function), &definition, [&[Value::Path(function)], arguments].concat(), span)
+        });
         Some(self.with_hint(value, owner.function(name, &types), span))
     }
 

@@ -2,12 +2,14 @@
 
 use std::rc::Rc;
 
+use proc_macro2::Span;
 use quote::format_ident;
 use syn::{Expr, ExprCall, ExprMethodCall};
 
 use super::items::Whole;
 use crate::declarations::library::{Dense, Form, Library};
-use crate::ir::{Effect, Operand, Role, Stmt, Var, code};
+use crate::ir::{Effect, Operand, Role, Stmt, code};
+use crate::lower::call::owner_and_name;
 use crate::lower::expr::bare;
 use crate::lower::prelude::libraries;
 use crate::lower::scope::BindingId;
@@ -31,6 +33,22 @@ fn definition(name: &str, arguments: usize) -> Option<&'static str> {
         ("any", 1) => "|items, f| items.any(|(ITEM)| f(ITEM))",
         _ => return None,
     })
+}
+
+/// The fields of an `ITEM`.
+pub(super) fn item_names(count: usize) -> String {
+    (0..count).map(|position| format!("a{position}, ")).collect()
+}
+
+fn is_indexed(start: &ExprCall) -> bool {
+    owner_and_name(&start.func).is_some_and(|(_, name)| name == "indexed")
+}
+
+/// An operand that is the windows of an array, and the elements of each that are read.
+struct Windows<'a> {
+    array: &'a Expr,
+    size: &'a Expr,
+    indices: Vec<Vec<usize>>,
 }
 
 impl<'a> Lowerer<'a, '_> {
@@ -57,62 +75,100 @@ impl<'a> Lowerer<'a, '_> {
 
     /// Whether a closure captures nothing that one call could leave changed for the next.
     fn ignores_order(&self, function: &Value<'a>) -> bool {
-        let is_constant = |&id: &BindingId| match self.bindings[id.0].value {
-            Value::Operand(Operand { primal, .. }) => !self.program.vars[primal].mutable && self.ty(primal).is_frozen(),
-            _ => false,
-        };
-        matches!(function, Value::Closure(closure) if closure.captured.iter().all(is_constant))
+        matches!(function, Value::Closure(closure) if closure.captured.iter().all(|&id| self.is_constant(id)))
     }
 
-    /// `for_each` on elements, as a loop over slices that line up. The passes know such loops.
-    fn zip_by_slices(
+    fn is_constant(&self, id: BindingId) -> bool {
+        matches!(self.bindings[id.0].value, Value::Operand(Operand { primal, .. }) if !self.program.vars[primal].mutable && self.ty(primal).is_steady())
+    }
+
+    /// The closure of a `for_each` as one that takes elements where it took windows, and for each operand that
+    /// is windows, the array, their size and the indices of those elements.
+    fn without_windows(
+        &mut self,
+        call: &'a ExprMethodCall,
+        operands: &[&'a Expr],
+        first: usize,
+    ) -> Option<(&'a Expr, Vec<Option<Windows<'a>>>)> {
+        let Expr::Closure(mut closure) = bare(call.args.first()?).clone() else { return None };
+        let each = operands.iter().enumerate().map(|(position, operand)| match bare(operand) {
+            Expr::MethodCall(windows) if windows.method == "windows" && windows.args.len() == 1 => {
+                let (array, size) = (&*windows.receiver, &windows.args[0]);
+                let indices = self
+                    .can_be_viewed(array, &[size])
+                    .then(|| super::windows::by_elements(&mut closure, first + position))??;
+                Some(Some(Windows { array, size, indices }))
+            }
+            _ => self.has_elements(operand).then_some(None),
+        });
+        let (all, arena) = (each.collect::<Option<_>>()?, self.arena);
+        let key = (Node::of(call), "windows".to_owned());
+        Some((self.facts.expansions.entry(key).or_insert_with(|| arena.alloc(Expr::Closure(closure))), all))
+    }
+
+    /// A `Zip` whose items are elements, as loops over runs of them. The passes know such loops.
+    fn zip_by_runs(
         &mut self,
         node: Node,
-        call: &ExprMethodCall,
-        (first, others): (Var, &[(&syn::Ident, Var)]),
-        slices: Vec<Whole>,
-        f: Value<'a>,
-    ) -> Value<'a> {
-        let span = call.method.span();
-        let producers = std::iter::once(first).chain(others.iter().map(|&(_, producer)| producer));
-        let views: Vec<_> = producers
-            .map(|producer| {
-                self.compute(
-                    span,
-                    Ty::Unknown,
-                    Effect::Writes,
-                    code!(span=> __ad::library::ndarray::IntoNdProducer::into_producer(#producer)),
-                )
-            })
-            .collect();
-        let (methods, (first, rest)) = (others.iter().map(|(method, _)| method), (views[0], &views[1..]));
-        let cut = self.compute(
-            span,
-            Ty::Unknown,
-            Effect::Writes,
-            code!(span=> {
-                let _ = __ad::library::ndarray::Zip::from(#first.view()) #(.#methods(#rest.view()))*;
-                __ad::library::runs::Cut::of(&[#(__ad::library::runs::any_layout(&#views)),*])
-            }),
-        );
-        let names: String = (0..views.len()).map(|position| format!("a{position}, ")).collect();
-        let element = |(position, whole): (usize, &Whole)| {
-            format!("&{}a{position}[k], ", if whole.may_change() { "mut " } else { "" })
+        call: &'a ExprMethodCall,
+        start: &'a ExprCall,
+        links: &[&'a ExprMethodCall],
+    ) -> Option<Value<'a>> {
+        let (name, span, and) =
+            (call.method.to_string(), call.method.span(), format_ident!("and", span = call.method.span()));
+        let (definition, is_parallel) = (definition(&name, call.args.len())?, name.starts_with("par_"));
+        let (target, closures) =
+            (call.args.first().filter(|_| name.ends_with("into")), usize::from(name.ends_with("into")));
+        let operands: Vec<_> =
+            [&start.args[0]].into_iter().chain(links.iter().map(|link| &link.args[0])).chain(target).collect();
+        let methods: Vec<_> = links.iter().map(|link| &link.method).chain(target.map(|_| &and)).collect();
+        let rank = if is_indexed(start) {
+            Some(Dense::of(&self.type_of(operands[0]))?.rank.filter(|&rank| rank > 0)?)
+        } else {
+            None
         };
-        let elements: String = slices.iter().enumerate().map(element).collect();
-        let each = views.into_iter().zip(slices).map(|(view, whole)| {
-            let all = self.compute(
-                span,
-                Ty::Vec(Rc::default()),
-                Effect::Writes,
-                code!(span=> __ad::library::runs::Sliced::slices(#view, #cut)),
-            );
-            self.found_items(all, vec![whole], false, span)
-        });
-        let each = each.collect();
-        let lines = Stream { is_parallel: call.method == "par_for_each", ..Stream::clone(&self.zipped(each, span)) };
-        let definition = format!("|lines, f| lines.for_each(|({names})| for k in 0..a0.len() {{ f({elements}); }})");
-        self.expand(node, &definition, vec![Value::Stream(Rc::new(lines)), f], span)
+        let (mut closures, mut windows) = (Vec::from_iter(call.args.iter().skip(closures)), Vec::new());
+        if !operands.iter().all(|operand| self.has_elements(operand)) {
+            // The library may visit windows in another order than it does elements.
+            let is_any_order = is_parallel || self.glance(closures[0]).mentions.iter().all(|&id| self.is_constant(id));
+            let is_broadcast = methods.iter().any(|method| **method != and);
+            (name.ends_with("for_each") && is_any_order && !is_broadcast).then_some(())?;
+            (closures[0], windows) = self.without_windows(call, &operands, usize::from(rank.is_some()))?;
+        }
+        let (mut sources, mut further) = (Vec::new(), Vec::new());
+        for (position, operand) in operands.into_iter().enumerate() {
+            let Some(Some(Windows { array, size, indices })) = windows.get(position) else {
+                sources.push(self.source_of_elements(operand));
+                continue;
+            };
+            let [tokens, size_tokens] = [array, size].map(|part| self.survey(part, false).tokens);
+            let mut each = indices.iter().map(|index| {
+                self.view_of(
+                    array,
+                    &[size],
+                    code!(span=> __ad::library::runs::of_each_window(&#tokens, #size_tokens, [#(#index),*])),
+                )
+            });
+            sources.extend(each.next());
+            further.extend(each);
+        }
+        sources.append(&mut further);
+        let item = item_names(usize::from(rank.is_some()) + sources.len() - usize::from(target.is_some()));
+        let mut closures: Vec<_> = closures.into_iter().map(|closure| self.callable(closure)).collect();
+        let is_kept = !(name.ends_with("for_each") && (is_parallel || self.ignores_order(&closures[0])));
+        let (runs, shape) = self.zipped_runs(sources, &methods, rank, is_kept, span);
+        if name.ends_with("map_collect") {
+            let parts = self.mapped_runs(node, &runs, is_parallel, closures.remove(0), shape, span);
+            return Some(self.packed(node, parts, span));
+        }
+        closures.insert(0, Value::Stream(self.items_of_runs(node, &runs, is_parallel, span)));
+        Some(self.expand(node, &definition.replace("ITEM", &item), closures, span))
+    }
+
+    /// The array of some values in a frame.
+    fn packed(&mut self, node: Node, parts: [Value<'a>; 2], span: Span) -> Value<'a> {
+        let packed = self.expand(node, libraries::PACKED, parts.into(), span);
+        self.with_hint(packed, Dense::new(Library::Ndarray, Form::Owned).ty(), span)
     }
 
     pub(super) fn zip(&mut self, node: Node, call: &'a ExprMethodCall) -> Option<Value<'a>> {
@@ -121,11 +177,14 @@ impl<'a> Lowerer<'a, '_> {
             let cure = "end the `Zip` with `for_each`, `map_collect`, `fold` or a parallel one of those, in the same expression";
             return Some(self.refuse(&call.method, &format!("no derivative follows a `Zip` through `{name}`"), cure));
         };
+        if let Some(value) = self.zip_by_runs(node, call, start, &links) {
+            return Some(value);
+        }
         let (function, (first, whole)) = (&start.func, self.producer(&start.args[0]));
-        let is_indexed = super::super::call::owner_and_name(function).is_some_and(|(_, name)| name == "indexed");
+
         let (and, mut wholes) = (
             format_ident!("and", span = span),
-            Vec::from_iter(is_indexed.then(Whole::default).into_iter().chain([whole])),
+            Vec::from_iter(is_indexed(start).then(Whole::default).into_iter().chain([whole])),
         );
         let (given, mut others) = (wholes.len() + links.len(), Vec::new());
         let target = call.args.iter().take(usize::from(name.ends_with("into"))).map(|target| (&and, target));
@@ -136,12 +195,6 @@ impl<'a> Lowerer<'a, '_> {
         }
         let closures: Vec<_> =
             call.args.iter().skip(wholes.len() - given).map(|argument| self.callable(argument)).collect();
-        if let (true, [f], Some(slices)) =
-            (name.ends_with("for_each"), &closures[..], wholes.iter().map(Whole::in_slices).collect())
-            && (name.starts_with("par_") || self.ignores_order(f))
-        {
-            return Some(self.zip_by_slices(node, call, (first, &others), slices, f.clone()));
-        }
 
         let (methods, producers): (Vec<_>, Vec<_>) = others.into_iter().unzip();
         let zip = code!(span=> #function(#first) #(.#methods(#producers))*);
@@ -176,10 +229,9 @@ impl<'a> Lowerer<'a, '_> {
         };
         let mut arguments = vec![Value::Stream(Rc::new(items))];
         arguments.extend(closures);
-        let item: String = (0..given).map(|position| format!("a{position}, ")).collect();
+        let item = item_names(given);
         let value = self.expand(node, &definition.replace("ITEM", &item), arguments, span);
         let Some(frame) = frame else { return Some(value) };
-        let packed = self.expand(node, libraries::PACKED, vec![value, Value::passive(frame)], span);
-        Some(self.with_hint(packed, Dense::new(Library::Ndarray, Form::Owned).ty(), span))
+        Some(self.packed(node, [value, Value::passive(frame)], span))
     }
 }

@@ -298,6 +298,9 @@ pub(in crate::lower) const COLLECTED: &str =
     "|values| __ad_adopted!(::core::iter::FromIterator::from_iter(values), values)";
 pub(in crate::lower) const PACKED: &str = "|values, frame| __ad_adopted!(frame.pack(values), values)";
 
+pub(in crate::lower) const OF_INDICES: &str = "|function, shape, values, frame|
+    __ad_adopted!({ let all = frame.pack(values); if false { function(shape, |_| loop {}) } else { all } }, values)";
+
 /// The sum or the product of the `Vec` of a library's values.
 pub(in crate::lower) fn total(name: &str) -> String {
     let operator = if name == "sum" { '+' } else { '*' };

@@ -64,6 +64,30 @@ fn zips_of_any_layout(out: &mut Array2<f64>, a: &Array2<f64>, row: &Array1<f64>)
         .for_each(|out, r| *out /= r);
 }
 
+#[differentiate]
+fn inner_product(a: &Array2<f64>, b: &Array2<f64>) -> f64 {
+    Zip::from(a).and(b).par_map_collect(|a, b| a * b).sum()
+}
+
+/// What these give depends on the order in which the library takes the elements.
+#[differentiate]
+fn zips_in_order(a: &Array2<f64>, b: &Array2<f64>) -> (f64, Vec<f64>) {
+    let folded = Zip::from(a).and(b).fold(0.0, |sum, a, b| 0.9 * sum + a * b);
+    let largest = Zip::from(a.slice(s![1.., ..])).fold(&b[[0, 0]], |best, next| if next > best { next } else { best });
+    let mapped = Zip::indexed(a).and(b).map_collect(|(i, j), a, b| a * b * (i + 2 * j) as f64);
+    (folded * largest, mapped.as_slice_memory_order().unwrap().to_vec())
+}
+
+#[differentiate]
+fn by_windows_and_indices(u: &Array2<f64>) -> Array2<f64> {
+    let mut out = Array2::from_shape_fn((u.nrows() - 2, u.ncols() - 1), |(i, j)| u[[i, j]] * u[[i + 1, j + 1]]);
+    Zip::from(&mut out).and(u.windows((3, 2))).par_for_each(|out, w| *out += w[[0, 1]] * w[[2, 0]] - w[(0, 1)].sin());
+    for ((i, j), out) in out.indexed_iter_mut() {
+        *out *= u[[i + 2, j]];
+    }
+    out
+}
+
 #[derive(Clone, Differentiable)]
 struct Layer {
     weights: Array2<f64>,
@@ -104,6 +128,22 @@ crate::checked! {
     zips(&matrix(3, 4), &vector(4), 0.7);
     zips_of_any_layout(&mut matrix(3, 3), &matrix(3, 3), &vector(3));
     parallel_rows(&layer(), &matrix(40, 7));
+}
+
+#[test]
+fn zips_follow_any_layout() {
+    let layouts = [matrix(4, 9), matrix(9, 4).reversed_axes(), matrix(4, 18).slice_move(s![..;-1, ..;2])];
+    for a in &layouts {
+        by_windows_and_indices::check(a);
+        layouts.iter().for_each(|b| _ = zips_in_order::check(a, b));
+    }
+}
+
+#[test]
+fn a_long_line_is_cut_into_runs() {
+    let a = matrix(2, 5000);
+    let (_, (by_a, by_b)) = inner_product::gradient(&a, &a.mapv(f64::sin));
+    assert_eq!((by_a, by_b), (a.mapv(f64::sin), a));
 }
 
 #[test]

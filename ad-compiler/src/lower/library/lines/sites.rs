@@ -58,7 +58,7 @@ pub(super) fn key_of(ty: &Ty) -> Option<Key> {
     else {
         return None;
     };
-    ["listed", "nalgebra", "ndarray"].contains(&module.as_str()).then(|| Key {
+    ["listed", "nalgebra", "ndarray", "zipped"].contains(&module.as_str()).then(|| Key {
         module: module.clone(),
         element: element.clone(),
         own: own.clone(),
