@@ -9,12 +9,14 @@
 
 mod activity;
 mod arithmetic;
+mod arrays;
 mod builder;
 mod call;
 mod choice;
 mod consume;
 mod control;
 mod drive;
+mod effort;
 mod expr;
 mod fork;
 mod hints;
@@ -303,6 +305,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         overloaded::restrict_captured_receivers(&mut self.program.body, &self.program.vars);
         steady::hoist(&mut self.program.body, &self.steady, &self.program.vars);
         self.keep_fields_in_registers();
+        self.index_by_lines();
         signature.keeps_cells.set(!self.program.body.any(&|stmt| self.may_move_cells(stmt)));
         if self.options.watch {
             self.watch_derivatives();
