@@ -15,9 +15,9 @@ pub fn length<const K: usize>() -> [(); K] {
     [(); K]
 }
 
-/// Tells rustc that the length is that of `_array`.
+/// Tells rustc that two arrays have one length.
 #[inline(always)]
-pub fn as_long_as<T, const K: usize>(_: [(); K], _array: &[T; K]) {}
+pub fn as_long_as<A, B, const K: usize>(_: &[A; K], _: &[B; K]) {}
 
 /// Room for the elements.
 #[inline(always)]

@@ -17,5 +17,6 @@ mod rules;
 mod small_functions;
 mod small_methods;
 mod small_structs;
+mod specialised;
 mod support;
 mod traits;

@@ -10,7 +10,7 @@ use syn::{BinOp, Expr, Item};
 
 use super::index::Entry;
 use super::library::{Dense, Form, Library};
-use super::{Function, Types, owner_of};
+use super::{Function, Types, is_among, owner_of};
 use crate::ty::{Origin, Ty};
 
 /// Nanoseconds for arithmetic, for a function such as `exp`, and for one of a small matrix.
@@ -39,9 +39,16 @@ const CHECKS: &str = "assert assert_eq assert_ne debug_assert debug_assert_eq de
 /// What the names of types with any number of elements show.
 const GROWING: [&str; 3] = ["Vec", "String", "Box"];
 
-fn is_among(name: &dyn ToString, names: &str) -> bool {
-    let name = name.to_string();
-    names.split_whitespace().any(|known| known == name)
+/// Whether std gives a method of this name to numbers, options, slices or iterators.
+pub(super) fn is_of_std(method: &str) -> bool {
+    is_among(method, CONSTANT) || is_among(method, PASSES)
+}
+
+/// The same for small matrices and complex numbers.
+pub(super) fn is_of_matrices(method: &str) -> bool {
+    let has_it =
+        |library: Library| Dense::new(library, Form::Fixed).holding(Ty::Float).method(method, &[]) != Ty::Unknown;
+    [Library::Nalgebra, Library::Complex].into_iter().any(|library| library.is_on() && has_it(library))
 }
 
 /// How much some values may hold.
@@ -56,7 +63,7 @@ pub(crate) enum Size {
 }
 
 /// Tells whether floats have a method with this name and this many arguments.
-type IsOfFloats = fn(&str, usize) -> bool;
+pub(crate) type IsOfFloats = fn(&str, usize) -> bool;
 
 /// Adds up the time of the code that it visits.
 pub(crate) struct Effort<'e> {
@@ -129,7 +136,7 @@ impl Types {
     }
 
     /// Each method of this name in the module. That is all that there are if its trait is private.
-    fn namesakes(&self, name: &str) -> Vec<Option<Function>> {
+    pub(super) fn namesakes(&self, name: &str) -> Vec<Option<Function>> {
         let scopes =
             std::iter::successors(self.scope.clone(), |scope| scope.around().filter(|_| scope.module().name.is_none()));
         let each = scopes.flat_map(|scope| {
@@ -234,9 +241,7 @@ impl Effort<'_> {
     pub(crate) fn method(&mut self, receiver: &Ty, name: &str, arguments: usize) {
         let is_foreign = matches!(receiver.unboxed(), Ty::Named(named) if matches!(named.origin, Origin::Crate(_)));
         let is_small = self.size < Size::Any || Dense::of(receiver).is_some_and(|dense| dense.is_inline());
-        let is_of_library = [Library::Nalgebra, Library::Complex].into_iter().any(|library| {
-            library.is_on() && Dense::new(library, Form::Fixed).holding(Ty::Float).method(name, &[]) != Ty::Unknown
-        });
+
         let is_of_floats = (self.is_of_floats)(name, arguments);
         self.nanos += match self.types.method(receiver, name, |function| !function.is_of_trait) {
             Some(function) => self.of_body(&function),
@@ -247,15 +252,15 @@ impl Effort<'_> {
             {
                 nanos
             }
-            None if is_among(&name, CONSTANT) => ARITHMETIC,
-            None if is_among(&name, PASSES) => {
+            None if is_among(name, CONSTANT) => ARITHMETIC,
+            None if is_among(name, PASSES) => {
                 if self.is_short(receiver) {
                     CALL
                 } else {
                     f64::INFINITY
                 }
             }
-            None if is_of_library && is_small => MATH,
+            None if is_of_matrices(name) && is_small => MATH,
             None => f64::INFINITY,
         };
     }

@@ -140,7 +140,7 @@ impl<'ast> Visit<'ast> for Indexer {
                 // A derive finds out where it is by its type's name.
                 self.module().functions.push((crate::attribute::key(&ident.to_string()), false));
             }
-            Item::Const(constant @ syn::ItemConst { ident, ty, .. }) if Ty::of(ty) == Ty::Int => {
+            Item::Const(constant @ syn::ItemConst { ident, ty, .. }) if Ty::of(ty).is_number() => {
                 enter(&mut self.module().values, ident, Entry::Item(constant.to_token_stream().to_string()));
             }
             Item::Const(syn::ItemConst { ident, ty, .. }) | Item::Static(syn::ItemStatic { ident, ty, .. }) => {

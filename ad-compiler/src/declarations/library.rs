@@ -4,6 +4,7 @@
 
 use std::rc::Rc;
 
+use super::is_among;
 use crate::ty::{Origin, Ty};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -161,10 +162,6 @@ pub(crate) fn slicing(rank: usize) -> Ty {
 
 fn optional(payload: Ty) -> Ty {
     Ty::Optional(Rc::new(payload))
-}
-
-fn is_among(name: &str, names: &str) -> bool {
-    names.split_whitespace().any(|known| known == name)
 }
 
 /// The number of axes in the first argument, if that is a shape.

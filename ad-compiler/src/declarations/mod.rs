@@ -5,15 +5,18 @@
 //! rustc checks each. Without them, as in code that a macro wrote, the derivative is the same.
 
 pub(crate) mod effort;
+mod elsewhere;
 mod index;
 pub(crate) mod library;
 mod scope;
+mod traits;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use proc_macro2::Span;
+use quote::quote;
 use syn::{BinOp, Expr, Fields, FnArg, GenericArgument, Generics, Item, PathArguments, ReturnType, Type};
 
 use crate::attribute::{is_ours, is_passive_field};
@@ -24,6 +27,7 @@ use index::Entry;
 use library::Dense;
 pub(crate) use scope::Scope;
 use scope::{Namespace, Resolved};
+pub(crate) use traits::substituted;
 
 /// The most aliases that are followed, one inside another.
 const DEEPEST_ALIAS: usize = 16;
@@ -64,6 +68,8 @@ pub(crate) struct Function {
     pub(crate) types: Types,
     /// Whether it belongs to a trait, so that another body may be the one that runs.
     pub(crate) is_of_trait: bool,
+    /// Whether its text is the default that a trait gives to the `impl`.
+    pub(crate) is_provided: bool,
     /// The `impl` or the trait that it is in, without any functions.
     pub(crate) header: Option<Rc<Item>>,
 }
@@ -124,6 +130,28 @@ pub(crate) fn type_arguments(path: &syn::Path) -> impl Iterator<Item = &Type> {
     all.into_iter()
         .flatten()
         .filter_map(|argument| if let GenericArgument::Type(ty) = argument { Some(ty) } else { None })
+}
+
+fn is_among(name: &(impl ToString + ?Sized), names: &str) -> bool {
+    let name = name.to_string();
+    names.split_whitespace().any(|known| known == name)
+}
+
+/// Lets `visit` change each argument of a macro, and returns whether those are expressions.
+pub(crate) fn visit_arguments(invocation: &mut syn::Macro, visit: impl FnMut(&mut Expr)) -> bool {
+    let tokens = &invocation.tokens;
+    match syn::parse2(quote!([#tokens])) {
+        Ok(Expr::Array(syn::ExprArray { mut elems, .. })) => {
+            elems.iter_mut().for_each(visit);
+            invocation.tokens = quote!(#elems);
+        }
+        Ok(Expr::Repeat(syn::ExprRepeat { mut expr, mut len, .. })) => {
+            [&mut *expr, &mut *len].into_iter().for_each(visit);
+            invocation.tokens = quote!(#expr; #len);
+        }
+        _ => return false,
+    }
+    true
 }
 
 fn is_derived(item: &Item) -> bool {
@@ -488,7 +516,10 @@ impl Types {
     fn method_among(&self, owner: &Ty, near: &Ty, name: &str, suits: impl Fn(&Function) -> bool) -> Option<Function> {
         let mut found = Vec::new();
         for (header, types, (scope, position)) in self.impls(owner, near) {
-            let Some(entry) = scope.module().impls[position].functions.get(name) else { continue };
+            let Some(entry) = scope.module().impls[position].functions.get(name) else {
+                found.extend(types.provided(&header, name).filter(&suits));
+                continue;
+            };
             let Entry::Item(text) = entry else { return None };
             found.extend(Some(self.member_function(header, types, text)?).filter(&suits));
         }
@@ -516,7 +547,7 @@ impl Types {
         let inert = ["doc", "inline", "allow", "expect", "must_use", "cfg", "cold", "track_caller"];
         let is_plain =
             outer.iter().chain(&syntax.attrs).all(|attribute| inert.iter().any(|name| attribute.path().is_ident(name)));
-        Function { syntax, options, is_plain, types, is_of_trait, header: None }
+        Function { syntax, options, is_plain, types, is_of_trait, is_provided: false, header: None }
     }
 
     /// The impls for `owner` that stand beside the declared type `near` or beside the annotated

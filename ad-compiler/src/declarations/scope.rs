@@ -71,7 +71,7 @@ impl Scope {
     }
 
     /// What `super` names.
-    fn parent(&self) -> Option<Self> {
+    pub(super) fn parent(&self) -> Option<Self> {
         if let Some(outer) = self.own_module().around() {
             return Some(outer.own_module());
         }

@@ -27,7 +27,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     pub(super) fn array_map(&mut self, node: Node, array: &Place, f: Value<'a>, span: Span) -> Value<'a> {
         let (array, length) = (self.peel(array), self.array_length(span));
         let tokens = array.tokens();
-        self.confirm_statically(span, code!(span=> __ad::arrays::as_long_as(#length, &#tokens)));
+        self.confirm_statically(span, code!(span=> __ad::arrays::as_long_as(&#length, &#tokens)));
         // Elements that are moved out wait on the heap.
         let is_copied = array.ty.element().is_some_and(|element| self.types.is_copy(element));
         let definition = if is_copied {

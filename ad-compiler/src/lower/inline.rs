@@ -1,10 +1,11 @@
-//! Small callees of the same module, lowered in place of their calls. The passes then see the loop
+//! Small callees of the same crate, lowered in place of their calls. The passes then see the loop
 //! that the user would have written without the call.
 //!
 //! The body comes from the crate's text, so it must mean here what it does there, and rustc
 //! confirms that it is the callee's. Anything that is in doubt stays a call.
 
 mod eligible;
+mod specialise;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
@@ -15,10 +16,11 @@ use super::place::Place;
 use super::scope::Closure;
 use super::{Lowerer, Node, Value};
 use crate::attribute::fingerprint;
-use crate::declarations::Function;
+use crate::declarations::{Function, visit_arguments};
 use crate::generics;
 use crate::ir::{Effect, Operand, Stmt, code, respan};
 use crate::ty::{Ty, ungrouped};
+use specialise::Specialised;
 
 /// What the callee's `self` is called in its caller.
 const RECEIVER: &str = "__self";
@@ -39,6 +41,7 @@ struct Body {
     result: Option<Type>,
     block: syn::Block,
     tokens: usize,
+    specialised: Specialised,
 }
 
 /// Names a receiver by the place that the method is called on, and not by a reference to it, so that
@@ -70,6 +73,10 @@ impl VisitMut for ByPlace {
         }
         visit_mut::visit_expr_mut(self, expr);
     }
+
+    fn visit_macro_mut(&mut self, invocation: &mut syn::Macro) {
+        visit_arguments(invocation, |argument| self.visit_expr_mut(argument));
+    }
 }
 
 impl<'a> Lowerer<'a, '_> {
@@ -82,16 +89,23 @@ impl<'a> Lowerer<'a, '_> {
         arguments: &[Value<'a>],
         span: Span,
     ) -> Option<Value<'a>> {
+        let callee = declared?;
         // An inherent method, which may be anywhere in the crate, would hide a trait's.
-        let callee = declared.filter(|callee| !callee.is_of_trait)?;
+        let check = if callee.is_of_trait { Some(self.trait_check(callee)?) } else { None };
         if path.is_some_and(|path| path.path.segments.iter().any(|segment| !segment.arguments.is_none())) {
             return None;
         }
         let value = self.in_place(callee, receiver, arguments, span)?;
+        check.into_iter().for_each(|check| self.confirm_statically(span, check));
         if let (Some(path), None) = (path, &callee.header) {
             let text = fingerprint(&callee.syntax.sig.ident, &callee.syntax.block);
             self.confirm_statically(span, code!(span=> let _: __ad::hint::Text<#text> = #path::__TEXT;));
-            self.emit(Stmt::plain(span, [], Effect::Pure, code!(span=> #path::__is(&#path))));
+            // Nothing would tell the parameters of a generic function here.
+            if generics::arguments(&callee.syntax.sig.generics).next().is_none()
+                && !generics::mentions(&callee.syntax.sig.inputs, "impl")
+            {
+                self.emit(Stmt::plain(span, [], Effect::Pure, code!(span=> #path::__is(&#path))));
+            }
         }
         Some(value)
     }
@@ -144,7 +158,8 @@ impl<'a> Lowerer<'a, '_> {
         arguments: &[Value<'a>],
         span: Span,
     ) -> Option<Value<'a>> {
-        let body = self.eligible(callee, receiver, arguments)?;
+        let given = Vec::from_iter(receiver.cloned().map(Value::Place).into_iter().chain(arguments.iter().cloned()));
+        let body = self.eligible(callee, &given)?;
         let (text, passing) = (
             fingerprint(&callee.syntax.sig.ident, &callee.syntax.block),
             receiver.and_then(|_| borrow_of(&body.types[0])),
@@ -155,6 +170,7 @@ impl<'a> Lowerer<'a, '_> {
             return None;
         }
         let mut values = Vec::new();
+        body.specialised.checks.iter().for_each(|check| self.confirm_statically(span, check.clone()));
         if let Some(receiver) = receiver {
             self.make_mutable(receiver);
             let place = self.peel(receiver);
@@ -162,6 +178,10 @@ impl<'a> Lowerer<'a, '_> {
             values.push(if passing.is_some() { Value::Place(place) } else { Value::Operand(self.read(&place)) });
         }
         for (argument, written) in arguments.iter().zip(&body.types[values.len()..]) {
+            if body.specialised.positions.contains(&values.len()) {
+                values.push(argument.clone());
+                continue;
+            }
             let operand = self.materialise(argument.clone(), span);
             values.push(Value::Operand(self.as_written(operand, written, span)));
         }
@@ -169,15 +189,28 @@ impl<'a> Lowerer<'a, '_> {
         self.expect(&closure.body, expected.unwrap_or_default());
         self.inlining.open.push(text);
         self.inlining.tokens += body.tokens;
-        let value = self.inline(&Closure::new(closure, Vec::new(), false), values, true);
+        let value = self.inline(&Closure::new(closure, Vec::new(), false), values.clone(), true);
         self.inlining.open.pop();
         if self.errors.len() > errors {
             // The next pass calls it. If the fault is its own, its own attribute reports that.
             self.facts.inlined.insert(Node::of(syntax));
         }
-        let Some(written) = body.result.as_ref().filter(|_| !matches!(value, Value::Never)) else { return Some(value) };
-        let operand = self.materialise(value, span);
-        Some(Value::Operand(self.as_written(operand, written, span)))
+        let value = match body.result.as_ref().filter(|_| !matches!(value, Value::Never)) {
+            Some(written) => {
+                let operand = self.materialise(value, span);
+                Value::Operand(self.as_written(operand, written, span))
+            }
+            None => value,
+        };
+        values.push(value.clone());
+        for &[a, b] in &body.specialised.same_lengths {
+            if let (Value::Operand(Operand { primal: a, .. }), Value::Operand(Operand { primal: b, .. })) =
+                (&values[a], &values[b])
+            {
+                self.confirm_statically(span, code!(span=> __ad::arrays::as_long_as(&#a, &#b)));
+            }
+        }
+        Some(value)
     }
 
     /// The body as a closure, parsed once for each call so that its nodes stay put.
