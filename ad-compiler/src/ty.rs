@@ -229,6 +229,11 @@ impl Ty {
         named.arguments.first().filter(|_| named.name == "Iterator" && named.is_of("std"))
     }
 
+    /// Whether it is `a..b`, of integers.
+    pub(crate) fn is_range(&self) -> bool {
+        matches!(self, Self::Named(named) if named.name == "Range" && (named.is_of("std") || named.is_of("core")) && named.arguments == [Self::Int])
+    }
+
     /// What it holds, if it is a `Box`.
     pub(crate) fn boxed(&self) -> Option<&Self> {
         let Self::Named(named) = self else { return None };

@@ -74,6 +74,12 @@ impl Lowerer<'_, '_> {
             },
             path @ Expr::Path(_) => self.local(path).map_or_else(|| self.path_ty(path), |id| self.binding_ty(id)),
             Expr::Cast(cast) => self.types.of(&cast.ty),
+            Expr::Range(syn::ExprRange {
+                start: Some(start),
+                limits: syn::RangeLimits::HalfOpen(_),
+                end: Some(end),
+                ..
+            }) if [start, end].iter().any(|bound| self.type_of(bound) == Ty::Int) => Ty::of_std("Range", vec![Ty::Int]),
             Expr::Struct(literal) => self.types.constructed(&literal.path),
             Expr::Reference(reference) => self.type_of(&reference.expr).borrowed(reference.mutability.is_some()),
             Expr::Unary(unary) => match (unary.op, self.type_of(&unary.expr)) {

@@ -182,7 +182,10 @@ impl<'a> Lowerer<'a, '_> {
                 // Only slices have rayon's chunks and windows.
                 source.slicing.is_some() && self.is_parallel(expr) || self.type_of(&call.receiver).element().is_some()
             }
-            other => self.type_of(other).element().is_some(),
+            other => {
+                let ty = self.type_of(other);
+                ty.element().is_some() || ty.is_range()
+            }
         }
     }
 
@@ -299,6 +302,11 @@ impl<'a> Lowerer<'a, '_> {
                 self.borrowed_payload(&place, *mutable)
             }
             Ty::Optional(_) if place.is_active() => Rc::new(Stream::new(Kind::Optional(place), None, span)),
+            // A range in a `mut` variable may be meant to go on from where it was left.
+            ty if ty.is_range() && place.whole && place.root.is_some_and(|root| !self.program.vars[root].mutable) => {
+                let range = place.tokens();
+                self.steps(code!(span=> exclusive(::core::clone::Clone::clone(&#range))), span)
+            }
             // An array of numbers is copied, which spares putting its elements on the heap.
             Ty::Array(element) if is_only_numbers(element) => {
                 let copy = Value::Operand(self.read(&place));
@@ -325,15 +333,24 @@ impl<'a> Lowerer<'a, '_> {
                 self.materialise(value, span).primal
             })
         });
-        let (limits, steps) = (range.limits, self.vars().helper("range"));
+        let limits = range.limits;
         let kind = match (end, limits) {
             (None, _) => code!(span=> endless),
             (_, RangeLimits::Closed(_)) => code!(span=> inclusive),
             _ => code!(span=> exclusive),
         };
-        self.emit(Stmt::plain(span, [steps], Effect::Pure, code!(span=> __ad::Steps::#kind(#start #limits #end))));
+        Rc::new(Stream {
+            is_endless: end.is_none(),
+            ..Stream::clone(&self.steps(code!(span=> #kind(#start #limits #end)), span))
+        })
+    }
+
+    /// The integers that a `call` of the runtime's `Steps` gives.
+    fn steps(&mut self, call: proc_macro2::TokenStream, span: Span) -> Rc<Stream<'a>> {
+        let steps = self.vars().helper("range");
+        self.emit(Stmt::plain(span, [steps], Effect::Pure, code!(span=> __ad::Steps::#call)));
         let len = self.count(span, "len", code!(span=> #steps.count()));
-        Rc::new(Stream { is_endless: end.is_none(), ..Stream::new(Kind::Range(steps), Some(len), span) })
+        Rc::new(Stream::new(Kind::Range(steps), Some(len), span))
     }
 
     fn source(&mut self, call: &'a ExprMethodCall, source: &Source) -> Rc<Stream<'a>> {

@@ -192,6 +192,11 @@ impl Estimator<'_> {
             }
             Expr::Path(_) | Expr::Field(_) if self.is_outside(expr) => Some(code!(span=> __ad::amount(&#expr))),
             Expr::Reference(_) => self.length(expr),
+            Expr::Range(range) => {
+                let (start, end) =
+                    (self.of_expression(range.start.as_ref()?)?, self.of_expression(range.end.as_ref()?)?);
+                Some(code!(span=> (#end - #start)))
+            }
             Expr::Binary(binary)
                 if matches!(binary.op, BinOp::Add(_) | BinOp::Sub(_) | BinOp::Mul(_) | BinOp::Div(_)) =>
             {
@@ -202,11 +207,10 @@ impl Estimator<'_> {
             Expr::Call(call) => match (runtime_function(call)?.as_str(), call.args.first()?) {
                 ("likely" | "positive", size) => self.of_expression(size),
                 ("items" | "items_mut", slice) => self.length(slice),
-                ("exclusive" | "inclusive", Expr::Range(range)) => {
-                    let (start, end) =
-                        (self.of_expression(range.start.as_ref()?)?, self.of_expression(range.end.as_ref()?)?);
-                    Some(code!(span=> (#end - #start)))
+                ("exclusive", Expr::Call(copy)) if let Some(Expr::Reference(range)) = copy.args.first() => {
+                    self.of_variable(variable(&range.expr).filter(|range| self.inside.contains(range))?)
                 }
+                ("exclusive" | "inclusive", range) => self.of_expression(range),
                 _ => None,
             },
             Expr::MethodCall(call) => self.of_method(call),

@@ -287,6 +287,10 @@ impl<K: Kind, G: Element, M: Mode> Twin for Dense<K, G, M> {
         Twin::clear(at.inner());
     }
 
+    fn inspect(at: At<Self>, inspection: &mut crate::twin::Inspection) {
+        Twin::inspect(at.inner(), inspection);
+    }
+
     #[inline(always)]
     fn share(self, deferred: &mut Deferred, small: usize) -> Self {
         Self(self.0.share(deferred, small))

@@ -109,7 +109,10 @@ impl<'a> Lowerer<'a, '_> {
             None => None,
         };
         let has_same_names = !self.has_inner_items && !self.options.is_among_items;
+        // The text of a callee that is lowered in place has no lines of its own to report.
         let is_as_asked = !self.options.plain
+            && !self.options.watch
+            && !options.watch
             && !options.plain
             && options.rule.any().is_none()
             && options.name.is_none()
