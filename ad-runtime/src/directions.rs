@@ -5,7 +5,7 @@ mod order;
 use std::fmt::Debug;
 
 use crate::scalar::Scalar;
-pub use order::{First, FirstOrder, IfSecond, Order, Second, is_second};
+pub use order::{Ahead, First, FirstOrder, IfSecond, Order, Second, is_second};
 
 /// The most iterations of an elementwise loop that run together.
 pub const BLOCK: usize = 128;
@@ -17,6 +17,8 @@ pub const MARGIN: usize = 16;
 pub trait Directions: Copy + Send + Sync + 'static {
     /// The number of directions.
     const COUNT: usize;
+    /// The lanes that arithmetic on derivatives acts on.
+    const OWN: std::ops::Range<usize> = 0..Self::COUNT;
     /// Whether this is a scalar form.
     const IS_SCALAR: bool;
     /// Whether an adjoint in these directions gives first or second derivatives.

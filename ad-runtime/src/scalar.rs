@@ -42,6 +42,8 @@ pub trait Primitive:
     type __Native: Float + FloatConst;
     const __ZERO: Self;
     const __NEG_ZERO: Self;
+    /// How many floats it is: two for the dual numbers inside the libraries' second derivatives.
+    const __PARTS: usize = 1;
     fn __native(self) -> Self::__Native;
     fn __from_native(native: Self::__Native) -> Self;
     fn __from_f64(value: f64) -> Self;
@@ -51,6 +53,16 @@ pub trait Primitive:
     fn __next_up(self) -> Self;
     fn __next_down(self) -> Self;
     fn __kernels() -> &'static Kernels<Self>;
+
+    /// The value and its tangent, which only a dual number has.
+    #[inline(always)]
+    fn __into_parts(self) -> [f64; 2] {
+        [self.__into_f64(), 0.0]
+    }
+
+    fn __from_parts([value, _]: [f64; 2]) -> Self {
+        Self::__from_f64(value)
+    }
 }
 
 /// Methods that hand their arguments to those of the same names.
@@ -103,6 +115,12 @@ pub trait Scalar: Primitive {
     #[inline(always)]
     fn into_f64(self) -> f64 {
         self.__into_f64()
+    }
+
+    /// Whether it may be left out of a sum, as a dual number with a tangent may not.
+    #[inline(always)]
+    fn is_nothing(self) -> bool {
+        self.__native().is_zero()
     }
 
     /// [`f64::powi`].

@@ -12,6 +12,8 @@
 //!
 //! Everything here is valid in any other directions too, where every tangent is zero.
 
+#[cfg(any(feature = "nalgebra", feature = "ndarray", feature = "num-complex"))]
+mod dual;
 mod inputs;
 
 use std::hint::select_unpredictable;
@@ -21,6 +23,8 @@ use crate::directions::{Directions, Lanes, Order, Second, is_second};
 use crate::mode::Mode;
 use crate::scalar::Scalar;
 use crate::twin::{Derivative, Real, Total, Twin};
+#[cfg(any(feature = "nalgebra", feature = "ndarray", feature = "num-complex"))]
+pub use dual::Dual;
 pub use inputs::{Input, seed};
 
 /// The tangent that a float's twin carries in a forward sweep.

@@ -19,14 +19,28 @@ impl Second {
     pub const TANGENT: usize = 2;
 }
 
-impl Directions for Second {
-    const COUNT: usize = 3;
-    const IS_SCALAR: bool = true;
-    type Order = Self;
-    type Of<F: Scalar> = [F; 3];
-    type Tile = Self;
-    type Terms<F: Scalar> = [F; 3];
-    type PerLane<T> = [T; BLOCK + 2 * MARGIN];
+/// The cells of [`Second`] as a tangent form would see them, with the tangent for their only lane.
+#[derive(Clone, Copy, Debug)]
+pub struct Ahead;
+
+macro_rules! three_lanes {
+    ($($Directions:ty: $Order:ty, $own:expr;)*) => {$(
+        impl Directions for $Directions {
+            const COUNT: usize = 3;
+            const OWN: std::ops::Range<usize> = $own;
+            const IS_SCALAR: bool = true;
+            type Order = $Order;
+            type Of<F: Scalar> = [F; 3];
+            type Tile = Self;
+            type Terms<F: Scalar> = [F; 3];
+            type PerLane<T> = [T; BLOCK + 2 * MARGIN];
+        }
+    )*};
+}
+
+three_lanes! {
+    Second: Second, 0..Second::TANGENT;
+    Ahead: First, Second::TANGENT..3;
 }
 
 /// Any directions but [`Second`]. It bounds the sweeps of a function that lacks `hessian`.

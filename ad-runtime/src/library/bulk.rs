@@ -10,7 +10,7 @@ use super::layout::MOST_AXES;
 use crate::directions::Directions;
 use crate::scalar::Scalar;
 use crate::schedule::{Chunks, Cost};
-use crate::twin::{Derivative, Real, Total};
+use crate::twin::{Derivative, Total};
 
 /// Fewer terms are done before another thread could join in.
 const FEWEST_SHARED: usize = 1 << 16;
@@ -139,15 +139,15 @@ impl<F: Scalar, D: Directions> Terms<F, D> {
     #[inline(always)]
     fn along(self, strides: [isize; 3]) -> impl Fn(usize) -> Derivative<F, D> {
         // SAFETY: by the invariants, since no line is empty.
-        let first = unsafe { (*self.source, *self.factors) };
+        let first = unsafe { (Derivative::read(self.source), *self.factors) };
         #[inline(always)]
         move |k| {
             let here = self.moved(strides, k as isize);
             // SAFETY: by the invariants.
-            let source = if strides[1] == 0 { first.0 } else { unsafe { *here.source } };
+            let source = if strides[1] == 0 { first.0 } else { unsafe { Derivative::<F, D>::read(here.source) } };
             // SAFETY: by the invariants.
             let factor = if strides[2] == 0 { first.1 } else { unsafe { *here.factors } };
-            Real(source) * (self.scale * factor)
+            source * (self.scale * factor)
         }
     }
 
@@ -156,7 +156,7 @@ impl<F: Scalar, D: Directions> Terms<F, D> {
         let term = Self { source: self.target, ..self }.along(strides);
         for k in 0..len {
             // SAFETY: by the invariants.
-            unsafe { *self.moved(strides, k as isize).target = term(k).0 };
+            unsafe { term(k).write(self.moved(strides, k as isize).target) };
         }
     }
 
@@ -189,6 +189,6 @@ impl<F: Scalar, D: Directions> Terms<F, D> {
     #[inline(always)]
     fn absorb(self, term: Derivative<F, D>) {
         // SAFETY: by the invariants.
-        unsafe { *self.target = (Real(*self.target) + term).0 };
+        unsafe { (Derivative::read(self.target) + term).write(self.target) };
     }
 }

@@ -7,8 +7,10 @@ use super::layout::{Layout, MOST_AXES};
 use super::link::{Link, Side};
 use super::operand::{Floats, Handle, Keeper, Kept, Known, Numbers};
 use super::rules::{Reading, Rule, Target};
+use super::second;
 use super::twin::check_extent;
 use crate::context::{Context, Deferred, Pullback, Store};
+use crate::directions::is_second;
 use crate::mode::Mode;
 use crate::scalar::Scalar;
 use crate::twin::{Family, In, Real, Slot, Span, Total, Twin, TwinOf, Twinned};
@@ -99,10 +101,11 @@ impl<X: Copy, H: Copy, G> Clone for Operand<X, H, G> {
 
 impl<X: Copy, H: Copy, G> Copy for Operand<X, H, G> {}
 
-type KeptOf<Reads, X, F> = Kept<<X as Numbers<F>>::Layout, <Reads as Reading>::Of<F, <X as Numbers<F>>::Values>>;
-pub(super) type Input<R, X, G, F, M> = Operand<KeptOf<<R as Rule>::Inputs, X, F>, <G as Floats<F, M>>::Handle, G>;
+type KeptOf<Reads, X, F, M> =
+    Kept<<X as Numbers<F>>::Layout, <Reads as Reading>::Of<F, <X as Numbers<F>>::Values>, <M as Mode>::Directions>;
+pub(super) type Input<R, X, G, F, M> = Operand<KeptOf<<R as Rule>::Inputs, X, F, M>, <G as Floats<F, M>>::Handle, G>;
 pub(super) type Output<R, V, F, M> = Operand<
-    Option<KeptOf<<R as Rule>::Output, <V as Outcome<F>>::Numbers, F>>,
+    Option<KeptOf<<R as Rule>::Output, <V as Outcome<F>>::Numbers, F, M>>,
     <TwinOf<V, M> as Floats<F, M>>::Handle,
     TwinOf<V, M>,
 >;
@@ -121,9 +124,9 @@ fn keep<Reads: Reading, X: Numbers<F> + ?Sized, F: Scalar, M: Mode>(
     is_read: bool,
     store: &mut Store,
     own: &mut Vec<Vec<F>>,
-) -> KeptOf<Reads, X, F> {
+) -> KeptOf<Reads, X, F, M> {
     let keeper = is_read.then(|| Keeper { store: (!M::TANGENT).then_some(store), own });
-    Kept(value.cell_layout(), Reads::read(|| value.values(keeper)))
+    Kept::new(value.cell_layout(), Reads::read(|| value.values(keeper)))
 }
 
 impl<R: Rule> Computed<R> {
@@ -206,7 +209,7 @@ impl<R: Rule, F: Scalar, A: Known<F>, B: Known<F>, C: Known<F>, HA, HB, HC, G: T
         HB: Handle<F, M>,
         HC: Handle<F, M>,
     {
-        let result =
+        let mut result =
             value.numbers().map(|numbers| keep::<R::Output, _, F, M>(numbers, true, &mut cx.store, &mut self.copies));
         // An array that was given up hands its cells on, as the library does its memory.
         let mut first = Some(self.twins.0);
@@ -214,23 +217,23 @@ impl<R: Rule, F: Scalar, A: Known<F>, B: Known<F>, C: Known<F>, HA, HB, HC, G: T
             .downcast_mut::<Option<TwinOf<V, M>>>()
             .filter(|_| result.is_some_and(|result| can_hand_on::<R, F, M>(self.inputs.0.0, self.inputs.0.1, result)));
         let mut twin = handed_on.and_then(Option::take).unwrap_or_else(|| value.adopt::<M>(&mut cx.store, false));
-        let ((a, b, c), output) = (self.inputs, Operand(result, twin.handle(), PhantomData));
-        if let (true, Some(result)) = (M::TANGENT, result) {
+        let ((mut a, mut b, mut c), handle) = (self.inputs, twin.handle());
+        if let (true, Some(result)) = (M::CARRIES, &mut result) {
             let slots = (Slot::default(), Slot::default(), Slot::default(), Slot::default());
             first.into_iter().for_each(|first| first.store(slots.0.at()));
             self.twins.1.store(slots.1.at());
             self.twins.2.store(slots.2.at());
             twin.store(slots.3.at());
-            let cells = [
-                cells_of(a.1, &slots.0),
-                cells_of(b.1, &slots.1),
-                cells_of(c.1, &slots.2),
-                cells_of(output.1, &slots.3),
-            ];
-            chain::<R, F, M>(&mut cx.store.deferred, cells, (a.0, b.0, c.0), result);
+            let cells =
+                [cells_of(a.1, &slots.0), cells_of(b.1, &slots.1), cells_of(c.1, &slots.2), cells_of(handle, &slots.3)];
+            if const { is_second::<M::Directions>() } {
+                second::forward::<R, F, M>(&mut cx.store, cells, (&mut a.0, &mut b.0, &mut c.0), result);
+            } else {
+                chain::<R, F, M>(&mut cx.store.deferred, cells, (a.0, b.0, c.0), *result);
+            }
             twin = Twin::load(slots.3.at());
         }
-        (value, twin, Reverse((a, b, c), output, PhantomData))
+        (value, twin, Reverse((a, b, c), Operand(result, handle, PhantomData), PhantomData))
     }
 }
 
@@ -267,20 +270,23 @@ where
         T::add(&mut cx.store.deferred, slots.3.at(), seed);
         let cells =
             [cells_of(a.1, &slots.0), cells_of(b.1, &slots.1), cells_of(c.1, &slots.2), cells_of(output, &slots.3)];
-        chain::<R, F, M>(&mut cx.store.deferred, cells, (a.0, b.0, c.0), result);
+        if const { is_second::<M::Directions>() && (R::Inputs::READS_ANY || R::Output::READS_ANY) } {
+            second::reverse::<R, F, M>(&mut cx.store.deferred, cells, (a.0, b.0, c.0), result);
+        } else {
+            chain::<R, F, M>(&mut cx.store.deferred, cells, (a.0, b.0, c.0), result);
+        }
         (G::peek(slots.0.at()), K::peek(slots.1.at()), H::peek(slots.2.at()))
     }
 }
 
 /// Applies the rule, or its transpose. The last `cells` are the result's.
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn chain<R: Rule, F: Scalar, M: Mode>(
+pub(super) fn chain<R: Rule, F: Scalar, M: Mode>(
     deferred: &mut Deferred,
     cells: [Span<Real<F, M>>; 4],
     operands: (impl Known<F>, impl Known<F>, impl Known<F>),
     result: impl Known<F>,
 ) {
-    const { assert!(!crate::directions::is_second::<M::Directions>(), "this library function has no second derivative") };
     let (first, own) = (operands.0, Side::of(cells[0]));
     assert!(
         matches!(R::TARGET, Target::Result) || cells[0].start().is_exclusive(),
@@ -346,6 +352,12 @@ fn is_fixed<L: Layout>(_: L) -> bool {
     L::IS_FIXED
 }
 
+/// Whether to add to `count` floats of a shared array through a mirror of all its `cells`.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(super) fn is_worth_a_stand_in(count: usize, cells: usize) -> bool {
+    count >= MANY_FLOATS && 2 * count > cells
+}
+
 /// Lends `work` cells that only this task adds to, in place of `cells`, and their layout.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn with_cells<L: Layout, F: Scalar, M: Mode>(
@@ -363,8 +375,7 @@ fn with_cells<L: Layout, F: Scalar, M: Mode>(
     }
     let (count, is_own) = (layout.count(), cells.start().owner().is_private_at(deferred.depth()));
     // A few floats are summed in registers first, whoever owns them.
-    let is_direct =
-        if is_own { !L::IS_FIXED || count >= MANY_FLOATS } else { count >= MANY_FLOATS && 2 * count > cells.len() };
+    let is_direct = if is_own { !L::IS_FIXED || count >= MANY_FLOATS } else { is_worth_a_stand_in(count, cells.len()) };
     if is_direct && !is_own {
         cells = deferred.stand_in(cells, 0..cells.len());
     }

@@ -10,13 +10,44 @@
 use super::bulk::{Axis, Terms};
 use super::layout::{Layout, MOST_AXES, Packed, Strides, at};
 use super::operand::Known;
-use crate::directions::Lanes;
+use crate::directions::{Directions, Lanes};
 use crate::mode::{LanesOf, Mode};
 use crate::scalar::Scalar;
 use crate::twin::{Derivative, Real, Span};
 
 /// Fewer terms are applied one by one, and so are several times as many if their number is a constant.
 const FEWEST_IN_BULK: usize = 16;
+
+/// Access to a cell's own lanes. Other tasks may be using the rest.
+impl<F: Scalar, D: Directions> Derivative<F, D> {
+    /// # Safety
+    ///
+    /// The cell is alive, and nothing else writes those lanes.
+    #[inline(always)]
+    pub(super) unsafe fn read(cell: *const D::Of<F>) -> Self {
+        if const { D::OWN.end - D::OWN.start == D::COUNT } {
+            // SAFETY: the caller's promise.
+            return Real(unsafe { *cell });
+        }
+        let mut lanes: D::Of<F> = Lanes::splat(F::NEG_ZERO);
+        // SAFETY: the caller's promise.
+        D::OWN.for_each(|lane| lanes.lanes_mut()[lane] = unsafe { *cell.cast::<F>().add(lane) });
+        Real(lanes)
+    }
+
+    /// # Safety
+    ///
+    /// The cell is alive, and nothing else uses those lanes.
+    #[inline(always)]
+    pub(super) unsafe fn write(self, cell: *mut D::Of<F>) {
+        if const { D::OWN.end - D::OWN.start == D::COUNT } {
+            // SAFETY: the caller's promise.
+            return unsafe { *cell = self.0 };
+        }
+        // SAFETY: the caller's promise.
+        D::OWN.for_each(|lane| unsafe { *cell.cast::<F>().add(lane) = self.0.lanes()[lane] });
+    }
+}
 
 /// The cells of one side of a link.
 #[derive(Clone, Copy)]
@@ -32,14 +63,14 @@ impl<F: Scalar, M: Mode> Side<F, M> {
     pub(super) fn get(self, offset: usize) -> Derivative<F, M::Directions> {
         debug_assert!(offset < self.1);
         // SAFETY: by the invariants.
-        Real(unsafe { *self.0.add(offset) })
+        unsafe { Derivative::read(self.0.add(offset)) }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn set(self, offset: usize, derivative: Derivative<F, M::Directions>) {
         debug_assert!(offset < self.1);
         // SAFETY: by the invariants.
-        unsafe { *self.0.add(offset) = derivative.0 };
+        unsafe { derivative.write(self.0.add(offset)) };
     }
 
     /// Lends `len` cells of zeros.
@@ -227,25 +258,32 @@ fn multiply<F: Scalar, M: Mode>(
     (values, left): (&[F], Strides<2>),
     (source, from): (Side<F, M>, Strides<2>),
 ) -> bool {
-    let mut is_finite = values.iter().fold(true, |is_finite, value| is_finite & value.is_finite());
-    from.each(|index| is_finite &= source.get(from.offset(index)).0.lanes().iter().all(|lane| lane.is_finite()));
+    let has_finite_parts = |float: &F| float.__into_parts().iter().all(|part| part.is_finite());
+    let mut is_finite = values.iter().fold(true, |is_finite, value| is_finite & has_finite_parts(value));
+    from.each(|index| is_finite &= source.get(from.offset(index)).0.lanes().iter().all(has_finite_parts));
     // The kernel needs the cells that it writes to be distinct, which those of a broadcast are not.
-    if !is_finite || to.stride(0) == 0 || to.stride(1) == 0 {
+    if !is_finite || scale.__into_parts()[1] != 0.0 || to.stride(0) == 0 || to.stride(1) == 0 {
         return false;
     }
-    let lanes = <M::Directions as crate::directions::Directions>::COUNT;
-    for lane in 0..lanes {
-        let [(b, b_rows, b_columns), (c, c_rows, c_columns)] = [(source, from), (target, to)].map(|(side, layout)| {
-            (
-                side.0.wrapping_add(layout.first()).cast::<F>().wrapping_add(lane),
-                layout.stride(0) * lanes as isize,
-                layout.stride(1) * lanes as isize,
-            )
-        });
-        let (a, scale) = (values.as_ptr().wrapping_add(left.first()), scale.into_f64());
+    // A dual number's value gets one product of parts, and its tangent the other two.
+    let (parts, products) = (F::__PARTS, &[(0, 0), (0, 1), (1, 0)][..2 * F::__PARTS - 1]);
+    let (lanes, size) = (M::Directions::COUNT * parts, size_of::<F>() / parts);
+    for (lane, &(of_left, of_source)) in
+        M::Directions::OWN.flat_map(|lane| products.iter().map(move |parts| (lane, parts)))
+    {
+        let [(b, b_rows, b_columns), (c, c_rows, c_columns)] =
+            [(source, from, of_source), (target, to, of_left + of_source)].map(|(side, layout, part)| {
+                (
+                    side.0.wrapping_add(layout.first()).cast::<F>().wrapping_add(lane).wrapping_byte_add(part * size),
+                    layout.stride(0) * lanes as isize,
+                    layout.stride(1) * lanes as isize,
+                )
+            });
+        let (a, scale) =
+            (values.as_ptr().wrapping_add(left.first()).wrapping_byte_add(of_left * size), scale.into_f64());
         macro_rules! call {
             ($gemm:ident) => {
-                // SAFETY: by the invariants, and `F` is the float of that size.
+                // SAFETY: by the invariants, and `F` is made of floats of that size.
                 unsafe {
                     matrixmultiply::$gemm(
                         to.dim(0),
@@ -253,8 +291,8 @@ fn multiply<F: Scalar, M: Mode>(
                         to.dim(1),
                         scale as _,
                         a.cast(),
-                        left.stride(0),
-                        left.stride(1),
+                        left.stride(0) * parts as isize,
+                        left.stride(1) * parts as isize,
                         b.cast(),
                         b_rows,
                         b_columns,
@@ -266,7 +304,7 @@ fn multiply<F: Scalar, M: Mode>(
                 }
             };
         }
-        if size_of::<F>() == size_of::<f32>() { call!(sgemm) } else { call!(dgemm) }
+        if size == size_of::<f32>() { call!(sgemm) } else { call!(dgemm) }
     }
     true
 }

@@ -21,6 +21,7 @@ pub mod parts;
 pub mod rules;
 #[cfg(feature = "ndarray")]
 pub mod runs;
+mod second;
 mod twin;
 
 #[cfg(feature = "nalgebra")]

@@ -9,8 +9,10 @@ use std::marker::PhantomData;
 use super::layout::{Index, Layout, Packed, Strides};
 use super::twin::{Cells, Dense, Element, Kind, Strided};
 use crate::context::Store;
+use crate::directions::{Directions, IfSecond, One, Order};
 use crate::mode::Mode;
 use crate::scalar::Scalar;
+use crate::second::Dual;
 use crate::twin::{At, Boxed, Buffer, Passive, Real, Span, Twin};
 
 /// Where copies go. A tangent form must not fill the arena with them.
@@ -23,6 +25,8 @@ pub struct Keeper<'k, F> {
 pub trait Values<F: Scalar>: Copy + Send + Sync + 'static {
     /// The layout of the copy.
     type Layout: Layout;
+    /// The same floats with their tangents.
+    type Dual: Values<Dual<F>>;
 
     /// Copies them, or only pretends to if there is no `keeper`.
     fn of<X: Strided<Element = F> + ?Sized>(value: &X, keeper: Option<Keeper<F>>) -> Self;
@@ -30,12 +34,23 @@ pub trait Values<F: Scalar>: Copy + Send + Sync + 'static {
     fn get(&self, index: Index) -> F;
     /// All of them, with the layout of the slice.
     fn all(&self) -> (&[F], Self::Layout);
+    /// A copy of their tangents, if they were copied. `tangent` gives each, at an index of `cells`.
+    fn tangents(&self, store: &mut Store, cells: impl Layout, tangent: impl Fn(Index) -> F) -> Option<Self>;
+    /// Them and `tangents`, in `room` unless they are held in place.
+    fn dual(&self, tangents: Option<Self>, room: &mut Vec<Dual<F>>) -> Self::Dual;
 }
 
 impl<F: Scalar> Values<F> for () {
     type Layout = Packed<1, 1>;
+    type Dual = ();
 
     fn of<X: ?Sized>(_: &X, _: Option<Keeper<F>>) {}
+
+    fn tangents(&self, _: &mut Store, _: impl Layout, _: impl Fn(Index) -> F) -> Option<()> {
+        None
+    }
+
+    fn dual(&self, _: Option<()>, _: &mut Vec<Dual<F>>) {}
 
     fn get(&self, _: Index) -> F {
         unreachable!("the rule did not ask for these values")
@@ -52,6 +67,7 @@ pub struct Held<F, const R: usize, const C: usize>([[F; R]; C]);
 
 impl<F: Scalar, const R: usize, const C: usize> Values<F> for Held<F, R, C> {
     type Layout = Packed<R, C>;
+    type Dual = Held<Dual<F>, R, C>;
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn of<X: Strided<Element = F> + ?Sized>(value: &X, _: Option<Keeper<F>>) -> Self {
@@ -69,6 +85,26 @@ impl<F: Scalar, const R: usize, const C: usize> Values<F> for Held<F, R, C> {
     fn all(&self) -> (&[F], Packed<R, C>) {
         (self.0.as_flattened(), Packed)
     }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn tangents(&self, _: &mut Store, _: impl Layout, tangent: impl Fn(Index) -> F) -> Option<Self> {
+        let mut tangents = *self;
+        Packed::<R, C>.each(
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |index @ [i, j, ..]| tangents.0[j][i] = tangent(index),
+        );
+        Some(tangents)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn dual(&self, tangents: Option<Self>, _: &mut Vec<Dual<F>>) -> Self::Dual {
+        let (mut duals, changes) = ([[Dual::ZERO; R]; C], tangents.map_or([[F::ZERO; R]; C], |tangents| tangents.0));
+        Packed::<R, C>.each(
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |[i, j, ..]| duals[j][i] = Dual { value: self.0[j][i], change: changes[j][i] },
+        );
+        Held(duals)
+    }
 }
 
 /// A copy elsewhere.
@@ -77,6 +113,7 @@ pub struct Stored<F, L>(*const F, L);
 
 impl<F: Scalar, L: Layout> Values<F> for Stored<F, L> {
     type Layout = L;
+    type Dual = Stored<Dual<F>, L>;
 
     #[inline]
     fn of<X: Strided<Element = F> + ?Sized>(value: &X, keeper: Option<Keeper<F>>) -> Self {
@@ -115,6 +152,37 @@ impl<F: Scalar, L: Layout> Values<F> for Stored<F, L> {
         assert!(!self.0.is_null(), "the rule did not ask for these values");
         // SAFETY: by the invariants.
         (unsafe { std::slice::from_raw_parts(self.0, self.1.extent()) }, self.1)
+    }
+
+    #[inline]
+    fn tangents(&self, store: &mut Store, cells: impl Layout, tangent: impl Fn(Index) -> F) -> Option<Self> {
+        if self.0.is_null() {
+            return None;
+        }
+        let (values, layout) = self.all();
+        let start = store.arena.zeros(size_of_val(values)).cast::<F>();
+        // SAFETY: they are that many zeros, which nothing else refers to.
+        let copy = unsafe { std::slice::from_raw_parts_mut(start, values.len()) };
+        // Only a decomposition has other floats than it has cells.
+        if layout.count() > cells.count() {
+            super::second::factor_tangents(values, copy, cells.dim(0), tangent);
+        } else {
+            layout.each(|index| copy[layout.offset(index)] = tangent(index));
+        }
+        Some(Self(start, layout))
+    }
+
+    #[inline]
+    fn dual(&self, tangents: Option<Self>, room: &mut Vec<Dual<F>>) -> Self::Dual {
+        if self.0.is_null() {
+            return Stored(std::ptr::null(), self.1);
+        }
+        let values = self.all().0.iter();
+        match tangents {
+            Some(tangents) => room.extend(values.zip(tangents.all().0).map(|(&value, &change)| Dual { value, change })),
+            None => room.extend(values.map(|&value| Dual { value, change: F::ZERO })),
+        }
+        Stored(room.as_ptr(), self.1)
     }
 }
 
@@ -295,10 +363,19 @@ numbers!([X: Run<F>] [X] where []: (), Strides<1>, (), |this, _| Strides::new([(
 
 /// An operand or a result, as a rule sees it.
 pub trait Known<F: Scalar>: Layout {
+    /// See [`dual`](Self::dual).
+    type Dual: Known<Dual<F>>;
+
     /// One of its floats.
     fn value(&self, index: Index) -> F;
     /// All of them, with the layout of the slice.
     fn all(&self) -> (&[F], impl Layout);
+    /// For a second derivative, keeps the tangents in `cells` of the floats that are kept.
+    fn keep_tangents<M: Mode>(&mut self, store: &mut Store, cells: Span<Real<F, M>>);
+    /// Whether it has kept any.
+    fn has_tangents(&self) -> bool;
+    /// The same with those tangents. It may point into `room`, and must not be used after that.
+    fn dual(&self, room: &mut Vec<Dual<F>>) -> Self::Dual;
 
     /// The same as a matrix.
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -308,16 +385,28 @@ pub trait Known<F: Scalar>: Layout {
     }
 }
 
-/// The layout of an operand's cells, and its floats.
+/// The layout of an operand's cells, its floats, and any tangents of those.
 #[derive(Clone, Copy)]
-pub struct Kept<L, V>(pub(super) L, pub(super) V);
+pub struct Kept<L, V: Copy + Send + Sync + 'static, D: Directions>(L, V, IfSecond<Option<V>, D>);
+
+impl<L, V: Copy + Send + Sync + 'static, D: Directions> Kept<L, V, D> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn new(layout: L, values: V) -> Self {
+        Self(layout, values, D::Order::extra(|| None::<V>))
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn tangents(&self) -> Option<V> {
+        D::Order::get::<Option<V>>(self.2).flatten()
+    }
+}
 
 // SAFETY: the copy is only read.
 unsafe impl<F: Scalar, L: Layout> Send for Stored<F, L> {}
 // SAFETY: the copy is only read.
 unsafe impl<F: Scalar, L: Layout> Sync for Stored<F, L> {}
 
-impl<L: Layout, V: Copy + Send + Sync + 'static> Layout for Kept<L, V> {
+impl<L: Layout, V: Copy + Send + Sync + 'static, D: Directions> Layout for Kept<L, V, D> {
     const RANK: usize = L::RANK;
     const IS_FIXED: bool = L::IS_FIXED;
 
@@ -338,7 +427,7 @@ impl<L: Layout, V: Copy + Send + Sync + 'static> Layout for Kept<L, V> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn packed(&self) -> Self {
-        Self(self.0.packed(), self.1)
+        Self(self.0.packed(), self.1, self.2)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -347,7 +436,27 @@ impl<L: Layout, V: Copy + Send + Sync + 'static> Layout for Kept<L, V> {
     }
 }
 
-impl<F: Scalar, L: Layout, V: Values<F>> Known<F> for Kept<L, V> {
+impl<F: Scalar, L: Layout, V: Values<F>, D: Directions> Known<F> for Kept<L, V, D> {
+    type Dual = Kept<L, V::Dual, One>;
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn keep_tangents<M: Mode>(&mut self, store: &mut Store, cells: Span<Real<F, M>>) {
+        if !cells.start().is_passive() {
+            let tangent = |index| crate::second::tangent(Real::load(cells.at(self.0.offset(index))));
+            self.2 = D::Order::extra(|| self.1.tangents(store, self.0, tangent));
+        }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn has_tangents(&self) -> bool {
+        self.tangents().is_some()
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn dual(&self, room: &mut Vec<Dual<F>>) -> Self::Dual {
+        Kept::new(self.0, self.1.dual(self.tangents(), room))
+    }
+
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn value(&self, index: Index) -> F {
         self.1.get(index)

@@ -93,19 +93,15 @@ impl<F: Scalar, M: Mode> Twin for Real<F, M> {
 }
 
 impl<F: Scalar, D: Directions> Derivative<F, D> {
-    /// How many of the lanes are its own.
-    const LANES: usize = if is_second::<D>() { Second::TANGENT } else { D::COUNT };
-
     #[inline(always)]
     fn floats(&self) -> &[F] {
-        &self.0.lanes()[..Self::LANES]
+        &self.0.lanes()[D::OWN]
     }
 
     #[inline(always)]
     fn map(mut self, change: impl Fn(usize, F) -> F) -> Self {
         let lanes = self.0.lanes_mut();
-        #[expect(clippy::needless_range_loop, reason = "an iterator is several times slower unoptimised")]
-        for lane in 0..Self::LANES {
+        for lane in D::OWN {
             lanes[lane] = change(lane, lanes[lane]);
         }
         self
@@ -127,7 +123,7 @@ impl<F: Scalar, D: Directions> Derivative<F, D> {
             return self * partial;
         }
         let product = times(self, partial);
-        if product.0.lanes()[0].is_nan() | product.0.lanes()[Self::LANES - 1].is_nan() {
+        if product.0.lanes()[0].is_nan() | product.0.lanes()[D::OWN.end - 1].is_nan() {
             cold_path();
             return self * partial;
         }
@@ -143,8 +139,8 @@ impl<F: Scalar, D: Directions> Mul<F> for Derivative<F, D> {
     fn mul(self, partial: F) -> Self {
         self.map(|_, lane| {
             // As two choices, each is one masked instruction.
-            let product = select_unpredictable(lane != F::ZERO, lane * partial, lane);
-            select_unpredictable(partial != F::ZERO, product, F::ZERO)
+            let product = select_unpredictable(!lane.is_nothing(), lane * partial, lane);
+            select_unpredictable(!partial.is_nothing(), product, F::ZERO)
         })
     }
 }

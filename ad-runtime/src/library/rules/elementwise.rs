@@ -2,9 +2,12 @@
 
 use super::reductions::ONLY;
 use super::rules;
+use crate::directions::One;
 use crate::library::layout::{Index, Layout};
 use crate::library::operand::Known;
+use crate::mode::Tangent;
 use crate::scalar::Scalar;
+use crate::twin::Real;
 
 /// The offset of `index` in operand number `operand`.
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -72,6 +75,12 @@ rules! {
 }
 
 elementwise! {
+    /// `a` to the power `b`. The rule of floats singles out some values, where a dual number's tangent would be lost.
+    Powf(All): |operand, value| match operand {
+        _ if F::__PARTS == 1 => crate::rules::powf(value(0), value(1)).1[operand.min(1)],
+        0 => (Real::<F, Tangent<One>>(value(1)) * value(0).powf(value(1) - F::one())).0,
+        _ => (Real::<F, Tangent<One>>(value(0).powf(value(1))) * value(0).ln()).0,
+    };
     /// From `a` to `b`, by the share `c`.
     Between(Others): |operand, value| match operand {
         0 => F::one() - value(2),
@@ -94,5 +103,5 @@ of_floats! {
     Abs abs(0), Acos acos(0), Acosh acosh(0), Asin asin(0), Asinh asinh(0), Atan atan(0), Atanh atanh(0), Cbrt cbrt(0), Cos cos(0),
     Cosh cosh(0), Exp exp(0), Exp2 exp2(0), ExpM1 exp_m1(0), Fract fract(0), Ln ln(0), Ln1p ln_1p(0), Log10 log10(0), Log2 log2(0),
     Recip recip(0), Sin sin(0), Sinh sinh(0), Sqrt sqrt(0), Tan tan(0), Tanh tanh(0), ToDegrees to_degrees(0), ToRadians to_radians(0),
-    Quotients div(0, 1), Modulo rem(0, 1), Hypot hypot(0, 1), Log log(0, 1), Powf powf(0, 1), Larger max(0, 1), Smaller min(0, 1), Clamp clamp(0, 1, 2)
+    Quotients div(0, 1), Modulo rem(0, 1), Hypot hypot(0, 1), Log log(0, 1), Larger max(0, 1), Smaller min(0, 1), Clamp clamp(0, 1, 2)
 }

@@ -58,6 +58,8 @@ pub enum Target {
 pub trait Reading {
     /// What it keeps of the copy `V`.
     type Of<F: Scalar, V: Values<F>>: Values<F>;
+    /// Whether it keeps anything.
+    const READS_ANY: bool = false;
     /// Whether an operand's terms need that operand's floats.
     const READS_OWN: bool = false;
 
@@ -83,6 +85,7 @@ impl Reading for Nothing {
 
 impl<const OWN: bool> Reading for Copies<OWN> {
     type Of<F: Scalar, V: Values<F>> = V;
+    const READS_ANY: bool = true;
     const READS_OWN: bool = OWN;
 
     #[cfg_attr(not(debug_assertions), inline(always))]

@@ -59,9 +59,30 @@ fn cofactors(matrix: DMatrix<f64>) -> DMatrix<f64> {
     u.determinant() * v_t.determinant() * &u * DMatrix::from_diagonal(&others) * &v_t
 }
 
-fn link_cofactors<F: Scalar, M: Mode>(link: Link<F, M>, a: impl Layout, matrix: DMatrix<f64>) {
-    let cofactors = cofactors(matrix);
-    a.each(|index| link.term(0, a.offset(index), F::from_f64(cofactors[(index[0], index[1])])));
+/// How the cofactors change along `tangent`. Those of a diagonal matrix are products of its entries.
+fn cofactor_changes(matrix: DMatrix<f64>, tangent: DMatrix<f64>) -> DMatrix<f64> {
+    if !matrix.iter().all(|entry| entry.is_finite()) {
+        return matrix.map(|_| f64::NAN);
+    }
+    let nalgebra::SVD { u: Some(u), v_t: Some(v_t), singular_values } = matrix.svd(true, true) else {
+        unreachable!("both were asked for")
+    };
+    let (turned, all) = (u.tr_mul(&tangent) * v_t.transpose(), 0..tangent.nrows());
+    let others = |i, j| all.clone().filter(|&k| k != i && k != j).map(|k| singular_values[k]).product::<f64>();
+    let changes = turned.map_with_location(|i, j, _| match i == j {
+        true => all.clone().filter(|&k| k != i).map(|k| turned[(k, k)] * others(i, k)).sum(),
+        false => -turned[(j, i)] * others(i, j),
+    });
+    u.determinant() * v_t.determinant() * &u * changes * &v_t
+}
+
+fn link_cofactors<F: Scalar, M: Mode>(link: Link<F, M>, a: impl Layout, matrix: DMatrix<F>) {
+    let part = |part: usize| matrix.map(|entry| entry.__into_parts()[part]);
+    let (cofactors, changes) = (cofactors(part(0)), (F::__PARTS > 1).then(|| cofactor_changes(part(0), part(1))));
+    a.each(|index @ [i, j, ..]| {
+        let change = changes.as_ref().map_or(0.0, |changes| changes[(i, j)]);
+        link.term(0, a.offset(index), F::__from_parts([cofactors[(i, j)], change]));
+    });
 }
 
 rules! {
@@ -74,7 +95,7 @@ Inverse(Nothing, All): |_, link, (a, _, _), out| link.through(out.count(), 2, #[
 Determinant(All, Nothing): |_, link, (a, _, _), _| {
     let (n, entry) = (a.dim(0), |i: usize, j: usize| a.value(at(i % a.dim(0), j % a.dim(0))));
     if n > 3 {
-        return link_cofactors(link, a, DMatrix::from_fn(n, n, |i, j| entry(i, j).into_f64()));
+        return link_cofactors(link, a, DMatrix::from_fn(n, n, entry));
     }
     a.each(#[cfg_attr(not(debug_assertions), inline(always))] |index @ [i, j, ..]| link.term(0, a.offset(index), match n {
         1 => F::one(),
@@ -92,12 +113,9 @@ DeterminantOfFactors<const IS_LOGARITHM: bool>(All, Nothing): |_, link, (a, _, _
             (0..n).for_each(|i| link.unit(0, x.offset(at(i, i))));
         });
     }
-    let packed = DMatrix::from_fn(n, n, |i, j| a.value(at(i, j)).into_f64());
-    let mut lower = packed.lower_triangle();
-    lower.fill_diagonal(1.0);
-    let (product, mut matrix) = (lower * packed.upper_triangle(), packed);
-    (0..n).for_each(|i| matrix.set_row(source_row(a, i), &product.row(i)));
-    link_cofactors(link, a, matrix);
+            let (mut matrix, lower) = (DMatrix::from_element(n, n, F::ZERO), |i, k| if i == k { F::one() } else { a.value(at(i, k)) });
+        a.each(|[i, j, ..]| (0..=i.min(j)).for_each(|k| matrix[(source_row(a, i), j)] += lower(i, k) * a.value(at(k, j))));
+        link_cofactors(link, a, matrix);
 };
 /// `X = solve(A, B)` for a decomposition changes by `solve(A, dB - dA X)`.
 Solution(All, All): |operand, link, (a, b, _), out| {
