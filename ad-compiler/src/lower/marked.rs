@@ -158,7 +158,13 @@ impl<'a> Lowerer<'a, '_> {
             self.refuse_at(span, what, "`.collect()` the iterator first, or define the macro inside the loop");
             return None;
         };
-        let used: Vec<_> = needed.into_iter().map(|id| self.used(id, as_written, span)).collect();
+        let used: Vec<_> = needed
+            .into_iter()
+            .map(|id| {
+                let mention = parts::first_mention(repeatable, &self.bindings[id.0].name);
+                self.used(id, as_written, mention.map_or(span, |mention| mention.span()))
+            })
+            .collect();
         let used: Vec<_> = used.into_iter().collect::<Option<_>>()?;
         let variables = used.iter().map(|Used { name, place, passing, .. }| step::Variable {
             name: name.replace('.', "_"),
@@ -226,10 +232,11 @@ impl<'a> Lowerer<'a, '_> {
     fn used(&mut self, id: BindingId, as_written: &Region, span: Span) -> Option<Used> {
         let own = self.bindings[id.0].name.text().to_owned();
         let (name, field) = (parts::written_name(&own), parts::field_in(&own));
-        let whole = match self.bindings[id.0].value.clone() {
+        let mut whole = match self.bindings[id.0].value.clone() {
             Value::Place(place) => place,
             value => self.place_of(value, span).of_binding(id),
         };
+        whole.span = span;
         let is_reference = matches!(whole.ty, Ty::Ref { .. });
         let root = whole.root?;
         let is_repointed = |stmt: &Stmt| {
@@ -271,7 +278,7 @@ impl<'a> Lowerer<'a, '_> {
     ) -> Var {
         let mut list = code!(span=> __ad::long_runs::Variables::new(__cx));
         for Used { name, place, passing, input, is_kept } in used.iter().rev() {
-            let is_state = matches!(passing, Passing::Changed | Passing::Moved);
+            let (span, is_state) = (place.span, matches!(passing, Passing::Changed | Passing::Moved));
             let reference @ Operand { primal, twin } = self.borrow(place, is_state);
             let twin = if twin.is_some() { self.canonical_twin(reference, span) } else { self.vars().passive() };
             let kept = match lasting {

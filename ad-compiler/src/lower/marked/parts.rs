@@ -1,10 +1,12 @@
 //! A marked loop takes no more of a variable than it must. If it only names fields, it takes those,
 //! so that the rest need not be copied and may be borrowed meanwhile. Of a view, it takes the elements.
 
-use quote::format_ident;
+use proc_macro2::TokenTree;
+use quote::{ToTokens, format_ident};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Ident};
 
+use crate::declarations::library::{Dense, Form, Library};
 use crate::generics::text;
 use crate::lower::expr::bare;
 use crate::lower::scope::{BindingId, Name};
@@ -23,6 +25,15 @@ pub(super) fn field_in(name: &str) -> Option<&str> {
     name.split_once(SEPARATOR).map(|(_, field)| field).filter(|field| !field.is_empty())
 }
 
+/// The first identifier in `syntax` that is spelt as `name`.
+pub(super) fn first_mention(syntax: &dyn ToTokens, name: &Name) -> Option<Ident> {
+    syntax.to_token_stream().into_iter().find_map(|token| match token {
+        TokenTree::Ident(ident) => (Name::of(&ident) == *name).then_some(ident),
+        TokenTree::Group(group) => first_mention(&group.stream(), name),
+        _ => None,
+    })
+}
+
 /// Replaces the uses of one variable by names for its parts.
 struct Splitter<'s> {
     name: &'s Name,
@@ -37,6 +48,11 @@ impl Splitter<'_> {
     fn named<'e>(&self, expr: &'e Expr) -> Option<&'e Ident> {
         let Expr::Path(path) = bare(expr) else { return None };
         path.path.get_ident().filter(|ident| Name::of(ident) == *self.name)
+    }
+
+    fn view(&mut self, whole: &Ident) -> Expr {
+        let owned = self.part(whole, "", syn::parse_quote_spanned!(whole.span()=> #whole.to_owned()));
+        syn::parse_quote_spanned!(owned.span()=> #owned.view())
     }
 
     fn part(&mut self, whole: &Ident, field: &str, value: Expr) -> Ident {
@@ -62,10 +78,20 @@ impl VisitMut for Splitter<'_> {
                 if self.is_view
                     && let Some(whole) = self.named(expr) =>
             {
-                let owned = self.part(whole, "", syn::parse_quote_spanned!(whole.span()=> #whole.to_owned()));
-                *expr = syn::parse_quote_spanned!(owned.span()=> #owned.view());
+                *expr = self.view(whole)
             }
             _ => visit_mut::visit_expr_mut(self, expr),
+        }
+    }
+
+    /// A view is made anew at the start of a block, under its own name, which anything there may hide.
+    fn visit_block_mut(&mut self, block: &mut syn::Block) {
+        match first_mention(block, self.name) {
+            Some(whole) if self.is_view => {
+                let view = self.view(&whole);
+                block.stmts.insert(0, syn::parse_quote_spanned!(whole.span()=> let #whole = #view;));
+            }
+            _ => visit_mut::visit_block_mut(self, block),
         }
     }
 
@@ -87,9 +113,10 @@ impl Lowerer<'_, '_> {
     pub(super) fn take_parts(&mut self, looping: &mut Expr, node: Node) {
         for id in self.glance(looping).mentions {
             let (name, ty) = (self.bindings[id.0].name.clone(), self.binding_ty(id));
-            let Ty::Named(nominal) = ty.peeled() else { continue };
-            let is_view =
-                nominal.is_of("ndarray") && nominal.name.starts_with("ArrayView") && !nominal.name.contains("Mut");
+            if !matches!(ty.peeled(), Ty::Named(_)) {
+                continue;
+            }
+            let is_view = matches!(Dense::of(&ty), Some(Dense { library: Library::Ndarray, form: Form::View, .. }));
             let (mut splitter, mut split) =
                 (Splitter { name: &name, is_view, parts: Vec::new(), is_hidden: false }, looping.clone());
             splitter.visit_expr_mut(&mut split);
