@@ -225,7 +225,8 @@ fn draw_misfits(canvas: &Canvas, misfits: &[f64]) -> Drawn {
         .x_label_formatter(&|iteration| iteration.to_string())
         .y_label_formatter(&|misfit| misfit.to_string())
         .draw()?;
-    chart.draw_series(LineSeries::new((1..).map(f64::from).zip(misfits.iter().copied()), COLOURS[0].stroke_width(2)))?;
+    chart
+        .draw_series(LineSeries::new((1..).map(f64::from).zip(misfits.iter().copied()), COLOURS[0].stroke_width(2)))?;
     Ok(())
 }
 
@@ -247,5 +248,5 @@ pub fn study(side: usize, iterations: u64, picture: &Path) -> Result<Recovered, 
 }
 
 fn main() -> Drawn {
-    study(48, 50, &common::picture_path("conductivity")).map(drop)
+    study(42, 50, &common::picture_path("conductivity")).map(drop)
 }

@@ -1,4 +1,4 @@
-//! Checkpointed loops and fixed-point loops.
+//! Checkpointed loops, fixed-point loops and the `watch` option.
 
 #![forbid(unsafe_code)]
 #![deny(unused)]
@@ -12,6 +12,8 @@ mod threads;
 mod checkpoints;
 mod fixed_points;
 mod schedules;
+mod study;
+mod watch;
 
 /// Values with no pattern that a wrong derivative could hide behind.
 fn wavy(len: usize, offset: f64) -> Vec<f64> {
