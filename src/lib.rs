@@ -38,6 +38,10 @@ mod manual {
     struct GradientChecks;
     #[doc = include_str!("../docs/language.md")]
     struct Language;
+    #[doc = include_str!("../docs/long-runs.md")]
+    struct LongRuns;
+    #[doc = include_str!("../docs/debugging.md")]
+    struct Debugging;
     #[doc = include_str!("../docs/types.md")]
     struct Types;
     #[doc = include_str!("../docs/annotating.md")]
