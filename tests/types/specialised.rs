@@ -186,6 +186,22 @@ fn by_modules(x: &[f64]) -> f64 {
     geometry::softened(apart.norm()) * apart.turns() + Circle::new(own).area()
 }
 
+fn neighbours(i: usize) -> std::ops::Range<usize> {
+    i.saturating_sub(1)..i + 2
+}
+
+#[differentiate]
+fn by_ranges(x: &[f64]) -> f64 {
+    let all = 1..x.len() - 1;
+    let inner = all.clone().map(|i| neighbours(i).filter(|&j| j != i).map(|j| x[j] * x[i]).sum::<f64>());
+    inner.sum::<f64>() * x[all].iter().sum::<f64>()
+}
+
+#[test]
+fn a_range_may_come_from_a_variable_or_a_call() {
+    assert_decided(by_ranges::check(&X));
+}
+
 #[test]
 fn a_generic_callee_calls_the_methods_of_its_bounds() {
     by_traits::check(&X);

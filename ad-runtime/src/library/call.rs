@@ -15,8 +15,10 @@ use crate::mode::Mode;
 use crate::scalar::Scalar;
 use crate::twin::{Family, In, Real, Slot, Span, Total, Twin, TwinOf, Twinned};
 
-/// From this many floats on, a task adds to a shared array's mirror as a whole.
+/// Fewer floats than this are summed in registers, if their number is a constant.
 const MANY_FLOATS: usize = 32;
+/// From this many floats on, a task adds to a shared array's mirror as a whole.
+const FEWEST_TOGETHER: usize = 4;
 
 /// The gate of a call with the rule `R`.
 pub struct Computed<R>(PhantomData<R>);
@@ -355,7 +357,7 @@ fn is_fixed<L: Layout>(_: L) -> bool {
 /// Whether to add to `count` floats of a shared array through a mirror of all its `cells`.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn is_worth_a_stand_in(count: usize, cells: usize) -> bool {
-    count >= MANY_FLOATS && 2 * count > cells
+    count >= FEWEST_TOGETHER && 2 * count > cells
 }
 
 /// Lends `work` cells that only this task adds to, in place of `cells`, and their layout.
@@ -375,7 +377,7 @@ fn with_cells<L: Layout, F: Scalar, M: Mode>(
     }
     let (count, is_own) = (layout.count(), cells.start().owner().is_private_at(deferred.depth()));
     // A few floats are summed in registers first, whoever owns them.
-    let is_direct = if is_own { !L::IS_FIXED || count >= MANY_FLOATS } else { is_worth_a_stand_in(count, cells.len()) };
+    let is_direct = (!L::IS_FIXED || count >= MANY_FLOATS) && (is_own || is_worth_a_stand_in(count, cells.len()));
     if is_direct && !is_own {
         cells = deferred.stand_in(cells, 0..cells.len());
     }

@@ -106,7 +106,7 @@ impl<F: Scalar, M: Mode> Link<F, M> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn term(self, to: usize, from: usize, partial: F) {
         let [(target, to), (source, from)] = self.directed(to, from);
-        let term = source.get(from) * partial;
+        let term = source.get(from).chain(partial);
         target.set(to, if self.overwrites { term } else { target.get(to) + term });
     }
 

@@ -15,6 +15,11 @@ use crate::scalar::Scalar;
 use crate::second::Dual;
 use crate::twin::{At, Boxed, Buffer, Passive, Real, Span, Twin};
 
+/// Fewer floats are copied again in less time than it takes to find an earlier copy.
+const FEWEST_SHARED: usize = 256;
+/// How many of the latest copies are tried.
+const MOST_TRIED: usize = 16;
+
 /// Where copies go. A tangent form must not fill the arena with them.
 pub struct Keeper<'k, F> {
     pub(super) store: Option<&'k mut Store>,
@@ -119,9 +124,13 @@ impl<F: Scalar, L: Layout> Values<F> for Stored<F, L> {
     fn of<X: Strided<Element = F> + ?Sized>(value: &X, keeper: Option<Keeper<F>>) -> Self {
         let layout: L =
             *(&value.layout() as &dyn std::any::Any).downcast_ref().expect("a value is stored with its own layout");
-        let (Some(Keeper { store, own }), count) = (keeper, layout.count()) else {
+        let (Some(Keeper { mut store, own }), count) = (keeper, layout.count()) else {
             return Self(std::ptr::null(), layout);
         };
+        if let Some(store) = store.as_mut().filter(|_| count >= FEWEST_SHARED && layout.extent() == count) {
+            // SAFETY: the elements fill their extent.
+            return Self(shared_copy(store, unsafe { std::slice::from_raw_parts(value.lowest(), count) }), layout);
+        }
         let mut next = store.map_or_else(
             || own.push_mut(Vec::with_capacity(count)).as_mut_ptr(),
             |store| store.arena.reserve::<F>(count),
@@ -184,6 +193,33 @@ impl<F: Scalar, L: Layout> Values<F> for Stored<F, L> {
         }
         Stored(room.as_ptr(), self.1)
     }
+}
+
+/// A copy in the arena, and the address that it was made from.
+struct Copied<F> {
+    source: usize,
+    floats: Stored<F, Strides<1>>,
+}
+
+/// A copy of `floats`. A matrix that a loop applies again and again is copied just once.
+#[inline(never)]
+fn shared_copy<F: Scalar>(store: &mut Store, floats: &[F]) -> *const F {
+    // SAFETY: a float has no padding.
+    let bytes = |floats: &[F]| unsafe { std::slice::from_raw_parts(floats.as_ptr().cast::<u8>(), size_of_val(floats)) };
+    let source = floats.as_ptr().addr();
+    let mut latest = store.kept.iter().rev().take(MOST_TRIED).filter_map(|kept| kept.downcast_ref::<Copied<F>>());
+    let earlier = latest
+        .find(|copy| copy.source == source)
+        .map(|copy| copy.floats)
+        .filter(|copy| bytes(copy.all().0) == bytes(floats));
+    let copy = earlier.unwrap_or_else(|| {
+        let room = store.arena.reserve::<F>(floats.len());
+        // SAFETY: there is room for them.
+        unsafe { room.copy_from_nonoverlapping(floats.as_ptr(), floats.len()) };
+        Stored(room, Strides::new([(floats.len(), 1)]))
+    });
+    store.kept.push(Box::new(Copied { source, floats: copy }));
+    copy.0
 }
 
 /// What a rule can take or give.

@@ -16,6 +16,9 @@ use crate::lower::stream::{Adaptor, Stream};
 use crate::lower::{Activation, Lowerer, Node, Value};
 use crate::ty::Ty;
 
+/// Methods that give a shared view of their receiver, and do nothing else.
+pub(super) const VIEWS: [&str; 9] = ["column", "columns", "diag", "index_axis", "row", "rows", "slice", "t", "view"];
+
 /// What some items are parts of.
 #[derive(Clone, Default)]
 pub(in crate::lower) struct Whole {
@@ -68,15 +71,10 @@ impl<'a> Lowerer<'a, '_> {
     /// The address of `base[key]`, for an array that cannot change while the loops around it run. Its
     /// cells are found before them, and they then treat it as they do a slice.
     pub(in crate::lower) fn steady_element(&mut self, base: &Place, key: Var, span: Span) -> Option<Var> {
-        let (root, tokens) = (base.root?, base.tokens());
-        let is_steady = self.is_shared_root(root) || self.first_in_task.is_some_and(|first| root < first);
-        let is_array = Dense::of(&base.ty).is_some_and(|dense| {
-            dense.library.is_on() && matches!(dense.form, Form::Owned | Form::View | Form::Listed)
-        });
-        // Finding it early must not panic.
-        if !is_steady || !is_array || tokens.to_string().contains('[') {
-            return None;
-        }
+        let is_array =
+            |dense: Dense| dense.library.is_on() && matches!(dense.form, Form::Owned | Form::View | Form::Listed);
+        let (root, tokens) =
+            (self.steady_root(base).filter(|_| Dense::of(&base.ty).is_some_and(is_array))?, base.tokens());
         let (address, offset) = (self.address(base)?, self.vars().index("offset"));
         let cells = self.steady_cells(root, base, address);
         self.emit(Stmt::plain(
@@ -88,34 +86,68 @@ impl<'a> Lowerer<'a, '_> {
         Some(self.step(span, crate::ir::Step::Index, cells, &[offset]))
     }
 
-    /// Finds the cells of `place`, before the library borrows it.
+    /// Finds the cells of `place`, before the library borrows it. All that is read of a steady array shares them.
     pub(super) fn whole(&mut self, place: &Place, item: Ty) -> Whole {
-        let (span, tokens) = (place.span, place.tokens());
-        let cells = self.address(place).map(|address| {
-            let (cells, anchor) = (self.cells_of(place, address), self.items_variable("anchor"));
-            self.emit(Stmt::plain(span, [anchor], Effect::Reads, code!(span=> __ad::library::parts::anchor(&#tokens))));
+        let (span, tokens, mut whole) = (place.span, place.tokens(), Whole { item, ..Whole::default() });
+        let steady = self
+            .steady_root(place)
+            .filter(|_| !whole.may_change() && Dense::of(&place.ty).is_some() && !matches!(place.ty, Ty::Ref { .. }));
+        whole.cells = self.address(place).map(|address| {
+            let cells = match steady {
+                Some(root) => self.steady_cells(root, place, address),
+                None => self.cells_of(place, address),
+            };
+            let (anchor, effect) =
+                (self.items_variable("anchor"), steady.map_or(Effect::Reads, |_| self.effect_of_reading(place)));
+            self.emit(Stmt::plain(span, [anchor], effect, code!(span=> __ad::library::parts::anchor(&#tokens))));
             (cells, anchor)
         });
-        let whole = Whole { cells, item, origins: Vec::new() };
-        Whole {
-            origins: if whole.may_change() && cells.is_none() { self.origins_of_place(place) } else { Vec::new() },
-            ..whole
+        if whole.may_change() && whole.cells.is_none() {
+            whole.origins = self.origins_of_place(place);
         }
+        whole
     }
 
-    /// The same for an array that is only read. If it cannot change, all its views share one variable for the cells.
-    pub(super) fn shared_whole(&mut self, place: &Place, item: Ty) -> Whole {
-        let (Some(root), span, tokens) =
-            (place.root.filter(|&root| self.is_shared_root(root)), place.span, place.tokens())
-        else {
-            return self.whole(place, item);
+    /// The variable that holds an array, if the loops around cannot change it and finding it early cannot panic.
+    fn steady_root(&self, array: &Place) -> Option<Var> {
+        let is_steady = |&root: &Var| self.is_shared_root(root) || self.first_in_task.is_some_and(|first| root < first);
+        array.root.filter(is_steady).filter(|_| !array.tokens().to_string().contains('['))
+    }
+
+    /// The view that the method `call` gives of a differentiated array, if the cells of that are found before the loops around.
+    pub(super) fn steady_view(
+        &mut self,
+        array: &Place,
+        call: &ExprMethodCall,
+        arguments: &[Value<'a>],
+        view: Ty,
+    ) -> Option<Value<'a>> {
+        let is_view = Dense::of(&view).is_some_and(|view| view.form == Form::View)
+            && VIEWS.iter().any(|name| call.method == name);
+        let is_passive = |argument: &Value<'a>| {
+            matches!(argument, Value::Operand(_) | Value::Tuple(_)) && !self.carries_derivative(argument)
         };
-        let cells = self.address(place).map(|address| {
-            let (cells, anchor) = (self.steady_cells(root, place, address), self.items_variable("anchor"));
-            self.emit(Stmt::plain(span, [anchor], Effect::Pure, code!(span=> __ad::library::parts::anchor(&#tokens))));
-            (cells, anchor)
+        self.steady_root(array).filter(|_| is_view && array.is_active() && arguments.iter().all(is_passive))?;
+        let (array, method, turbofish, span) = (self.peel(array), &call.method, &call.turbofish, call.method.span());
+        let arguments: Vec<_> =
+            arguments.iter().map(|argument| self.materialise(argument.clone(), span).primal).collect();
+        let (whole, tokens) = (self.whole(&array, view.clone()), array.operand_tokens());
+        let primal = self.compute(span, view, Effect::Reads, code!(span=> #tokens.#method #turbofish(#(#arguments),*)));
+        Some(Value::Operand(self.part_of_whole(&whole, primal, span)))
+    }
+
+    fn part_of_whole(&mut self, whole: &Whole, primal: Var, span: Span) -> Operand {
+        self.set_origins(primal, whole.origins.clone());
+        let twin = whole.cells.map(|(cells, anchor)| {
+            self.operation(
+                span,
+                primal,
+                OperationKind::Pure,
+                code!(span=> __ad::library::parts::found(__cx, #anchor, &#primal)),
+                &[Some(cells)],
+            )
         });
-        Whole { cells, item, origins: Vec::new() }
+        Operand { primal, twin }
     }
 
     fn steady_cells(&mut self, root: Var, place: &Place, address: Var) -> Var {
@@ -123,8 +155,8 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// The code of a method that iterates, without any `par_`, and what its items are parts of.
-    fn iterating(&mut self, call: &'a ExprMethodCall, place: Place, item: Ty) -> (TokenStream, Whole) {
-        let span = call.method.span();
+    fn iterating(&mut self, call: &'a ExprMethodCall, place: &Place, item: Ty) -> (TokenStream, Whole) {
+        let (place, span) = (self.peel(place), call.method.span());
         let refusal = Refusal::new("no derivative follows a size", "cast it to an integer");
         let arguments: Vec<_> = call.args.iter().map(|argument| self.inert(argument, &refusal)).collect();
         let (whole, method) = (
@@ -160,7 +192,7 @@ impl<'a> Lowerer<'a, '_> {
                 }) =>
             {
                 let place = self.place(&call.receiver);
-                self.iterating(call, place, item)
+                self.iterating(call, &place, item)
             }
             _ => {
                 let value = self.expr(expr);
@@ -198,7 +230,7 @@ impl<'a> Lowerer<'a, '_> {
         {
             return elements;
         }
-        let (items, whole) = self.iterating(call, place, item);
+        let (items, whole) = self.iterating(call, &place, item);
         self.listed(items, is_indexed.then(Whole::default).into_iter().chain([whole]).collect(), span)
     }
 
@@ -277,20 +309,12 @@ impl<'a> Lowerer<'a, '_> {
         let parts: Vec<_> = all.iter().map(|whole| self.vars().temporary("item", whole.item.clone())).collect();
         let tokens = if is_tuple && parts.len() == 1 { code!(span=> #item.0) } else { item.to_token_stream() };
         self.emit(Stmt::plain(span, parts.clone(), Effect::Writes, tokens));
-        let paired = all.iter().zip(parts).map(|(whole, primal)| {
-            self.set_origins(primal, whole.origins.clone());
-            let twin = whole.cells.map(|(cells, anchor)| {
-                self.operation(
-                    span,
-                    primal,
-                    OperationKind::Pure,
-                    code!(span=> __ad::library::parts::found(__cx, #anchor, &#primal)),
-                    &[Some(cells)],
-                )
-            });
-            Value::Operand(Operand { primal, twin })
-        });
-        let mut paired: Vec<_> = paired.collect();
+
+        let mut paired: Vec<_> = all
+            .iter()
+            .zip(parts)
+            .map(|(whole, primal)| Value::Operand(self.part_of_whole(whole, primal, span)))
+            .collect();
         if is_tuple { Value::Tuple(paired) } else { paired.remove(0) }
     }
 }

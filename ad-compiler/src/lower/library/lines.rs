@@ -20,7 +20,7 @@ use syn::Expr;
 use syn::visit_mut::{self, VisitMut};
 
 use crate::declarations::library::{Dense, Form, Library};
-use crate::ir::{Effect, LoopKind, Op, Region, Role, Shape, Step, Stmt, Var, code, variable};
+use crate::ir::{Effect, LoopKind, Op, Region, Role, Shape, Step, Stmt, Template, Var, code, variable};
 use crate::lower::Lowerer;
 use crate::lower::expr::bare;
 use crate::ty::Ty;
@@ -243,18 +243,28 @@ impl<'a> Lowerer<'a, '_> {
         copy.each_region(&mut |region| {
             let outs = region.stmts.iter_mut().flat_map(|stmt| &mut stmt.outs);
             outs.chain(&mut region.params).for_each(|var| *var = fresh[var]);
+            // A pattern names the variables that it defines.
+            for Stmt { op, outs, args, regions, .. } in &mut region.stmts {
+                if let Op::Verbatim(template) | Op::Match(template) = op {
+                    let tokens = template.fill(args, &mut |var, span| {
+                        fresh
+                            .get(&var)
+                            .unwrap_or(&var)
+                            .placeholder(span.unwrap_or_else(Span::call_site))
+                            .into_token_stream()
+                    });
+                    let defined: Vec<_> =
+                        outs.iter().chain(regions.iter().flat_map(|arm| &arm.params)).copied().collect();
+                    (*template, *args) = Template::new(tokens, &defined);
+                }
+            }
         });
         copy
     }
 }
 
-/// Whether no jump leaves the loop, and its statements name their variables only by their arguments.
+/// Whether no jump leaves the loop, and it has no tasks.
 fn can_be_copied(looping: &Stmt) -> bool {
-    let is_unusual = |stmt: &Stmt| match stmt.op {
-        Op::Verbatim(_) | Op::Match(_) => {
-            !stmt.outs.is_empty() || stmt.regions.iter().any(|arm| !arm.params.is_empty())
-        }
-        _ => matches!(stmt.op, Op::Parallel { .. } | Op::Fork { .. } | Op::Install { .. }),
-    };
-    !looping.is_open() && !looping.regions[0].any(&is_unusual)
+    !looping.is_open()
+        && !looping.any(&|stmt| matches!(stmt.op, Op::Parallel { .. } | Op::Fork { .. } | Op::Install { .. }))
 }

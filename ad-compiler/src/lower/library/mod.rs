@@ -113,6 +113,7 @@ impl<'a> Lowerer<'a, '_> {
                 let source = Value::Operand(self.read(&receiver));
                 self.expand(node, libraries::INTO, vec![source], span)
             }
+            _ if let Some(view) = self.steady_view(&receiver, call, &arguments, result.clone()) => view,
             _ => self.other_method(&receiver, call, arguments),
         };
         Some(match value {

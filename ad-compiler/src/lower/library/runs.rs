@@ -6,7 +6,7 @@ use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident};
 use syn::{Expr, Ident};
 
-use super::items::{Whole, Wholes};
+use super::items::{VIEWS, Whole, Wholes};
 use crate::declarations::library::{Dense, Form, Library, rank_of_shape};
 use crate::ir::{Effect, Operand, Shape, Step, Stmt, Var, code};
 use crate::lower::expr::{bare, span_of};
@@ -15,9 +15,6 @@ use crate::lower::prelude::libraries;
 use crate::lower::stream::{Adaptor, Stream};
 use crate::lower::{Lowerer, Node, Value};
 use crate::ty::Ty;
-
-/// Methods that give a view of their receiver, and do nothing else.
-const VIEWS: [&str; 6] = ["column", "index_axis", "row", "slice", "t", "view"];
 
 /// A view whose elements a loop takes.
 pub(super) struct Source {
@@ -65,7 +62,7 @@ impl<'a> Lowerer<'a, '_> {
     /// The array that `expr` is a shared view of and the arguments that make the view, if its syntax shows that.
     fn viewed(&self, expr: &'a Expr) -> Option<(&'a Expr, Vec<&'a Expr>)> {
         let (array, arguments) = match bare(expr) {
-            Expr::MethodCall(call) if VIEWS.iter().any(|name| call.method == name) => {
+            Expr::MethodCall(call) if VIEWS.iter().any(|name| call.method == name) && self.items_of(call).is_none() => {
                 (&*call.receiver, call.args.iter().collect())
             }
             Expr::Reference(borrow) if borrow.mutability.is_none() => (&*borrow.expr, Vec::new()),
@@ -93,7 +90,7 @@ impl<'a> Lowerer<'a, '_> {
         };
         let is_steady =
             self.effect_of_reading(&place) == Effect::Pure && !self.has_inner_items && arguments.iter().all(is_pure);
-        let (whole, tokens) = (self.shared_whole(&place, element.borrowed(false)), as_view(&view, span));
+        let (whole, tokens) = (self.whole(&place, element.borrowed(false)), as_view(&view, span));
         Source {
             view: self.compute(span, Ty::Unknown, Effect::Writes, tokens.clone()),
             whole,
@@ -222,7 +219,7 @@ impl<'a> Lowerer<'a, '_> {
         shape: Var,
         span: Span,
     ) -> [Value<'a>; 2] {
-        let (cut, item) = (runs.cut, super::zip::item_names(runs.operands.len() + usize::from(runs.rank.is_some())));
+        let (cut, item) = (runs.cut, super::zip::item_names(runs.rank, runs.operands.len()));
         let (len, all) = (self.count(span, "len", code!(span=> #cut.size())), self.each_run(runs, is_parallel, span));
         let each =
             self.expand(node, &format!("|f| __ad_closure!(|items| items.map(|({item})| f({item})))"), vec![f], span);

@@ -35,9 +35,12 @@ fn definition(name: &str, arguments: usize) -> Option<&'static str> {
     })
 }
 
-/// The fields of an `ITEM`.
-pub(super) fn item_names(count: usize) -> String {
-    (0..count).map(|position| format!("a{position}, ")).collect()
+/// The fields of an `ITEM`. An index of a known `rank` is spelt out, so that its tuple need never be built.
+pub(super) fn item_names(rank: Option<usize>, count: usize) -> String {
+    let index = rank
+        .map(|rank| Vec::from_iter((0..rank).map(|axis| format!("i{axis}"))).join(", "))
+        .map(|parts| format!("({parts}), "));
+    index.into_iter().chain((0..count).map(|position| format!("a{position}, "))).collect()
 }
 
 fn is_indexed(start: &ExprCall) -> bool {
@@ -153,7 +156,7 @@ impl<'a> Lowerer<'a, '_> {
             further.extend(each);
         }
         sources.append(&mut further);
-        let item = item_names(usize::from(rank.is_some()) + sources.len() - usize::from(target.is_some()));
+        let item = item_names(rank, sources.len() - usize::from(target.is_some()));
         let mut closures: Vec<_> = closures.into_iter().map(|closure| self.callable(closure)).collect();
         let is_kept = !(name.ends_with("for_each") && (is_parallel || self.ignores_order(&closures[0])));
         let (runs, shape) = self.zipped_runs(sources, &methods, rank, is_kept, span);
@@ -229,7 +232,7 @@ impl<'a> Lowerer<'a, '_> {
         };
         let mut arguments = vec![Value::Stream(Rc::new(items))];
         arguments.extend(closures);
-        let item = item_names(given);
+        let item = item_names(None, given);
         let value = self.expand(node, &definition.replace("ITEM", &item), arguments, span);
         let Some(frame) = frame else { return Some(value) };
         Some(self.packed(node, [value, Value::passive(frame)], span))

@@ -28,6 +28,19 @@ fn of_matrices(a: &DMatrix<f64>, x: &DVector<f64>) -> f64 {
     image.norm() + (a.transpose() * image).dot(x) + a.row_sum().norm_squared()
 }
 
+/// The matrix stays where it is, and changes before only some of its uses.
+#[differentiate]
+fn applied_again(a: &mut Array2<f64>, x: &Array1<f64>) -> f64 {
+    let mut x = x.clone();
+    for step in 0..4 {
+        x = a.dot(&x) * 0.1;
+        if step == 1 {
+            a[[16, 16]] *= 3.0;
+        }
+    }
+    x.sum()
+}
+
 /// The result takes over the cells of `a`.
 #[differentiate]
 fn consumes(a: Array2<f64>, b: &Array2<f64>) -> f64 {
@@ -39,6 +52,7 @@ crate::checked! {
     products(&matrix(19, 17).reversed_axes(), &vector(19));
     of_matrices(&DMatrix::from_vec(17, 17, vector(289).to_vec()), &DVector::from_vec(vector(17).to_vec()));
     consumes(matrix(5, 4), &matrix(5, 4));
+applied_again(&mut matrix(17, 17), &vector(17));
 }
 
 #[test]

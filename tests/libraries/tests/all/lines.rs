@@ -62,6 +62,19 @@ fn of_matrices(a: &mut DMatrix<f64>, x: &DVector<f64>) -> f64 {
 }
 
 #[differentiate]
+fn with_patterns(u: &Array1<f64>, pairs: &[(f64, Option<f64>)]) -> f64 {
+    let mut sum = 0.0;
+    for i in 0..u.len() {
+        let (weight, shift) = pairs[i % 2];
+        sum += match shift {
+            Some(shift) => weight * (u[i] + shift).sin(),
+            None => u[i] * u[i],
+        };
+    }
+    sum
+}
+
+#[differentiate]
 fn too_far(u: &Array2<f64>, row: usize, end: usize) -> f64 {
     (0..end).map(|j| u[[row, j]]).sum()
 }
@@ -78,6 +91,7 @@ fn every_layout_has_the_same_derivative() {
     }
     stencil::check(&turned.reversed_axes());
     for part in [s![1, ..12], s![1, ..;-2]] {
+        with_patterns::check(&all.clone().slice_move(part), &[(0.5, Some(0.2)), (0.7, None)]);
         slopes::check(&all.clone().slice_move(part), &vector(12).into_shared(), &vector(12));
     }
     for (old, new) in [(matrix(3, 10), matrix(3, 10)), (matrix(3, 10), matrix(10, 3).reversed_axes())] {
