@@ -18,6 +18,8 @@ use crate::ty::Ty;
 const PRELUDE: &str = "Box Default Err None Ok Option Result Self Some Vec assert assert_eq assert_ne core debug_assert \
     debug_assert_eq debug_assert_ne panic self std unreachable vec";
 
+/// Their traits give no other meaning to the methods that are known here.
+const KNOWN_CRATES: &str = "core nalgebra ndarray num_complex rayon rayon_ad std";
 const LIBRARY_FIELDS: &str = "coords im re x y z";
 
 /// Goes through the text of a function of `there`, for a caller that is `here`.
@@ -56,15 +58,29 @@ impl Move<'_> {
         [self.here, self.there].map(|types| types.resolve(&[name.to_string()], namespace))
     }
 
-    /// The function's module, those around it, and those that declare the types that it imports.
+    /// The paths that the function's module imports, each with what it leads to.
+    fn imports(&self) -> impl Iterator<Item = Option<Resolved>> {
+        let modules = self.there.scope.iter().map(Scope::module);
+        let paths = modules.flat_map(|module| module.imports.values().flatten().chain(&module.globs));
+        paths.map(|path| self.there.resolve(path, Namespace::Types))
+    }
+
+    /// The function's module, those around it, those that it imports from, and the caller's.
     fn modules(&self) -> Vec<Scope> {
-        let imported = self.there.scope.iter().flat_map(|scope| scope.module().imports.keys());
-        let declaring =
-            imported.filter_map(|name| match self.there.resolve(std::slice::from_ref(name), Namespace::Types)? {
-                Resolved::Item(scope, _) => Some(scope),
-                _ => None,
-            });
-        declaring.chain(std::iter::successors(self.there.scope.clone(), Scope::parent)).collect()
+        let sources = self.imports().filter_map(|import| {
+            if let Resolved::Item(scope, _) | Resolved::Module(scope) = import? { Some(scope) } else { None }
+        });
+        sources
+            .chain(std::iter::successors(self.there.scope.clone(), Scope::parent))
+            .chain(self.here.scope.clone())
+            .collect()
+    }
+
+    /// Whether every module finds the same method by this name, if none of them declares one.
+    fn is_everywhere(&self, name: &str, arguments: usize) -> bool {
+        let may_be_a_trait = |import| matches!(import, Some(Resolved::Foreign(path)) if !path.first().is_some_and(|owner| is_among(owner, KNOWN_CRATES)));
+        (self.is_of_floats)(name, arguments)
+            || (is_of_std(name) || is_of_matrices(name)) && !self.imports().any(may_be_a_trait)
     }
 
     /// Whether each struct that has such a field lets any module see it. One of those must be known.
@@ -112,9 +128,8 @@ impl VisitMut for Move<'_> {
             }
             Expr::MethodCall(call) => {
                 let name = call.method.to_string();
-                self.holds &= self.is_public_member(&name).unwrap_or_else(|| {
-                    (self.is_of_floats)(&name, call.args.len()) || is_of_std(&name) || is_of_matrices(&name)
-                });
+                self.holds &=
+                    self.is_public_member(&name).unwrap_or_else(|| self.is_everywhere(&name, call.args.len()));
             }
             Expr::Struct(literal) => self.holds &= literal.rest.is_none(),
             _ => {}
@@ -177,6 +192,9 @@ impl VisitMut for Move<'_> {
     }
 
     fn visit_macro_mut(&mut self, invocation: &mut syn::Macro) {
-        self.holds &= visit_arguments(invocation, |argument| self.visit_expr_mut(argument));
+        // A format string may name a constant.
+        let names_one =
+            invocation.tokens.to_string().split('{').skip(1).any(|rest| rest.starts_with(char::is_uppercase));
+        self.holds &= !names_one && visit_arguments(invocation, |argument| self.visit_expr_mut(argument));
     }
 }

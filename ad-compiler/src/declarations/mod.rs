@@ -154,6 +154,13 @@ pub(crate) fn visit_arguments(invocation: &mut syn::Macro, visit: impl FnMut(&mu
     true
 }
 
+/// Whether an attribute is known to leave its item as it is.
+fn is_inert(attribute: &syn::Attribute) -> bool {
+    ["doc", "inline", "allow", "expect", "must_use", "cfg", "cold", "track_caller"]
+        .iter()
+        .any(|name| attribute.path().is_ident(name))
+}
+
 fn is_derived(item: &Item) -> bool {
     let (Item::Struct(syn::ItemStruct { attrs, .. }) | Item::Enum(syn::ItemEnum { attrs, .. })) = item else {
         return false;
@@ -544,9 +551,7 @@ impl Types {
         let options =
             attribute.map(|attribute| Options::of(attribute, &mut Vec::new())).filter(|options| !options.skip);
         types.declare(&syntax.sig.generics, options.as_ref().map_or(&[], |options| &options.floats));
-        let inert = ["doc", "inline", "allow", "expect", "must_use", "cfg", "cold", "track_caller"];
-        let is_plain =
-            outer.iter().chain(&syntax.attrs).all(|attribute| inert.iter().any(|name| attribute.path().is_ident(name)));
+        let is_plain = outer.iter().chain(&syntax.attrs).all(is_inert);
         Function { syntax, options, is_plain, types, is_of_trait, is_provided: false, header: None }
     }
 

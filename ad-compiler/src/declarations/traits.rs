@@ -7,7 +7,8 @@ use quote::ToTokens;
 use syn::Item;
 
 use super::index::Entry;
-use super::{Function, Types};
+use super::{Function, Types, is_inert};
+use crate::attribute::is_ours;
 use crate::generics;
 use crate::ty::Ty;
 
@@ -50,8 +51,12 @@ impl Types {
             }
             _ => Vec::new(),
         };
-        let is_simple =
-            arguments.len() == declaration.generics.params.len() && declaration.generics.lifetimes().next().is_none();
+        // A macro may write the method after all, or rewrite the default.
+        let has_macros = block.items.iter().any(|item| matches!(item, syn::ImplItem::Macro(_)))
+            || !declaration.attrs.iter().all(|attribute| is_ours(attribute) || is_inert(attribute));
+        let is_simple = !has_macros
+            && arguments.len() == declaration.generics.params.len()
+            && declaration.generics.lifetimes().next().is_none();
         let replacements: Vec<_> = generics::arguments(&declaration.generics).cloned().zip(arguments).collect();
         let syntax =
             syn::parse2(substituted(declared.syntax.to_token_stream(), &replacements)).ok().filter(|_| is_simple)?;

@@ -92,6 +92,12 @@ impl<'a> Lowerer<'a, '_> {
         let callee = declared?;
         // An inherent method, which may be anywhere in the crate, would hide a trait's.
         let check = if callee.is_of_trait { Some(self.trait_check(callee)?) } else { None };
+        // So would an `impl` for the pointer that the receiver is behind.
+        let is_direct =
+            |ty: &Ty| self.types.is_concrete(ty.pointee()) && (!ty.is_mutable_ref() || callee.changes_receiver());
+        if check.is_some() && receiver.is_some_and(|receiver| !is_direct(&receiver.ty)) {
+            return None;
+        }
         if path.is_some_and(|path| path.path.segments.iter().any(|segment| !segment.arguments.is_none())) {
             return None;
         }

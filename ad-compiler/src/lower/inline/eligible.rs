@@ -226,10 +226,10 @@ impl<'a> Lowerer<'a, '_> {
         let rewritten = |syntax: &dyn ToTokens| {
             substituted(generics::without_self(syntax.to_token_stream(), &own, &associated), &inferred)
         };
-        let ty = |written: &Type, may_have_twin: bool| {
+        let ty = |written: &Type, needs_twin: bool| {
             let mut ty: Type = syn::parse2(rewritten(written))
                 .ok()
-                .filter(|_| !may_have_twin || self.types.has_twin(&callee.types.declared(written)))?;
+                .filter(|_| !needs_twin || self.types.has_twin(&callee.types.declared(written)))?;
             generics::set_lifetimes(&mut ty, "'_", false);
             Some(ty)
         };
@@ -242,9 +242,9 @@ impl<'a> Lowerer<'a, '_> {
                 name.ident = Ident::new(RECEIVER, Span::call_site());
             }
             patterns.push(syn::parse::Parser::parse2(syn::Pat::parse_single, rewritten(&input.pat)).ok()?);
-            let may_have_twin = !specialised.positions.contains(&position)
-                && (callee.differentiates(position) || self.carries_derivative(&given[position]));
-            types.push(ty(&input.ty, may_have_twin)?);
+            // A value of any other type may have a `Drop`, which would run later than it does in a call.
+            let is_passive_reference = super::borrow_of(&input.ty).is_some() && !callee.differentiates(position);
+            types.push(ty(&input.ty, !is_passive_reference && !specialised.positions.contains(&position))?);
         }
         let result = match output {
             ReturnType::Type(_, written) if Ty::of(written) != Ty::unit() => Some(ty(written, true)?),

@@ -195,7 +195,13 @@ impl<'a> Lowerer<'a, '_> {
                 } else {
                     &ty
                 };
-                (self.types.is_concrete(concrete) && !generics::mentions(&input.ty, "Box")).then_some(())?;
+                // Nothing may be dropped late, or find the methods of another pointer than the callee's.
+                let borrow = super::borrow_of(&input.ty);
+                let is_alike = is_receiver
+                    || borrow.map_or(self.types.has_twin(concrete), |mutability| {
+                        ty == concrete.clone().borrowed(mutability.is_some())
+                    });
+                (self.types.is_concrete(concrete) && is_alike && !generics::mentions(&input.ty, "Box")).then_some(())?;
                 let own = is_receiver.then(|| trait_of(callee)).flatten();
                 let traits: Vec<_> =
                     bounds.iter().filter_map(|bound| Some(&generics::trait_of(bound)?.ident)).chain(own).collect();

@@ -285,6 +285,7 @@ impl<'a> Lowerer<'a, '_> {
             (self.dense_receiver(call)?, call.method.span(), call.method == "indexed_iter_mut");
         let rank = dense.rank.filter(|&rank| rank > 0 && (is_mutable || call.method == "indexed_iter"))?;
         let place = self.place(&call.receiver);
+        let place = self.peel(&place);
         let (whole, tokens) = (self.whole(&place, dense.element().borrowed(is_mutable)), place.operand_tokens());
         if is_mutable {
             self.make_mutable(&place);
