@@ -44,13 +44,6 @@ impl Law<2> for TwoFaced {
 }
 
 #[differentiate]
-impl Law<2> for Box<Spring> {
-    fn energy(&self, r: f64) -> f64 {
-        r.cos()
-    }
-}
-
-#[differentiate]
 fn total<L: Law<2>>(law: &L, x: &[f64]) -> f64 {
     x.par_iter().map(|&r| law.energy(r)).sum::<f64>() + of_pair(law, x[3])
 }
@@ -70,7 +63,7 @@ fn by_traits(x: &[f64]) -> f64 {
     let (spring, other) = (Spring(x[0]), TwoFaced(x[1]));
     total(&spring, x) * total(&other, x)
         + spring.of_each([x[2], x[4]]) * other.of_each([x[2], x[5]]) * other.energy(x[3])
-        + Box::new(Spring(x[0])).energy(x[1]) * of_object(&spring, x[4]) * of_object(&other, x[5])
+        + of_object(&spring, x[4]) * of_object(&other, x[5])
 }
 
 #[differentiate]

@@ -220,13 +220,7 @@ impl Effort<'_> {
                 self.of_body(&function)
             }
             _ if owner.is_number() || Ty::named(&first).is_number() => CALL,
-            _ if let Some(dense) = Dense::of(&owner) => {
-                if dense.is_inline() {
-                    MATH
-                } else {
-                    f64::INFINITY
-                }
-            }
+            _ if let Some(dense) = Dense::of(&owner) => unbounded_unless(dense.is_inline(), MATH),
             _ if path.segments.len() > 1
                 && let Some(nanos) = self.of_namesakes(&name) =>
             {
@@ -253,13 +247,7 @@ impl Effort<'_> {
                 nanos
             }
             None if is_among(name, CONSTANT) => ARITHMETIC,
-            None if is_among(name, PASSES) => {
-                if self.is_short(receiver) {
-                    CALL
-                } else {
-                    f64::INFINITY
-                }
-            }
+            None if is_among(name, PASSES) => unbounded_unless(self.is_short(receiver), CALL),
             None if is_of_matrices(name) && is_small => MATH,
             None => f64::INFINITY,
         };
@@ -418,4 +406,8 @@ impl Effort<'_> {
             _ => self.visit_expr(argument),
         }
     }
+}
+
+fn unbounded_unless(is_bounded: bool, nanos: f64) -> f64 {
+    if is_bounded { nanos } else { f64::INFINITY }
 }

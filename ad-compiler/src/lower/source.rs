@@ -121,7 +121,8 @@ impl<'a> Lowerer<'a, '_> {
             }
             Expr::MethodCall(call) if call.method == "clone" => self.is_stream(&call.receiver),
             Expr::MethodCall(call) if is_adaptor(call) => {
-                matches!(bare(&call.receiver), Expr::Range(_)) || self.is_stream(&call.receiver)
+                let source = bare(&call.receiver);
+                matches!(source, Expr::Range(_)) || self.is_stream(source) || self.is_fresh_range(source)
             }
             Expr::MethodCall(call) if is_rayon_source(call) || self.is_composite(call) => true,
             Expr::MethodCall(call) => source_method(call).is_some() || is_conversion(call) || call.method == "drain",
@@ -182,11 +183,21 @@ impl<'a> Lowerer<'a, '_> {
                 // Only slices have rayon's chunks and windows.
                 source.slicing.is_some() && self.is_parallel(expr) || self.type_of(&call.receiver).element().is_some()
             }
-            other => {
-                let ty = self.type_of(other);
-                ty.element().is_some() || ty.is_range()
-            }
+            other => self.type_of(other).element().is_some() || self.is_fresh_range(other),
         }
+    }
+
+    /// Whether `expr` is a range that no other loop may go on with.
+    fn is_fresh_range(&self, expr: &Expr) -> bool {
+        let is_fresh = match self.local(expr).map(|id| &self.bindings[id.0].value) {
+            Some(Value::Operand(operand)) => !self.program.vars[operand.primal].mutable,
+            Some(_) => false,
+            None => match expr {
+                Expr::MethodCall(call) => call.method != "by_ref",
+                _ => matches!(expr, Expr::Call(_)),
+            },
+        };
+        is_fresh && self.type_of(expr).is_range()
     }
 
     /// The iterator that `expr` is or can be turned into.

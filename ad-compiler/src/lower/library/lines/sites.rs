@@ -65,7 +65,7 @@ pub(super) fn key_of(ty: &Ty) -> Option<Key> {
     })
 }
 
-fn find<'r>(body: &'r Region, test: impl Fn(&Stmt) -> bool) -> Vec<&'r Stmt> {
+fn find(body: &Region, test: impl Fn(&Stmt) -> bool) -> Vec<&Stmt> {
     let mut found = Vec::new();
     body.walk(&mut |stmt| found.extend(test(stmt).then_some(stmt)));
     found
