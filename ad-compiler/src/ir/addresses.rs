@@ -9,13 +9,17 @@ pub(crate) struct Addresses {
     sources: HashMap<Var, (Var, Option<Step>)>,
     /// Those that are read from memory.
     loaded: HashSet<Var>,
+    /// Nothing is known of a later variable.
+    newest: Option<Var>,
 }
 
 impl Addresses {
     /// Those that `region` defines. The cell of a variable counts as made from the variable's twin.
     pub(crate) fn of(vars: &Vars, region: &Region) -> Self {
         let (mut sources, mut loaded, mut slot) = (HashMap::new(), HashSet::new(), None);
+        let mut newest = None;
         region.walk(&mut |stmt| {
+            newest = stmt.outs.iter().chain(&stmt.args).copied().max().max(newest);
             match (&stmt.op, &stmt.outs[..], &stmt.args[..]) {
                 (&Op::Address(step), &[out], &[base, ..]) => _ = sources.insert(out, (base, Some(step))),
                 (Op::Copy | Op::Share, &[out], &[base, ..]) if vars.is_twin(out) && out != base => {
@@ -27,7 +31,7 @@ impl Addresses {
             }
             slot = matches!(stmt.op, Op::Slot | Op::Cell).then(|| stmt.outs[0]);
         });
-        Self { sources, loaded }
+        Self { sources, loaded, newest }
     }
 
     /// `address`, and then each that it is made from in turn.
@@ -44,7 +48,7 @@ impl Addresses {
     pub(crate) fn may_overlap(&self, a: Var, b: Var) -> bool {
         let roots = [self.root(a), self.root(b)];
         if roots[0] != roots[1] {
-            return roots.iter().any(|root| self.loaded.contains(root));
+            return roots.iter().any(|root| self.loaded.contains(root) || Some(*root) > self.newest);
         }
         let [a, b] = [a, b].map(|address| self.path(address));
         let fork = a.into_iter().zip(b).find(|(a, b)| a != b);

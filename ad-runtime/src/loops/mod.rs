@@ -19,7 +19,8 @@ pub use fork::{
 };
 pub use lanes::{CellTerms, Floats, NARROW, PerLane, chain, gather_terms, nothing_like, opaque, row_of};
 pub use parallel::{Brief, Task, amount, callee_cost, cost, forward_tasks, reverse_tasks, run_tasks};
-pub use prefetch::{outgrows_cache, prefetch_cells, prefetch_element, prefetch_row, prefetch_values};
+pub(crate) use prefetch::prefetch_line;
+pub use prefetch::{outgrows_cache, prefetch_cell, prefetch_cells, prefetch_element, prefetch_row, prefetch_values};
 pub use rayon::iter::IntoParallelIterator;
 pub use runs::{Interior, blocks_of, wrapping};
 pub use sharing::{Homed, Scatter, Sharing, home, scatter, share};

@@ -26,6 +26,12 @@ pub fn prefetch_element<T>(values: &[T], index: usize) {
     prefetch_line(values.as_ptr().wrapping_add(index).addr());
 }
 
+/// The same for the start of a cell.
+#[inline(always)]
+pub fn prefetch_cell(elements: impl Homed, index: usize) {
+    prefetch_line(elements.address_of(index));
+}
+
 /// Prefetches the row that is `rows` after this one, if the rows are as long and follow each other, and
 /// `count` of them outgrow the cache.
 #[inline(always)]
@@ -51,7 +57,7 @@ fn prefetch(start: usize, bytes: usize) {
 }
 
 #[inline(always)]
-fn prefetch_line(line: usize) {
+pub(crate) fn prefetch_line(line: usize) {
     let _line = std::ptr::without_provenance::<i8>(line);
     // SAFETY: see the module's note. SSE is part of every x86-64.
     #[cfg(target_arch = "x86_64")]

@@ -76,6 +76,12 @@ pub trait Homed {
         usize::MAX
     }
 
+    /// Where a cell is, if it exists.
+    #[inline(always)]
+    fn address_of(&self, _index: usize) -> usize {
+        0
+    }
+
     /// The memory of the cells.
     #[inline(always)]
     fn extent(&self) -> Range<usize> {
@@ -104,6 +110,11 @@ impl<G: Twin> Homed for Span<G> {
     #[inline(always)]
     fn count(&self) -> usize {
         if self.start().is_passive() { usize::MAX } else { self.len() }
+    }
+
+    #[inline(always)]
+    fn address_of(&self, index: usize) -> usize {
+        self.start().cell().wrapping_add(index).addr()
     }
 
     #[inline(always)]

@@ -47,6 +47,13 @@ impl<V: Vector> Group<V> {
         unsafe { value.store(array.add(self.first), self.careful) }
     }
 
+    /// Asks for later lanes of a column, which in a long run comes from main memory.
+    #[inline(always)]
+    pub fn look_ahead(self, column: *mut V::Float) {
+        const BYTES: usize = 4096;
+        crate::loops::prefetch_line(column.wrapping_add(self.first).addr().wrapping_add(BYTES));
+    }
+
     /// The same truth in every lane.
     #[inline(always)]
     pub fn everywhere(self, truth: bool) -> V::Mask {

@@ -184,7 +184,7 @@ impl Translator<'_> {
             }
             Expr::MethodCall(call) => {
                 let (items, key) = (variable(&call.receiver)?, variable(call.args.first()?)?);
-                (self.setting.items.get(&items) == Some(&kind)).then(|| self.array(Source::Unchecked, items, key))?
+                (self.setting.items.get(&items) == Some(&kind)).then(|| self.array(Source::Items, items, key))?
             }
             _ => None,
         }

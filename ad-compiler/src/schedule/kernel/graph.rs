@@ -62,8 +62,9 @@ pub(super) struct Array {
 pub(super) enum Source {
     /// A slice of the user's.
     Values,
-    /// Items or a column, which have an element for each iteration.
-    Unchecked,
+    /// These two have an element for each iteration.
+    Items,
+    Column,
     Buffer,
     DerivativeBuffer,
     Cells,

@@ -59,7 +59,11 @@ impl Scheduler<'_> {
         for &id in part {
             match &graph[id] {
                 Node::Uniform(value) => uniforms.push((id, value.clone())),
-                Node::Array(array) => arrays.push((id, self.place_of(array, blocked, stmts))),
+                Node::Array(array) => {
+                    let is_long = array.source == Source::Column && array.key != blocked.lane;
+                    lines.extend(is_long.then(|| quote!(#at.look_ahead(#id);)));
+                    arrays.push((id, self.place_of(array, blocked, stmts)));
+                }
                 Node::Flag(truth) => uniforms.push((id, code!(span=> __ad::flag(#truth)))),
                 Node::Truths(array) => {
                     let place = self.place_of(array, blocked, stmts);
@@ -128,7 +132,7 @@ impl Scheduler<'_> {
                 code!(span=> __ad::place(__ad::value_window_mut(&mut #whole[..], #key, #len), 0))
             }
             Source::Values => code!(span=> __ad::place(__ad::value_window(&#whole[..], #key, #len), 0)),
-            Source::Unchecked => code!(span=> __ad::place(#whole, #key)),
+            Source::Items | Source::Column => code!(span=> __ad::place(#whole, #key)),
             Source::Buffer => code!(span=> __ad::place(&mut #whole, 0)),
             Source::DerivativeBuffer => code!(span=> __ad::derivatives::<_, __D>(__ad::place(&mut #whole, 0))),
             Source::Cells => {

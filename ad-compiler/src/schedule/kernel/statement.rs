@@ -131,11 +131,11 @@ impl<'t> Translator<'t> {
                 if let [out] = stmt.outs[..]
                     && self.vars[out].ty == Ty::Bool =>
             {
-                let column = self.array(Source::Unchecked, column, key)?;
+                let column = self.array(Source::Column, column, key)?;
                 self.load_truth(column)
             }
             (Op::Put, &[column, key, value]) if self.vars[value].ty == Ty::Bool => {
-                let (column, value) = (self.array(Source::Unchecked, column, key)?, self.truth(value)?);
+                let (column, value) = (self.array(Source::Column, column, key)?, self.truth(value)?);
                 self.store_truth(column, value);
                 return Some(());
             }
@@ -147,11 +147,11 @@ impl<'t> Translator<'t> {
                 if let [out] = stmt.outs[..]
                     && self.is_float_value(out) =>
             {
-                let column = self.array(Source::Unchecked, column, key)?;
+                let column = self.array(Source::Column, column, key)?;
                 Value::Float(self.load(column).into())
             }
             (Op::Put, &[column, key, value]) if !self.vars.is_twin(value) && self.vars[value].ty == Ty::Float => {
-                let (column, value) = (self.array(Source::Unchecked, column, key)?, self.float(value)?);
+                let (column, value) = (self.array(Source::Column, column, key)?, self.float(value)?);
                 self.store(column, value.id);
                 return Some(());
             }

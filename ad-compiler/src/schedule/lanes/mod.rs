@@ -27,6 +27,7 @@ mod interior;
 mod isolate;
 mod phases;
 mod prune;
+mod rows;
 mod runs;
 mod sums;
 mod taps;
@@ -184,12 +185,17 @@ impl Scheduler<'_> {
         }
         self.separate_sums(lockstep, &mut blocked);
         self.open_windows(&mut blocked, strides);
+        let together = if descending { None } else { self.rows_together(&blocked) };
         let mut body = Region::of(std::mem::take(&mut blocked.body));
         self.region(&mut body, true);
         blocked.body = body.stmts;
         lockstep.frame.before.append(&mut blocked.before);
         let body = std::mem::take(&mut blocked.body);
-        let lanes = blocked.each_lane(self.vars, body, descending);
+        let mut lanes = blocked.each_lane(self.vars, body, descending);
+        if let Some((stmts, done)) = together {
+            blocked.each_block.extend(stmts);
+            lanes.args[0] = done;
+        }
         let lanes = self.isolate(&blocked.each_block, lanes);
         [blocked.each_block, vec![lanes], blocked.after].concat()
     }

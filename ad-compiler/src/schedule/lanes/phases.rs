@@ -15,7 +15,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::super::kernel::{Setting, Translator, Work};
 use super::cut::Cutter;
-use crate::ir::{Effect, Op, Shape, Step, Stmt, Var};
+use crate::ir::{Effect, Op, Shape, Step, Stmt, Var, code};
 use crate::ty::Ty;
 
 /// With less, phases pay only in a loop of many iterations.
@@ -67,9 +67,14 @@ impl Cutter<'_> {
             return vec![stmts];
         }
         self.cut.is_cut |= has_scalars;
+        // The memory is idle while a kernel runs, unless the next block's gathers are near.
+        self.cut.is_narrow |= has_scalars && stmts.iter().any(|stmt| self.is_irregular(stmt));
         self.cut.light_parts |= has_scalars && work < HEAVY_WORK;
         let mut parts = vec![Vec::new(); count];
-        stmts.into_iter().zip(phases).for_each(|(stmt, phase)| parts[phase].push(stmt));
+        for (stmt, phase) in stmts.into_iter().zip(phases) {
+            let prefetch = self.prefetch_cell(&stmt, &parts[phase]).filter(|_| phase + 2 < count);
+            parts[phase].extend([stmt].into_iter().chain(prefetch));
+        }
         parts
     }
 
@@ -150,6 +155,26 @@ impl Cutter<'_> {
         }
     }
 
+    /// Asks for a cell while its value is gathered, so that the two are waited for together. Of several
+    /// from one array in a row, such as a point's coordinates, the first will do.
+    fn prefetch_cell(&self, stmt: &Stmt, before: &[Stmt]) -> Option<Stmt> {
+        let (Op::Address(Step::Index), &[cells, key], span) = (&stmt.op, &stmt.args[..], stmt.span) else {
+            return None;
+        };
+        let is_offset = |earlier: &Stmt| earlier.outs == [key] && matches!(earlier.op, Op::Plain(_, _, Shape::Sum));
+        let is_due = !self.is_tangent
+            && self.is_irregular(stmt)
+            && !self.scope.varying.contains(&cells)
+            && self.vars[key].ty == Ty::Int;
+        (is_due && !before.iter().any(is_offset))
+            .then(|| Stmt::plain(span, [], Effect::Pure, code!(span=> __ad::prefetch_cell(#cells, #key))))
+    }
+
+    fn is_irregular(&self, stmt: &Stmt) -> bool {
+        matches!(stmt.op, Op::Address(Step::Index) | Op::Plain(_, _, Shape::Element))
+            && self.cut.strides.of(stmt.args[1]).is_none()
+    }
+
     /// The work that the kernels must do to be worth the buffers between them and the rest.
     fn price(&self, stmts: &[Stmt], kinds: &[Kind]) -> usize {
         let floats_of = |kind: Kind| {
@@ -160,11 +185,9 @@ impl Cutter<'_> {
             floats.retain(|var| self.vars[*var].ty == Ty::Float && self.scope.varying.contains(var));
             floats
         };
-        let is_irregular = |stmt: &Stmt| {
-            matches!(stmt.op, Op::Address(Step::Index) | Op::Plain(_, _, Shape::Element))
-                && self.cut.strides.of(stmt.args[1]).is_none()
-        };
-        let each = if stmts.iter().any(is_irregular) { WORTH_BUFFER } else { WORTH_BUFFER_IF_REGULAR };
+
+        let each =
+            if stmts.iter().any(|stmt| self.is_irregular(stmt)) { WORTH_BUFFER } else { WORTH_BUFFER_IF_REGULAR };
         each * floats_of(Kind::Scalar).intersection(&floats_of(Kind::Vector)).count()
     }
 }
