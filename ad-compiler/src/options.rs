@@ -69,6 +69,8 @@ pub(crate) struct Options {
     pub(crate) outer: Option<Box<Options>>,
     /// Whether the function stands for a closure inside one that declares items.
     pub(crate) is_among_items: bool,
+    /// Whether long callees, and those with parallel loops, are lowered in place of their calls too.
+    pub(crate) inlines_freely: bool,
     /// Whether a mode is named.
     pub(crate) has_modes: bool,
     /// Whether the direction loop is a rayon loop, and where that was asked for.

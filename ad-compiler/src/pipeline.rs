@@ -23,6 +23,12 @@ pub(crate) struct Bodies {
 }
 
 impl Bodies {
+    /// Whether `second_joint` is a first-order adjoint, with three twins for each parameter.
+    pub(crate) fn is_in_planes(&self) -> bool {
+        let count = |adjoint: &Option<Adjoint>| adjoint.as_ref().map(|adjoint| adjoint.program.parameters.len());
+        count(&self.second_joint) > count(&self.second_split)
+    }
+
     /// The program that a caller runs.
     pub(crate) fn program(&self, is_tangent: bool, is_second: bool) -> Option<&Program> {
         let split = if is_second { &self.second_split } else { &self.split };
@@ -32,11 +38,7 @@ impl Bodies {
 
 pub(crate) fn bodies(signature: &Signature, options: &Options) -> Result<Bodies, Vec<Error>> {
     let mut program = lower::lower(signature)?;
-    let has_loops = |program: &Program| {
-        program
-            .body
-            .any(&|stmt| matches!(stmt.op, Op::Loop { .. } | Op::Forever | Op::Parallel { .. } | Op::Versions(_)))
-    };
+
     let (mut second_split, mut second_joint) = (None, None);
     if options.hessian {
         // The options that insist on a schedule are about the other forms.
@@ -44,10 +46,10 @@ pub(crate) fn bodies(signature: &Signature, options: &Options) -> Result<Bodies,
             (program.clone(), &Options { split: None, parallel_directions: None, ..options.clone() });
         adjoint::keep_first_order(&mut program);
         passes::prepare(&mut curved, options);
-        let adjoint = |sweeps| scheduled_adjoint(&curved, sweeps, options).0;
-        second_split = Some(adjoint(Sweeps::Split));
-        second_joint = (has_loops(&curved) && signature.has_flat_outputs() && signature.has_gradient())
-            .then(|| adjoint(Sweeps::Joint));
+        second_split = Some(scheduled_adjoint(&curved, Sweeps::Split, options).0);
+        if signature.has_flat_outputs() && signature.has_gradient() {
+            second_joint = second_order_joint(signature, &curved, options);
+        }
     }
 
     let options = &Options { hessian: false, ..options.clone() };
@@ -85,6 +87,25 @@ pub(crate) fn bodies(signature: &Signature, options: &Options) -> Result<Bodies,
     } else {
         Err(errors)
     }
+}
+
+fn has_loops(program: &Program) -> bool {
+    program.body.any(&|stmt| matches!(stmt.op, Op::Loop { .. } | Op::Forever | Op::Parallel { .. } | Op::Versions(_)))
+}
+
+/// What `hessian_vector` runs, if there are loops. It is in planes if it can be, which no call may remain for.
+fn second_order_joint(signature: &Signature, program: &Program, options: &Options) -> Option<Adjoint> {
+    let without_calls = || {
+        program.body.any(&|stmt| matches!(stmt.op, Op::Call(_))).then_some(())?;
+        let options = &Options { inlines_freely: true, ..options.clone() };
+        let mut program = lower::lower(&signature.with_options(options)).ok()?;
+        passes::prepare(&mut program, options);
+        adjoint::in_planes(&program)
+    };
+    let planes = adjoint::in_planes(program).or_else(without_calls);
+    let options = &Options { hessian: planes.is_none(), ..options.clone() };
+    let program = planes.as_ref().unwrap_or(program);
+    has_loops(program).then(|| scheduled_adjoint(program, Sweeps::Joint, options).0)
 }
 
 /// Also returns the errors of the options that insist on a schedule which it lacks.

@@ -53,6 +53,7 @@ pub(crate) enum Site {
     Keyed,
 }
 
+#[derive(Clone)]
 pub(crate) struct Parameter<'a> {
     pub(crate) pattern: &'a Pat,
     /// The pattern's name, or one made up if it has none.
@@ -277,6 +278,12 @@ impl<'a> Signature<'a> {
         matches!(self.result_ty(), Ty::Float | Ty::Unknown)
             && self.differentiated().next().is_some()
             && !self.parameters.iter().any(Parameter::is_output)
+    }
+
+    /// The same function, which must be no closure, with other options.
+    pub(crate) fn with_options<'o>(&'o self, options: &'o Options) -> Signature<'o> {
+        let (types, parameters, result_kind) = (self.types.clone(), self.parameters.clone(), self.result_kind.clone());
+        Signature { options, types, parameters, result_kind, captures: None, keeps_cells: Cell::default(), ..*self }
     }
 
     /// Whether a caller could lend a shadow for each parameter, and be given one for the result.

@@ -16,7 +16,8 @@
 mod dual;
 mod inputs;
 
-use std::hint::select_unpredictable;
+use std::hint::{black_box, select_unpredictable};
+use std::sync::Once;
 
 use crate::context::{Context, Pullback, Witness};
 use crate::directions::{Directions, Lanes, Order, Second, is_second};
@@ -25,7 +26,23 @@ use crate::scalar::Scalar;
 use crate::twin::{Derivative, Real, Total, Twin};
 #[cfg(any(feature = "nalgebra", feature = "ndarray", feature = "num-complex"))]
 pub use dual::Dual;
-pub use inputs::{Input, seed};
+pub use inputs::{Input, lend, of_tangents, seed};
+
+/// Keeps glibc from returning the two results of each product to the system, whose fresh pages would take
+/// many times as long as the next product. It holds on to twice the largest block that it has seen freed,
+/// up to 32 MiB, and a gradient and a product of one size are just beyond that.
+#[inline]
+pub fn keep_freed_results() {
+    static ONCE: Once = Once::new();
+    if cfg!(all(target_os = "linux", target_env = "gnu")) {
+        ONCE.call_once(|| {
+            // Nothing touches it, so it takes no memory.
+            let mut block = Vec::<u8>::new();
+            _ = block.try_reserve_exact(31 << 20);
+            black_box(block);
+        });
+    }
+}
 
 /// The tangent that a float's twin carries in a forward sweep.
 #[inline(always)]

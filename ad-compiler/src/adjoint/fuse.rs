@@ -42,10 +42,12 @@ impl Transposer<'_> {
             && !stmts[position].any(&|stmt| matches!(stmt.op, Op::Loop { kind: LoopKind::Elementwise, .. }));
         for (offset, stmt) in stmts.iter().enumerate().skip(position + 1) {
             let is_early = |vars: &[Var]| !vars.iter().any(|var| late.contains(var));
+            let is_value = match stmt.op {
+                Op::Combine(_) | Op::Copy => self.vars[stmt.outs[0]].is_tangent,
+                _ => matches!(stmt.op, Op::Plain(_, Effect::Derived | Effect::Pure, _) | Op::Math(_)),
+            };
             let can_wait = match &stmt.op {
-                Op::Plain(_, Effect::Derived | Effect::Pure, _) | Op::Math(_)
-                    if is_early(&stmt.args) && !stmt.args.iter().any(|&arg| self.vars[arg].mutable) =>
-                {
+                _ if is_value && is_early(&stmt.args) && !stmt.args.iter().any(|&arg| self.vars[arg].mutable) => {
                     early.push(offset);
                     continue;
                 }

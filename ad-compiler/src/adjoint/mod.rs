@@ -13,6 +13,7 @@
 mod control;
 mod fork;
 mod fuse;
+mod planes;
 mod report;
 mod saves;
 mod sharing;
@@ -29,6 +30,7 @@ use crate::ir::{Effect, Op, Program, Region, Role, Shape, Stmt, Var, Vars, code}
 use crate::options::Options;
 use crate::ty::Ty;
 
+pub(crate) use planes::{as_tangent, in_planes};
 pub(crate) use report::report;
 use saves::{Availability, Storage};
 pub(crate) use tangents::keep_first_order;
@@ -73,6 +75,8 @@ struct Transposer<'p> {
     availability: HashMap<Var, Availability>,
     /// The parameters that are shared references, if the reverse sweep runs while they last.
     lent: HashSet<Var>,
+    /// The tangents of a program in planes that need not be saved.
+    repeatable: HashSet<Var>,
     /// How many loops enclose the current statement.
     level: usize,
 }
@@ -91,6 +95,7 @@ pub(crate) fn adjoint(mut program: Program, sweeps: Sweeps, options: &Options) -
     sides::plan(&mut program);
     let is_brief = crate::schedule::is_brief(&program.body);
     let cell_types = if options.plain { Vec::new() } else { slots::localise(&mut program.vars, &mut program.body) };
+    planes::keep_tangents_on_stack(&mut program);
     let mut slots_of_loops = HashMap::new();
     slots::hoist(&mut program.vars, &mut program.body, &mut slots_of_loops);
     sharing::plan(&mut program, options);
@@ -98,7 +103,7 @@ pub(crate) fn adjoint(mut program: Program, sweeps: Sweeps, options: &Options) -
     if !options.plain && options.split.is_none() {
         crate::passes::hoist_task_invariants(&mut program);
     }
-    let span = Span::call_site();
+    let (span, repeatable) = (Span::call_site(), planes::repeatable_tangents(&program));
     let Region { stmts, mut results, .. } = std::mem::take(&mut program.body);
     let mut transposer = Transposer {
         vars: &mut program.vars,
@@ -114,6 +119,7 @@ pub(crate) fn adjoint(mut program: Program, sweeps: Sweeps, options: &Options) -
         frames: Vec::new(),
         availability: HashMap::new(),
         lent: HashSet::new(),
+        repeatable,
         level: 0,
     };
     for parameter in &program.parameters {
@@ -168,7 +174,12 @@ impl Transposer<'_> {
 
     /// The adjoint of `twin`, unless it holds no float inline or is known to be zero.
     fn adjoint(&mut self, twin: Var) -> Option<Var> {
-        if self.vars.is_literal(twin) || !self.vars[twin].ty.may_have_adjoint() || self.constants.contains(&twin) {
+        let info = &self.vars[twin];
+        if self.vars.is_literal(twin)
+            || info.is_tangent
+            || !info.ty.may_have_adjoint()
+            || self.constants.contains(&twin)
+        {
             return None;
         }
         let adjoint = *self.adjoints.entry(twin).or_insert_with(|| self.vars.like(twin, Role::Adjoint));

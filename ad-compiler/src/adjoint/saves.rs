@@ -123,7 +123,8 @@ impl Transposer<'_> {
             return;
         }
         let is_address = matches!(stmt.op, Op::Address(step) if !step.follows_links()) || matches!(stmt.op, Op::Copy);
-        let is_pure = matches!(stmt.op, Op::Plain(_, Effect::Derived | Effect::Pure, _));
+        let is_pure =
+            matches!(stmt.op, Op::Plain(_, Effect::Derived | Effect::Pure, _)) || self.repeatable.contains(&out);
         // Outside any loop, keeping a value costs nothing.
         let is_worthwhile = self.is_lean && self.level > 0
             || !self.vars.can_be_saved(out)

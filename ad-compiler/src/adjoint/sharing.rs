@@ -92,7 +92,10 @@ impl Planner<'_> {
 
     /// The plan for each twin that the task captures and that may lead to cells.
     pub(super) fn plans(&self, vars: &Vars, task: &Region) -> Vec<(Var, Plan)> {
-        let captured = task.free().into_iter().filter(|&var| vars.is_twin(var) && !vars[var].ty.is_flat());
+        let captured = task
+            .free()
+            .into_iter()
+            .filter(|&var| vars.is_twin(var) && !vars[var].is_tangent && !vars[var].ty.is_flat());
         let reads = Reads::of(vars, task, self.chunk_numbers);
         let plan = |twin| match self.exclusive.get(&twin) {
             Some(&items) => Plan::Exclusive(items),

@@ -73,7 +73,8 @@ impl Planner<'_> {
         let mut captures = Vec::new();
         for (number, side) in fork.regions.iter_mut().enumerate() {
             self.narrow(side, variables, before);
-            let has_cells = |&var: &Var| self.vars.is_twin(var) && !self.vars[var].ty.is_flat();
+            let has_cells =
+                |&var: &Var| self.vars.is_twin(var) && !self.vars[var].is_tangent && !self.vars[var].ty.is_flat();
             let captured = side.free().into_iter().filter(has_cells);
             captures.extend(captured.map(|twin| Capture {
                 side: number,

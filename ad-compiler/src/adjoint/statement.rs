@@ -12,8 +12,9 @@ impl Transposer<'_> {
         if !stmt.regions.is_empty() {
             return self.construct(stmt, storage);
         }
-        let reverse = self.transpose(&stmt);
-        let forward = self.forward(stmt);
+        let is_tangent = stmt.outs.iter().chain(&stmt.args).any(|&var| self.vars[var].is_tangent);
+        let (reverse, forward) =
+            if is_tangent { (Vec::new(), vec![stmt]) } else { (self.transpose(&stmt), self.forward(stmt)) };
         forward.iter().for_each(|stmt| self.note_definition(stmt));
         Swept { forward, reverse }
     }

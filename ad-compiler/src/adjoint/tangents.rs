@@ -27,19 +27,19 @@ use crate::ty::Ty;
 /// Leaves out the second-order terms.
 pub(crate) fn keep_first_order(program: &mut Program) {
     let vars = &program.vars;
-    program.body.each_region(&mut |region| {
-        for stmt in &mut region.stmts {
-            if let Op::Combine(all) = &stmt.op {
-                let (kept, args): (_, Vec<_>) = terms(all, &stmt.args).filter(|(_, own)| !is_curved(vars, own)).unzip();
-                (stmt.args, stmt.op) = (args.concat(), Op::Combine(kept));
-            }
-        }
-    });
+    program.body.each_region(&mut |region| region.stmts.iter_mut().for_each(|stmt| drop_second_order(vars, stmt)));
     remove_dead_code(program, false);
 }
 
+pub(super) fn drop_second_order(vars: &Vars, stmt: &mut Stmt) {
+    if let Op::Combine(all) = &stmt.op {
+        let (kept, args): (_, Vec<_>) = terms(all, &stmt.args).filter(|(_, own)| !is_curved(vars, own)).unzip();
+        (stmt.args, stmt.op) = (args.concat(), Op::Combine(kept));
+    }
+}
+
 /// Whether these are the arguments of a second-order term.
-fn is_curved(vars: &Vars, term: &[Var]) -> bool {
+pub(super) fn is_curved(vars: &Vars, term: &[Var]) -> bool {
     term.get(1).is_some_and(|&factor| vars.is_twin(factor))
 }
 
@@ -226,7 +226,7 @@ impl Adder<'_> {
             (Op::Combine(all), args) => {
                 let linear: Vec<_> = terms(all, args).filter(|(_, own)| !is_curved(self.vars, own)).collect();
                 let each = linear.into_iter().map(|(term, own)| match (term, self.tangent(own[0], span), own.get(1)) {
-                    (_, tangent, Some(&factor)) if self.vars.is_ordinary(factor) => {
+                    (_, tangent, Some(&factor)) if self.vars.is_ordinary_literal(factor) => {
                         code!(span=> __ad::second::times(#tangent, #factor))
                     }
                     (_, tangent, Some(factor)) => code!(span=> __ad::second::scaled(#tangent, #factor)),

@@ -100,6 +100,7 @@ impl<'p> Writer<'p> {
         let info = &self.program.vars[var];
         let suffix = match &info.role {
             Role::Literal(tokens) => return crate::ir::respan(tokens.clone(), generated(span)),
+            Role::Twin | Role::Adjoint if info.is_tangent => "_d",
             Role::Twin if self.is_tangent => "_d",
             Role::Twin => "_h",
             Role::Adjoint => "_b",
@@ -181,7 +182,13 @@ impl<'p> Writer<'p> {
             }
             _ => {}
         }
-        let value = (!matches!(stmt.op, Op::Declare)).then(|| self.value(stmt));
+        let value = match stmt.op {
+            Op::Declare => None,
+            Op::Zero | Op::Operation { .. } if self.program.vars[stmt.outs[0]].is_tangent => {
+                Some(crate::adjoint::as_tangent(&self.value(stmt), span))
+            }
+            _ => Some(self.value(stmt)),
+        };
         if stmt.outs.is_empty() {
             return code!(span=> #value;);
         }
@@ -294,7 +301,8 @@ impl<'p> Writer<'p> {
         for (term, own) in terms(all, &stmt.args) {
             let (vars, factor) = (&self.program.vars, own.get(1).copied());
             let is_change = factor.is_some_and(|factor| vars[factor].is_change);
-            let (is_safe, own) = (factor.is_some_and(|factor| vars.is_ordinary(factor)), self.spell_all(own, span));
+            let (is_safe, own) =
+                (factor.is_some_and(|factor| vars.is_ordinary_literal(factor)), self.spell_all(own, span));
             let plus = (!sum.is_empty()).then(|| code!(span=> +));
             sum.extend(match (term, &own[..]) {
                 (Term::Scaled, [derivative, factor]) if is_change => {

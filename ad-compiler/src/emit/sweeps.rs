@@ -51,7 +51,10 @@ impl Emitter<'_> {
             self.bodies.into_iter().flat_map(|bodies| [("adjoint", &bodies.joint), ("hessian", &bodies.second_joint)]);
         for (role, joint) in joints {
             let Some(Adjoint { program, seed }) = joint else { continue };
-            let (result, adjoints) = (&self.result_type, self.adjoint_types());
+            let (result, own) = (&self.result_type, self.adjoint_list());
+            let planes = own.iter().chain(&own).cloned().chain(std::iter::repeat(quote!(())));
+            let each = planes.take(program.parameters.len());
+            let adjoints = quote!((#(#each,)*));
             let mut writer = Writer::new(program, self.names.clone(), false);
             writer.is_second = role == "hessian";
             let written = write(writer, program, Some(*seed));
@@ -209,8 +212,10 @@ impl Emitter<'_> {
         let Written { values, twins, seed, body } = written.map_or_else(unwritten, |(_, written)| written);
 
         let (types, generics) = self.swept_signature(mode);
-        let (values, receive) = self.declare(&values, &types);
-        let twins: Vec<_> = twins.iter().zip(self.twin_types(mode)).map(|(name, ty)| quote!(#name: #ty)).collect();
+        let (values, receive) = self.declare(&values[..types.len()], &types);
+        // Only an adjoint that is in planes has more twins than values.
+        let planes = [mode, mode, Mode::Tangent].into_iter().flat_map(|mode| self.twin_types(mode));
+        let twins: Vec<_> = twins.iter().zip(planes).map(|(name, ty)| quote!(#name: #ty)).collect();
         let parameters = self.in_order(&values, own_code!(__cx: &mut #runtime::Context<#mode>), &twins);
         let seed = seed.map(|name| (name, self.seed_type())).map(|(name, ty)| quote!(#name: #ty));
         let (name, [declared, _, predicates], directions, imports) =

@@ -198,10 +198,15 @@ impl Emitter<'_> {
 
     /// The tuple of the parameters' adjoints.
     pub(super) fn adjoint_types(&self) -> TokenStream {
+        let each = self.adjoint_list();
+        quote!((#(#each,)*))
+    }
+
+    pub(super) fn adjoint_list(&self) -> Vec<TokenStream> {
         let each = self.parameters().map(|(parameter, ty)| {
             if parameter.has_twin && matches!(parameter.kind, Kind::Data) { adjoint_of(ty) } else { quote!(()) }
         });
-        quote!((#(#each,)*))
+        each.collect()
     }
 
     pub(super) fn result_twin(&self, mode: Mode) -> TokenStream {

@@ -69,6 +69,8 @@ pub(crate) struct VarInfo {
     pub(crate) is_lane_array: bool,
     /// Whether it is the tangent of a partial derivative, and so the factor of a second-order term.
     pub(crate) is_change: bool,
+    /// Whether it is a tangent, or leads to some, in an adjoint that is in planes. It has no reverse.
+    pub(crate) is_tangent: bool,
 }
 
 #[derive(Clone, Default)]
@@ -97,6 +99,7 @@ impl Vars {
             is_local: false,
             is_lane_array: false,
             is_change: false,
+            is_tangent: false,
         });
         Var(self.infos.len() - 1)
     }
@@ -195,11 +198,6 @@ impl Vars {
 
     pub(crate) fn is_literal(&self, var: Var) -> bool {
         matches!(self[var].role, Role::Literal(_))
-    }
-
-    /// Whether it is a literal that is neither zero nor infinite in any float type.
-    pub(crate) fn is_ordinary(&self, var: Var) -> bool {
-        matches!(&self[var].role, Role::Literal(tokens) if tokens.to_string().parse::<f32>().is_ok_and(f32::is_normal))
     }
 
     pub(crate) fn is_twin(&self, var: Var) -> bool {

@@ -22,7 +22,7 @@ impl Scheduler<'_> {
 
     /// Says why, unless every derivative statement acts on single floats and always runs.
     pub(super) fn check_tiles(&self, body: &Region) -> Result<(), String> {
-        if self.options.hessian {
+        if self.options.hessian || body.any(&|stmt| stmt.args.iter().any(|&arg| self.vars[arg].is_tangent)) {
             return Err("it computes second derivatives".to_owned());
         }
         for stmt in &body.stmts {

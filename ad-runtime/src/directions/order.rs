@@ -32,7 +32,7 @@ macro_rules! three_lanes {
             type Order = $Order;
             type Of<F: Scalar> = [F; 3];
             type Tile = Self;
-            type Terms<F: Scalar> = [F; 3];
+            type Terms<F: Scalar> = [F; 3 * BLOCK];
             type PerLane<T> = [T; BLOCK + 2 * MARGIN];
         }
     )*};

@@ -1,6 +1,7 @@
 //! Rules of the operators and of the other algebraic functions.
 
 use crate::scalar::Scalar;
+use crate::simd::algebraic;
 
 /// `x + y`.
 #[inline(always)]
@@ -23,9 +24,7 @@ pub fn mul<F: Scalar>(x: F, y: F) -> (F, [F; 2]) {
 /// `x / y`. Both partials share `1 / y`, so neither is finite where that overflows.
 #[inline(always)]
 pub fn div<F: Scalar>(x: F, y: F) -> (F, [F; 2]) {
-    let value = x / y;
-    let reciprocal = y.recip();
-    (value, [reciprocal, -value * reciprocal])
+    algebraic::div(x, y)
 }
 
 /// `-x`.
@@ -37,7 +36,7 @@ pub fn neg<F: Scalar>(x: F) -> (F, [F; 1]) {
 /// `x * a + b`, rounded once.
 #[inline(always)]
 pub fn mul_add<F: Scalar>(x: F, a: F, b: F) -> (F, [F; 3]) {
-    (x.mul_add(a, b), [a, x, F::one()])
+    algebraic::mul_add(x, a, b)
 }
 
 /// `(x + y) / 2`.
@@ -49,16 +48,13 @@ pub fn midpoint<F: Scalar>(x: F, y: F) -> (F, [F; 2]) {
 /// `1 / x`.
 #[inline(always)]
 pub fn recip<F: Scalar>(x: F) -> (F, [F; 1]) {
-    let value = x.recip();
-    (value, [-value * value])
+    algebraic::recip(x)
 }
 
 /// The square root. Its slope is `+∞` at either zero.
 #[inline(always)]
 pub fn sqrt<F: Scalar>(x: F) -> (F, [F; 1]) {
-    let value = x.sqrt();
-    // The root of -0 is -0. A quotient by the root has the same reciprocal in its partials.
-    (value, [F::from_f64(0.5) * value.recip().abs()])
+    algebraic::sqrt(x)
 }
 
 /// The cube root. Its slope is `+∞` at zero.
@@ -71,13 +67,7 @@ pub fn cbrt<F: Scalar>(x: F) -> (F, [F; 1]) {
 /// `x` to a whole power. With `n = 0` the slope is zero everywhere.
 #[inline(always)]
 pub fn powi<F: Scalar>(x: F, n: i32) -> (F, [F; 1]) {
-    let value = x.powi(n);
-    let lowered = match n {
-        0 => F::ZERO,
-        i32::MIN => value / x,
-        _ => x.powi(n - 1),
-    };
-    (value, [F::from_f64(n.into()) * lowered])
+    algebraic::powi(x, n)
 }
 
 /// The length of `(x, y)`. Both partials are zero at the origin.

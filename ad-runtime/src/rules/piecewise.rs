@@ -4,12 +4,12 @@
 //! they add up to something smooth. At a jump it is that of the piece which the value lies on.
 
 use crate::scalar::Scalar;
+use crate::simd::algebraic;
 
 /// `|x|`. Its slope is zero at zero.
 #[inline(always)]
 pub fn abs<F: Scalar>(x: F) -> (F, [F; 1]) {
-    let slope = if x == F::ZERO { F::ZERO } else { x.signum() };
-    (x.abs(), [slope])
+    algebraic::abs(x)
 }
 
 /// `|x|` with the sign of `sign`. Its slope is zero at zero.
@@ -22,15 +22,13 @@ pub fn copysign<F: Scalar>(x: F, sign: F) -> (F, [F; 2]) {
 /// The greater of `x` and `y`. A tie is shared evenly, and a NaN gets no share.
 #[inline(always)]
 pub fn max<F: Scalar>(x: F, y: F) -> (F, [F; 2]) {
-    let share = share((x > y) | y.is_nan(), x == y);
-    (x.max(y), [share, F::one() - share])
+    algebraic::max(x, y)
 }
 
 /// The lesser of `x` and `y`. A tie is shared evenly, and a NaN gets no share.
 #[inline(always)]
 pub fn min<F: Scalar>(x: F, y: F) -> (F, [F; 2]) {
-    let share = share((x < y) | y.is_nan(), x == y);
-    (x.min(y), [share, F::one() - share])
+    algebraic::min(x, y)
 }
 
 /// `x` kept within `low..=high`, with the partials of `x.max(low).min(high)`.
@@ -52,7 +50,7 @@ pub fn clamp<F: Scalar>(x: F, low: F, high: F) -> (F, [F; 3]) {
 /// The positive difference, with the partials of `(x - y).max(0.0)`.
 #[inline(always)]
 pub fn abs_sub<F: Scalar>(x: F, y: F) -> (F, [F; 2]) {
-    let share = share(x > y, x == y);
+    let share = algebraic::share(x, x > y, x == y);
     (x.abs_sub(y), [share, -share])
 }
 
@@ -84,12 +82,6 @@ pub fn next_up<F: Scalar>(x: F) -> (F, [F; 1]) {
 #[inline(always)]
 pub fn next_down<F: Scalar>(x: F) -> (F, [F; 1]) {
     (x.next_down(), [F::one()])
-}
-
-#[inline(always)]
-fn share<F: Scalar>(wins: bool, ties: bool) -> F {
-    let otherwise = if ties { F::from_f64(0.5) } else { F::ZERO };
-    if wins { F::one() } else { otherwise }
 }
 
 /// The rule of `value = x - quotient * y` for a whole quotient.

@@ -8,7 +8,7 @@
 use std::marker::PhantomData;
 
 use crate::boundary::{Bound, Run, tangent_input};
-use crate::context::Context;
+use crate::context::{Context, Store};
 use crate::directions::{Directions, Lanes, One, Second};
 use crate::mode::{Adjoint, Mode, Tangent};
 use crate::scalar::Scalar;
@@ -117,6 +117,20 @@ unsafe fn copy_lane<F: Scalar, const FILLS: bool>(
     };
     let chunks = Chunks::new(len, Cost::Nanos(0.5));
     if chunks.count() > 1 { chunks.run(&|chunk| copy(chunks.range(chunk))) } else { copy(0..len) }
+}
+
+/// The shadow of `_value`, as an adjoint form takes it.
+#[inline(always)]
+pub fn lend<'s, P: Pointee + ?Sized>(_value: &P, shadow: &'s mut Shadow<P>) -> &'s mut P::Lent<One> {
+    P::lend(shadow)
+}
+
+/// The same context, for the plane of tangents in an adjoint.
+#[inline(always)]
+pub fn of_tangents<D: Directions>(cx: &mut Context<Adjoint<D>>) -> &mut Context<Tangent<D>> {
+    const { assert!(size_of::<Context<Tangent<D>>>() == size_of::<Store>()) };
+    // SAFETY: a context of that size is its store and nothing else.
+    unsafe { &mut *(&raw mut cx.store).cast() }
 }
 
 /// The adjoint of a float result: one, and it does not change.

@@ -1,8 +1,9 @@
 //! Translating the user's own operations, which the IR holds as tokens.
 
-use proc_macro2::{Ident, Span};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
-use syn::{BinOp, Expr, UnOp};
+use syn::punctuated::Punctuated;
+use syn::{BinOp, Expr, Token, UnOp};
 
 use super::super::lanes::is_hint;
 use super::graph::{Array, Id, Source};
@@ -100,7 +101,7 @@ impl Translator<'_> {
         Some(self.line(quote!(__ad::algebraic::#name(#(#floats),* #(, #integers)*)), &floats))
     }
 
-    fn literal_integer(&self, expr: &Expr) -> Option<proc_macro2::TokenStream> {
+    fn literal_integer(&self, expr: &Expr) -> Option<TokenStream> {
         let tokens = match variable(expr).map(|var| &self.vars[var].role) {
             Some(Role::Literal(tokens)) => tokens.clone(),
             _ => expr.to_token_stream(),
@@ -131,6 +132,17 @@ impl Translator<'_> {
                 let result = self.rule(name.strip_prefix("rules::")?, &Vec::from_iter(&call.args))?;
                 self.line(quote!(#result.1[#index]), &[result])
             }
+            Expr::Index(syn::ExprIndex { expr, index: column, .. })
+                if let Expr::Index(syn::ExprIndex { expr, index: row, .. }) = &**expr
+                    && let Expr::Call(syn::ExprCall { func, args, .. }) = &**expr
+                    && runtime_path(func)?.starts_with("rules::curvature::") =>
+            {
+                let mut floats = Vec::new();
+                let args = self.arguments(args, &mut floats)?;
+                self.work += 2;
+                self.line(quote!(#func(#args)[#row][#column]), &floats)
+            }
+            Expr::Call(call) if runtime_path(&call.func)? == "bare" => self.arithmetic(call.args.first()?)?,
             Expr::MethodCall(call) if call.method != "get" => {
                 let args: Vec<_> = [&*call.receiver].into_iter().chain(&call.args).collect();
                 let result = self.rule(&call.method.to_string(), &args)?;
@@ -141,6 +153,26 @@ impl Translator<'_> {
                 self.load(array)
             }
         })
+    }
+
+    /// A list of floats, of exponents and of what rules have given. It notes their nodes in `floats`.
+    fn arguments(&mut self, list: &Punctuated<Expr, Token![,]>, floats: &mut Vec<Id>) -> Option<TokenStream> {
+        let each = list.iter().map(|expr| {
+            let id = match expr {
+                Expr::Tuple(tuple) => return self.arguments(&tuple.elems, floats).map(|parts| quote!((#parts))),
+                Expr::Array(array) => return self.arguments(&array.elems, floats).map(|parts| quote!([#parts])),
+                _ if variable(expr).is_some_and(|var| self.vars[var].ty != Ty::Float) => {
+                    return self.literal_integer(expr);
+                }
+                Expr::Call(call) => {
+                    self.rule(runtime_path(&call.func)?.strip_prefix("rules::")?, &Vec::from_iter(&call.args))?
+                }
+                _ => self.arithmetic(expr)?,
+            };
+            floats.push(id);
+            Some(id.into_token_stream())
+        });
+        each.collect::<Option<Vec<_>>>().map(|each| quote!(#(#each),*))
     }
 
     fn operator(&mut self, left: Id, op: BinOp, right: Id) -> Option<Id> {

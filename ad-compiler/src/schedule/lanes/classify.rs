@@ -68,7 +68,10 @@ impl Cutter<'_> {
             }
             Op::Math(_) | Op::Address(_) | Op::Combine(_) | Op::Zero | Op::Convert => true,
             Op::Copy => self.is_copy(stmt.outs[0]),
-            Op::Load => self.vars.is_derivative(stmt.outs[0]) && !self.adds_to_common,
+            Op::Load => {
+                self.vars.is_derivative(stmt.outs[0])
+                    && !self.adds_to_common[usize::from(self.vars[stmt.outs[0]].is_tangent)]
+            }
             _ => false,
         };
         is_pure

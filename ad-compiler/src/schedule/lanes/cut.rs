@@ -91,8 +91,9 @@ pub(super) struct Cutter<'c> {
     pub(super) scope: Scope,
     /// Variables that have more than one value in an iteration.
     pub(super) changed: BTreeSet<Var>,
-    /// Whether the loop adds to a cell that every lane has in common.
-    pub(super) adds_to_common: bool,
+    /// Whether the loop adds to a cell that every lane has in common, and whether it does in
+    /// the plane of tangents that an adjoint may have.
+    pub(super) adds_to_common: [bool; 2],
     /// Columns that have a row of lanes for each iteration.
     pub(super) wide: BTreeSet<Var>,
     /// How many loops in lockstep enclose the current statement.
@@ -114,7 +115,7 @@ impl<'c> Cutter<'c> {
         (cuts, may_part): (Cuts, bool),
     ) -> Option<Cut> {
         let (vars, tapeless, items) = (&mut *scheduler.vars, &scheduler.tapeless, &scheduler.items);
-        let (mut changed, mut adds_to_common, mut uses_common) = (BTreeSet::new(), false, false);
+        let (mut changed, mut adds_to_common, mut uses_common) = (BTreeSet::new(), [false; 2], false);
         let (addresses, inside, strides) =
             (Addresses::of(vars, body), body.defined(), Strides::within_task(vars, body));
         let (mut keys, mut cells) = (HashMap::new(), HashSet::new());
@@ -139,7 +140,8 @@ impl<'c> Cutter<'c> {
                     });
                 let is_own =
                     is_keyed && !any_link(&|link| vars[link].is_slot) || any_link(&|link| cells.contains(&link));
-                *if matches!(stmt.op, Op::AddTo) { &mut adds_to_common } else { &mut uses_common } |= !is_own;
+                let adds = &mut adds_to_common[usize::from(vars[stmt.args[0]].is_tangent)];
+                *if matches!(stmt.op, Op::AddTo) { adds } else { &mut uses_common } |= !is_own;
             }
             if let Op::Slot | Op::Cell = stmt.op {
                 uses_common |= !vars[stmt.outs[0]].is_local;

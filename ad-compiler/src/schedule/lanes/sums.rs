@@ -119,6 +119,7 @@ impl Scheduler<'_> {
                 matches!(stmt.op, Op::Take | Op::Peek | Op::Clear) && addresses.root(stmt.args[0]) == array
             };
             if !own.contains(&array)
+                && !self.vars[array].is_tangent
                 && !body.any(&is_read_again)
                 && !is_repeated
                 && lockstep.strides.of(key) == Some(1)
@@ -204,6 +205,7 @@ impl Scheduler<'_> {
         body.walk(&mut |stmt| {
             let is_address = |&&arg: &&Var| {
                 !own.contains(&arg)
+                    && !self.vars[arg].is_tangent
                     && (self.elements.contains(&arg)
                         || self.vars.is_twin(arg)
                             && matches!(&self.vars[arg].ty, Ty::Ref { to, .. } if to.has_floats() && to.is_flat()))
