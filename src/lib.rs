@@ -16,6 +16,7 @@
 #[doc(hidden)]
 pub use ad_library::__private;
 pub use ad_macros::{Differentiable, differentiate};
+pub use ad_runtime::boundary::pullback::Pullback;
 pub use ad_runtime::custom::Changed;
 pub use ad_runtime::shadow::{Differentiable, Flat, Shadow, VectorShadow, zero_shadow, zero_vector_shadow};
 pub use ad_runtime::support::detach;
@@ -52,4 +53,10 @@ mod manual {
     struct Rayon;
     #[doc = include_str!("../docs/plans.md")]
     struct Plans;
+    #[doc = include_str!("../docs/jacobians.md")]
+    struct Jacobians;
+    #[doc = include_str!("../docs/optimisation.md")]
+    struct Optimisation;
+    #[doc = include_str!("../docs/sensitivity.md")]
+    struct Sensitivity;
 }

@@ -7,6 +7,7 @@
 //! paired with cells.
 #![allow(unsafe_code)]
 
+pub mod pullback;
 mod runs;
 
 use std::slice;

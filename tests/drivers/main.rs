@@ -8,6 +8,7 @@ mod threads;
 mod hessians;
 mod jacobians;
 mod optimisers;
+mod pullbacks;
 mod sensitivity;
 mod signatures;
 mod sparse;

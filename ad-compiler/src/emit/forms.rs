@@ -2,6 +2,7 @@
 
 mod copies;
 mod problem;
+mod pullback;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
@@ -114,6 +115,7 @@ impl Emitter<'_> {
             let is_joint = self.bodies.is_some_and(|bodies| bodies.joint.is_some());
             forms.extend(self.mode(&arguments, Some(&seed), &self.run_adjoint(&arguments, &seed, is_joint)));
             forms.extend(self.gradient(&arguments));
+            forms.extend(self.pullback(&arguments, &seed));
         }
         forms.extend(self.hessian_vector(&arguments));
         if let Some(copies) = self.copies(&arguments) {

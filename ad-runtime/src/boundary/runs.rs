@@ -112,6 +112,16 @@ impl Run {
         cells.iter_mut().zip(shadow).for_each(|(cell, shadow)| *cell += *shadow);
     }
 
+    /// Zeroes the shadow's floats.
+    pub(super) fn clear_shadow(&self) {
+        typed!(self.clear_as());
+    }
+
+    fn clear_as<F: Scalar>(&self) {
+        // SAFETY: by the invariants.
+        unsafe { floats::<F>(self.shadow, self.len) }.fill(F::ZERO);
+    }
+
     /// Moves the shadow's floats to the end of `held`, and leaves zeros if it `takes` them.
     pub(crate) fn lift(&self, held: &mut Vec<f64>, takes: bool) {
         typed!(self.lift_as(held, takes));

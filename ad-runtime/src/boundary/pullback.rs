@@ -1,0 +1,152 @@
+//! A forward sweep that has run, and whose reverse can be run later with any seeds.
+//!
+//! The user's values are gone by then, so nothing can be paired with a shadow any more. Instead the pullback owns
+//! one shadow for the seeds and one for the adjoints, which were paired with their cells during the call.
+//!
+//! Invariants: those two shadows neither move nor change shape; the runs lead into them and into the replay.
+
+use super::{Bound, Run, add_to_shadow, runs_of};
+use crate::context::{Context, Erased, Replay, erase};
+use crate::directions::One;
+use crate::mode::Adjoint;
+use crate::shadow::{Flat, Shadow};
+use crate::twin::{AddressOf, At, Pointee, Span, Twin, TwinOf, Twinned, pair_all};
+
+type Reverse = Adjoint<One>;
+
+/// A shadow that stays where it is.
+pub struct Fixed<T>(Vec<T>);
+
+impl<T> Fixed<T> {
+    /// Moves it to the heap.
+    pub fn new(shadow: T) -> Self {
+        Self(vec![shadow])
+    }
+
+    /// The shadow.
+    pub fn get(&mut self) -> &mut T {
+        &mut self.0[0]
+    }
+}
+
+/// A [`Pullback`] during its forward sweep.
+#[derive(Default)]
+pub struct Recording {
+    /// The context of the sweep.
+    pub cx: Context<Reverse>,
+    links: Links,
+}
+
+#[derive(Default)]
+struct Links {
+    /// All the floats of the adjoints.
+    adjoints: Vec<Run>,
+    /// The adjoints that are not their own cells.
+    apart: Vec<Run>,
+    seeds: Vec<Run>,
+    /// The name of each output, and its number of floats.
+    outputs: Vec<(&'static str, usize)>,
+}
+
+impl Recording {
+    /// Gives a parameter its cells. One that `is_shared` cannot be overwritten.
+    pub fn input<P: Pointee + ?Sized>(
+        &mut self,
+        value: &P,
+        adjoint: &mut Shadow<P>,
+        is_shared: bool,
+    ) -> AddressOf<P, Reverse> {
+        let lent = P::lend(adjoint);
+        pair_all::<_, Reverse>(value.values(), Span::blank(), P::shadows_mut(lent), &mut self.links.adjoints);
+        let Bound { address, runs, .. } = Bound::<P, One>::new(&mut self.cx, "", value, lent, !is_shared);
+        self.links.apart.extend(runs);
+        address
+    }
+
+    /// Pairs the seed of a `&mut` parameter with the cells that it has ended up with.
+    pub fn output<P: Pointee + ?Sized>(
+        &mut self,
+        name: &'static str,
+        value: &P,
+        address: AddressOf<P, Reverse>,
+        seed: &mut Shadow<P>,
+    ) {
+        let runs = runs_of::<_, Reverse>(value.values(), P::cells(&address), P::shadows_mut(P::lend(seed)));
+        self.links.seeds.extend(runs);
+        self.links.outputs.push((name, value.flat_len()));
+    }
+
+    /// Puts the result's twin in a cell, where it can be seeded as a parameter is.
+    pub fn result<T: Twinned>(&mut self, _: &T, twin: TwinOf<T, Reverse>) -> At<TwinOf<T, Reverse>> {
+        let at = At::exclusive(self.cx.store.arena.cells::<TwinOf<T, Reverse>>(1));
+        twin.store(at);
+        at
+    }
+
+    /// Ends the forward sweep.
+    pub fn finish<Seeds, Adjoints>(
+        mut self,
+        seeds: Fixed<Seeds>,
+        adjoints: Fixed<Adjoints>,
+        reverse: impl FnOnce(&mut Context<Reverse>, ()) + Copy,
+    ) -> Pullback<Seeds, Adjoints> {
+        let reverse = erase(&mut self.cx, reverse);
+        Pullback { replay: Replay::new(self.cx.store), reverse, links: self.links, seeds, adjoints }
+    }
+}
+
+/// The reverse sweep of one call, which `f::pullback` returns. It borrows nothing, and can run any number of times.
+///
+/// `Seeds` has a shadow for each `&mut` parameter and then one for the result. `Adjoints` has one for each
+/// differentiated parameter. Several come as a tuple.
+#[must_use = "no derivative is computed until `pull` is called"]
+pub struct Pullback<Seeds, Adjoints> {
+    replay: Replay,
+    reverse: Erased<Reverse, (), ()>,
+    links: Links,
+    seeds: Fixed<Seeds>,
+    adjoints: Fixed<Adjoints>,
+}
+
+impl<Seeds: Flat + PartialEq, Adjoints: Clone> Pullback<Seeds, Adjoints> {
+    /// The adjoints of the parameters, as they were on entry, for these seeds. None of the function's code runs.
+    ///
+    /// # Panics
+    ///
+    /// Unless the seeds have the shapes that the outputs had when the function returned.
+    #[track_caller]
+    pub fn pull(&mut self, seeds: Seeds) -> Adjoints {
+        self.accept(seeds);
+        let cx = &mut Context::from(self.replay.rewind());
+        self.links.adjoints.iter().for_each(Run::clear_shadow);
+        self.links.seeds.iter().for_each(Run::add_to_cells);
+        (self.reverse)(cx, ());
+        add_to_shadow(&self.links.apart);
+        self.adjoints.get().clone()
+    }
+
+    /// Copies the floats into its own seeds. The two are then equal, unless their shapes differ or one is NaN.
+    #[track_caller]
+    fn accept(&mut self, mut given: Seeds) {
+        let (own, floats) = (self.seeds.get(), given.to_flat());
+        if own.flat_len() == floats.len() {
+            own.copy_from_flat(&floats);
+            if *own == given {
+                return;
+            }
+            own.replace_floats(&mut || 0.0);
+            given.replace_floats(&mut || 0.0);
+            if *own == given {
+                return own.copy_from_flat(&floats);
+            }
+        }
+        let outputs = Vec::from_iter(self.links.outputs.iter().map(|(name, len)| format!("`{name}` ({len})")));
+        panic!("the seeds have {} floats, and not the shape of {}", floats.len(), outputs.join(" and "))
+    }
+}
+
+impl<Seeds, Adjoints> std::fmt::Debug for Pullback<Seeds, Adjoints> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Pullback").field("outputs", &self.links.outputs).finish_non_exhaustive()
+    }
+}
