@@ -7,6 +7,7 @@ mod loose;
 mod merge;
 mod mirror;
 mod recycle;
+mod replay;
 mod tape;
 
 use std::any::Any;
@@ -16,6 +17,7 @@ pub(crate) use arena::Arena;
 pub use deferred::Deferred;
 pub(crate) use deferred::{Request, overlap};
 pub(crate) use recycle::Stores;
+pub(crate) use replay::Replay;
 pub use tape::{Column, Kept, Witness, mark_columns, recall, release_columns, save};
 
 use crate::mode::Mode;
