@@ -8,6 +8,7 @@
 //! and may be written if the kernel does so. No lane reads what another writes. Lanes may add to one
 //! float, but only through different arrays.
 #![allow(unsafe_code)]
+#![expect(clippy::not_unsafe_ptr_arg_deref, reason = "only generated kernels call these, with their own arrays")]
 
 use std::hint::cold_path;
 
