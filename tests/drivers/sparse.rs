@@ -112,6 +112,23 @@ fn lost_digits_and_infinities_are_not_missing_entries() {
     assert!(slopes[(0, 0)] == f64::INFINITY && slopes[(3, 3)].is_nan() && slopes[(1, 1)].is_finite());
 }
 
+#[differentiate(tangent = doubled_tangent, passive(error))]
+fn doubled(x: &[f64], error: f64) -> Vec<f64> {
+    x.iter().map(|x| (2.0 + 0.0 * error) * x).collect()
+}
+
+/// Like an iteration that stops at a tolerance, it is not quite linear.
+fn doubled_tangent(_: &[f64], x_d: &[f64], error: f64, _: &[f64]) -> Vec<f64> {
+    x_d.iter().map(|x_d| 2.0 * x_d * (1.0 + error * x_d.sin())).collect()
+}
+
+#[test]
+fn inexact_derivatives_are_not_missing_entries() {
+    let diagonal = |error| doubled::problem(&[1.0; 30], error).sparse_jacobian(&Pattern::banded(30, 0, 0));
+    assert_relative_eq!(diagonal(1e-8).unwrap()[(7, 7)], 2.0, max_relative = 1e-7);
+    assert!(panic_message(|| diagonal(0.5)).starts_with("the pattern cannot be checked"));
+}
+
 #[test]
 fn a_pattern_of_the_wrong_shape_panics() {
     let message = panic_message(|| roots::problem(&[1.0; 3]).sparse_jacobian(&Pattern::tridiagonal(4)));

@@ -44,7 +44,7 @@ impl Floats<'_> {
     }
 
     /// Skips the floats of `value` if they are the ones that it already has.
-    fn skip_if_unchanged<T: Differentiable + ?Sized>(&mut self, value: &T) -> bool {
+    pub(crate) fn skip_if_unchanged<T: Differentiable + ?Sized>(&mut self, value: &T) -> bool {
         if self.0.is_empty() {
             return true;
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Index;
+use std::sync::OnceLock;
 
 use super::Matrix;
 use super::names::after;
@@ -14,9 +15,10 @@ const SHOWN: usize = 20;
 ///
 /// Index it by an output's name, and that by an input's: `report["result"]["rates.recovery"]`. It prints a table
 /// for each output, with the 20 inputs that rank highest, or with `{:#}` all of them.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Sensitivity {
-    responses: Vec<Response>,
+    /// They are worked out when they are first read.
+    responses: OnceLock<Vec<Response>>,
     inputs: (Vec<String>, Vec<f64>),
     outputs: (Vec<String>, Vec<f64>),
     jacobian: Matrix,
@@ -60,12 +62,12 @@ impl Sensitivity {
     /// Each side has its names and its values.
     pub(super) fn new(inputs: (Vec<String>, Vec<f64>), outputs: (Vec<String>, Vec<f64>), jacobian: Matrix) -> Self {
         let (uncertainties, correlations) = (vec![0.0; inputs.0.len()], BTreeMap::new());
-        Self { responses: Vec::new(), inputs, outputs, jacobian, uncertainties, correlations }.propagated()
+        Self { responses: OnceLock::new(), inputs, outputs, jacobian, uncertainties, correlations }
     }
 
     /// The outputs, in their order.
     pub fn responses(&self) -> &[Response] {
-        &self.responses
+        self.responses.get_or_init(|| (0..self.outputs.0.len()).map(|output| self.response(output)).collect())
     }
 
     /// Gives each float of the input `name` this standard deviation, independently of the others.
@@ -103,7 +105,7 @@ impl Sensitivity {
         };
         assert!(a != b, "`{first}` cannot be correlated with itself");
         self.correlations.insert((*a.min(b), *a.max(b)), coefficient);
-        self.propagated()
+        Self { responses: OnceLock::new(), ..self }
     }
 
     #[track_caller]
@@ -112,7 +114,7 @@ impl Sensitivity {
         for input in self.named(name) {
             self.uncertainties[input] = size * unit(self.inputs.1[input]);
         }
-        self.propagated()
+        Self { responses: OnceLock::new(), ..self }
     }
 
     /// The inputs that are `name` or its parts.
@@ -124,11 +126,6 @@ impl Sensitivity {
             unknown("input", name, names.iter());
         }
         found
-    }
-
-    fn propagated(mut self) -> Self {
-        self.responses = (0..self.outputs.0.len()).map(|output| self.response(output)).collect();
-        self
     }
 
     fn response(&self, output: usize) -> Response {
@@ -178,7 +175,7 @@ impl Index<&str> for Sensitivity {
 
     #[track_caller]
     fn index(&self, name: &str) -> &Response {
-        let Some(response) = self.responses.iter().find(|response| response.name == name) else {
+        let Some(response) = self.responses().iter().find(|response| response.name == name) else {
             unknown("output", name, self.outputs.0.iter())
         };
         response
@@ -199,7 +196,7 @@ impl Index<&str> for Response {
 
 impl fmt::Display for Sensitivity {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.responses.iter().enumerate().try_for_each(|(position, response)| {
+        self.responses().iter().enumerate().try_for_each(|(position, response)| {
             formatter.write_str(if position > 0 { "\n" } else { "" })?;
             fmt::Display::fmt(response, formatter)
         })

@@ -19,6 +19,7 @@ use crate::schedule::{Chunks, Cost};
 
 /// Two columns get the same scale in one round of 32, and so in all of these about once in 30 million.
 const ROUNDS: u64 = 5;
+const MOST_TOLERANCE: f64 = 1e-3;
 const NANOS_PER_ROW: f32 = 4.0;
 
 /// A derivative that is not zero, in a place that its pattern leaves out.
@@ -97,15 +98,22 @@ fn recover(
         Seeds { colours: &vec![0; probe.len()], count: 1, weights: Some(probe) },
     ]);
     let tolerance = sweeps.seeded.epsilon.max(sweeps.read.epsilon).powf(0.75);
-    let sums = Sums { sweeps, pattern, colouring, probe, by_colour: by_colour.directions(), tolerance };
+    let mut sums = Sums { sweeps, pattern, colouring, probe, by_colour: by_colour.directions(), tolerance };
     let mut values = vec![0.0; pattern.column_indices().len()];
     let doubtful = sums.read(&mut values, probed.directions()[0]);
-    match sums.find_fault(doubtful) {
-        Some((row, colour)) => Err(sums.locate(row, colour)),
-        None => {
-            Ok(SparseMatrix { pattern: wanted.clone(), values: finish(&sums, values), directions: colouring.count })
+    while let Some((row, colour)) = sums.find_fault(&doubtful) {
+        if let Some(missing) = sums.locate(row, colour) {
+            return Err(missing);
         }
+        // No entry is missing there, so the derivatives are less exact than rounding, as an iteration's may be.
+        sums.tolerance *= 10.0;
+        assert!(
+            sums.tolerance < MOST_TOLERANCE,
+            "the pattern cannot be checked, since the derivatives vary from run to run: \
+             pass any random generator as an argument"
+        );
     }
+    Ok(SparseMatrix { pattern: wanted.clone(), values: finish(&sums, values), directions: colouring.count })
 }
 
 /// Gives `work` some rows at a time, in parallel, with their part of the `values`.
@@ -175,9 +183,9 @@ impl Sums<'_> {
     }
 
     /// One of these rows, and a colour whose sum there holds an entry that the pattern lacks.
-    fn find_fault(&self, mut doubtful: Vec<usize>) -> Option<(usize, usize)> {
+    fn find_fault(&self, doubtful: &[usize]) -> Option<(usize, usize)> {
         doubtful.iter().find_map(|&row| Some((row, self.stray_colour(row)?))).or_else(|| {
-            doubtful.retain(|&row| !self.colouring.is_hub(row));
+            let doubtful = Vec::from_iter(doubtful.iter().copied().filter(|&row| !self.colouring.is_hub(row)));
             (1..=ROUNDS).take_while(|_| !doubtful.is_empty()).find_map(|round| self.mixed_entry(&doubtful, round))
         })
     }
@@ -208,8 +216,8 @@ impl Sums<'_> {
         })
     }
 
-    /// Finds the column of that colour, by halving those that the row lacks.
-    fn locate(&self, row: usize, colour: usize) -> MissingEntry {
+    /// Finds the column of that colour, if there is one, by halving those that the row lacks.
+    fn locate(&self, row: usize, colour: usize) -> Option<MissingEntry> {
         let columns = self.pattern.shape().1;
         let is_suspect = |column: &usize| {
             self.colouring.colour(*column) == colour && self.pattern.row(row).binary_search(column).is_err()
@@ -225,17 +233,21 @@ impl Sums<'_> {
             let [sums] = self.sweeps.compressed([Seeds { colours: &colours, count: 2, weights }]);
             let sums = [0, 1].map(|half| sums.directions()[half].get(row));
             let larger = usize::from(sums[1].abs().total_cmp(&sums[0].abs()).is_gt());
-            assert!(sums[larger] != 0.0, "{UNREPEATABLE}");
+            if sums[larger] == 0.0 {
+                return None;
+            }
             if weights.is_none() {
-                return MissingEntry { row, column: halves[larger][0], value: sums[larger], names: Default::default() };
+                return Some(MissingEntry {
+                    row,
+                    column: halves[larger][0],
+                    value: sums[larger],
+                    names: Default::default(),
+                });
             }
             suspects = halves[larger];
         }
     }
 }
-
-const UNREPEATABLE: &str = "the pattern cannot be checked, since the derivatives are not the same in every run: \
-                            pass any random generator as an argument";
 
 /// A number for each column, from bits that look random and are the same in every run.
 fn each_column(pattern: &Pattern, round: u64, number: impl Fn(u64) -> f32) -> Vec<f32> {
