@@ -16,6 +16,7 @@ fn cube(x: &[f64]) -> f64 {
 }
 
 fn cube_adjoint(x: &[f64], x_b: &mut [f64], _: &f64, cube_b: f64) {
+    assert!(cube_b.is_finite(), "the rule refuses");
     x_b[0] += 3.0 * x[0] * x[0] * cube_b;
 }
 
@@ -117,6 +118,14 @@ fn a_seed_of_the_wrong_shape_panics_and_spoils_nothing() {
     }
     assert!(pullback.pull((vec![f64::NAN, 1.0], vec![1.0])).1[0].is_nan());
     assert_eq!(pullback.pull((vec![1.0, 10.0], vec![100.0])), (vec![100.0], vec![2.0, 10.0]));
+}
+
+#[test]
+fn a_reverse_that_panicked_is_not_run_again() {
+    let (_, mut pullback) = cube::pullback(&[2.0]);
+    assert_eq!(pullback.pull(1.0), [12.0]);
+    assert_eq!(panic_message(|| pullback.pull(f64::NAN)), "the rule refuses");
+    assert_eq!(panic_message(|| pullback.pull(1.0)), "this pullback has panicked before: run the function again");
 }
 
 /// Implicit Euler steps of `y' = -rate y`.

@@ -7,8 +7,8 @@ use rayon_ad::{Differentiable, differentiate};
 use crate::outcomes::{assert_decided, panic_message};
 
 #[differentiate(adjoint)]
-fn rotate(state: &mut [f64]) {
-    (state[0], state[1]) = (state[0] * state[1], -state[0]);
+fn rotate(result: &mut [f64]) {
+    (result[0], result[1]) = (result[0] * result[1], -result[0]);
 }
 
 #[differentiate(tangent)]
@@ -18,7 +18,7 @@ fn products<T: Float>(x: Vec<T>, by: T) -> (T, Option<T>) {
 
 #[test]
 fn one_mode_is_enough() {
-    assert_eq!(rotate::problem(&[2.0, 3.0]).jacobian().into_vec(), [3.0, 2.0, -1.0, 0.0]);
+    assert_eq!(rotate::problem(&[2.0, 3.0]).of(["result"]).jacobian().into_vec(), [3.0, 2.0, -1.0, 0.0]);
     let problem = products::problem(vec![2.0_f32, 3.0], 5.0);
     assert_eq!(problem.jacobian().into_vec(), [5.0, 0.0, 2.0, 0.0, 6.0, 0.0]);
     assert_eq!(problem.output_names(), ["result.0", "result.1"]);

@@ -1,5 +1,6 @@
 //! The public forms. They check the shapes of the caller's shadows and bind them to twins.
 
+mod closures;
 mod copies;
 mod problem;
 mod pullback;

@@ -5,6 +5,8 @@
 //!
 //! Invariants: those two shadows neither move nor change shape; the runs lead into them and into the replay.
 
+use std::mem::replace;
+
 use super::{Bound, Run, add_to_shadow, runs_of};
 use crate::context::{Context, Erased, Replay, erase};
 use crate::directions::One;
@@ -91,7 +93,14 @@ impl Recording {
         reverse: impl FnOnce(&mut Context<Reverse>, ()) + Copy,
     ) -> Pullback<Seeds, Adjoints> {
         let reverse = erase(&mut self.cx, reverse);
-        Pullback { replay: Replay::new(self.cx.store), reverse, links: self.links, seeds, adjoints }
+        Pullback {
+            replay: Replay::new(self.cx.store),
+            reverse,
+            links: self.links,
+            seeds,
+            adjoints,
+            is_unfinished: false,
+        }
     }
 }
 
@@ -106,6 +115,8 @@ pub struct Pullback<Seeds, Adjoints> {
     links: Links,
     seeds: Fixed<Seeds>,
     adjoints: Fixed<Adjoints>,
+    /// Whether a reverse sweep has panicked, and so may have left adjoints in cells that no arena holds.
+    is_unfinished: bool,
 }
 
 impl<Seeds: Flat + PartialEq, Adjoints: Clone> Pullback<Seeds, Adjoints> {
@@ -113,15 +124,18 @@ impl<Seeds: Flat + PartialEq, Adjoints: Clone> Pullback<Seeds, Adjoints> {
     ///
     /// # Panics
     ///
-    /// Unless the seeds have the shapes that the outputs had when the function returned.
+    /// Unless the seeds have the shapes that the outputs had when the function returned. Also if an earlier
+    /// reverse sweep has panicked.
     #[track_caller]
     pub fn pull(&mut self, seeds: Seeds) -> Adjoints {
         self.accept(seeds);
+        assert!(!replace(&mut self.is_unfinished, true), "this pullback has panicked before: run the function again");
         let cx = &mut Context::from(self.replay.rewind());
         self.links.adjoints.iter().for_each(Run::clear_shadow);
         self.links.seeds.iter().for_each(Run::add_to_cells);
         (self.reverse)(cx, ());
         add_to_shadow(&self.links.apart);
+        self.is_unfinished = false;
         self.adjoints.get().clone()
     }
 

@@ -79,7 +79,7 @@ pub struct Closures<P, Constants, R, Order, Wide, Each, const TANGENT: bool, con
     parameters: P,
     constants: Constants,
     each: Each,
-    types: PhantomData<fn() -> (R, Order, Wide)>,
+    types: PhantomData<fn(R, Order, Wide)>,
 }
 
 /// Stands for a form that the function lacks.

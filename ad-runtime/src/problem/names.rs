@@ -117,7 +117,8 @@ impl<'n> Finder<'n> {
         self.rest = rest.filter(|rest| !rest.is_empty());
         visit_part(self);
         self.rest = outer;
-        if rest.is_some_and(str::is_empty) {
+        // A parameter may be called `result`, in a function that has none.
+        if rest.is_some_and(str::is_empty) && self.count > start {
             self.found = Some(start..self.count);
         }
     }
@@ -143,7 +144,7 @@ impl<'n> Finder<'n> {
     ) -> Result<Vec<Range<usize>>, String> {
         let mut chosen: Vec<Range<usize>> = Vec::new();
         for name in names {
-            let part = find(name).filter(|part| !part.is_empty()).ok_or_else(|| self.unknown(side, name))?;
+            let part = find(name).ok_or_else(|| self.unknown(side, name))?;
             if let Some(other) = chosen.iter().position(|other| other.start < part.end && part.start < other.end) {
                 return Err(format!("`{}` and `{name}` overlap: name each float once", names[other]));
             }

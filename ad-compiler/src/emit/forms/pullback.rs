@@ -1,6 +1,6 @@
 //! `f::pullback`, which runs the forward sweep and returns the reverse for later.
 
-use proc_macro2::{Ident, Span};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 
 use super::{Argument, Width};
@@ -8,13 +8,31 @@ use crate::emit::{Emitter, Member, imports, runtime};
 use crate::quoting::own_code;
 use crate::signature::Passing;
 
+/// What takes a seed: a `&mut` parameter, or the result.
+struct Output<'o> {
+    name: &'o str,
+    /// A `&` to it.
+    value: TokenStream,
+    cells: TokenStream,
+    /// The name and the type of its seed.
+    seed: &'o Ident,
+    ty: TokenStream,
+}
+
+impl Argument<'_> {
+    fn output(&self) -> Output<'_> {
+        let (value, cells, ty) = (self.borrowed(), self.twin.to_token_stream(), self.owned_shadow());
+        Output { name: &self.text, value, cells, seed: &self.shadows[0], ty }
+    }
+}
+
 impl Emitter<'_> {
     pub(super) fn pullback(&self, arguments: &[Argument], seed: &Ident) -> Option<Member> {
         let inputs = Vec::from_iter(arguments.iter().filter(|argument| argument.parameter.differentiated));
-        let outputs = Vec::from_iter(inputs.iter().filter(|input| input.parameter.is_output()));
+        let changed = Vec::from_iter(inputs.iter().filter(|input| input.parameter.is_output()));
         let (has_result, value) =
             (self.signature.result.is_some(), self.as_carried(own_code!(view), own_code!(&__value)));
-        if inputs.is_empty() || outputs.is_empty() && !has_result {
+        if inputs.is_empty() || changed.is_empty() && !has_result {
             return None;
         }
         let (adjoints, values): (Vec<_>, Vec<_>) =
@@ -23,17 +41,20 @@ impl Emitter<'_> {
         let are_shared = inputs.iter().map(|input| matches!(input.parameter.passing, Passing::Shared(_)));
         let forward = self.sweep_call("forward", arguments, |it| it.twin.to_token_stream(), None);
 
-        // The name, the value, the cells, the seed and its type, of each output.
-        let mut seeded =
-            Vec::from_iter(outputs.iter().map(|it| {
-                (it.text.as_str(), it.borrowed(), it.twin.to_token_stream(), &it.shadows[0], it.owned_shadow())
-            }));
-        seeded.extend(
-            has_result
-                .then(|| ("result", value.clone(), own_code!(__at), seed, Width::One.shadow(&self.carried_result()))),
+        let result = Output {
+            name: "result",
+            value: value.clone(),
+            cells: own_code!(__at),
+            seed,
+            ty: Width::One.shadow(&self.carried_result()),
+        };
+        let outputs =
+            Vec::from_iter(changed.iter().map(|argument| argument.output()).chain(has_result.then_some(result)));
+        let (results, seeds, seed_types) =
+            (outputs.iter().map(|it| &it.value), outputs.iter().map(|it| it.seed), outputs.iter().map(|it| &it.ty));
+        let paired = outputs.iter().map(
+            |Output { name, value, cells, seed, .. }| own_code!(__recording.output(#name, #value, #cells, #seed);),
         );
-        let (names, results, cells, seeds, seed_types): (Vec<_>, Vec<_>, Vec<_>, Vec<_>, Vec<_>) =
-            seeded.into_iter().collect();
         let moved = arguments.iter().enumerate().filter_map(|(position, Argument { parameter, twin, .. })| {
             let (position, is_moved) = (syn::Index::from(position), matches!(parameter.passing, Passing::Value));
             (parameter.differentiated && is_moved).then(|| own_code!(__ad::add_to(__cx, #twin, __moved.#position);))
@@ -68,7 +89,7 @@ impl Emitter<'_> {
                 let __at = __recording.result(#value, __twin);
                 let mut __seeds = __ad::pullback::Fixed::new((#(__ad::zero_shadow(#results)),*));
                 let (#(#seeds),*) = __seeds.get();
-                #(__recording.output(#names, #results, #cells, #seeds);)*
+                #(#paired)*
                 let __reverse = __recording.finish(__seeds, __adjoints, move |__cx, ()| {
                     let __moved = __pullback(__cx, __ad::Twin::peek(__at));
                     #(#moved)*
