@@ -27,7 +27,7 @@ fn mix(x: &[f64], weights: Vec<f64>, links: &[usize], steps: &AtomicUsize) -> Ve
     while steps.fetch_add(1, Ordering::Relaxed) < 3 {
         let (first, last) = rayon::join(|| cube(&now), || now[now.len() - 1].sin());
         let next = (0..now.len()).into_par_iter().map(|i| {
-            let pair = vec![now[i], now[links[i]]];
+            let pair = [now[i], now[links[i]]].to_vec();
             (pair[0] * weights[i % weights.len()] + pair[1] + first * last).tanh()
         });
         now = next.collect();
@@ -133,11 +133,11 @@ fn a_reverse_that_panicked_is_not_run_again() {
 fn decay(rates: &[f64], steps: &[f64]) -> f64 {
     let mut y = 1.0;
     #[checkpoint(snapshots = 3)]
-    for k in 0..steps.len() {
+    for &step in steps {
         let mut next = y;
         #[fixed_point]
         for _ in 0..40 {
-            next = y - steps[k] * rates[0] * next;
+            next = y - step * rates[0] * next;
         }
         y = next;
     }
