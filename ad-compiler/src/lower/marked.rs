@@ -276,7 +276,8 @@ impl<'a> Lowerer<'a, '_> {
         step: &Rc<Lambda>,
         span: Span,
     ) -> Var {
-        let mut list = code!(span=> __ad::long_runs::Variables::new(__cx));
+        let mut variables =
+            self.compute(span, Ty::Unknown, Effect::Writes, code!(span=> __ad::long_runs::Variables::new(__cx)));
         for Used { name, place, passing, input, is_kept } in used.iter().rev() {
             let (span, is_state) = (place.span, matches!(passing, Passing::Changed | Passing::Moved));
             let reference @ Operand { primal, twin } = self.borrow(place, is_state);
@@ -284,19 +285,22 @@ impl<'a> Lowerer<'a, '_> {
             let kept = match lasting {
                 _ if is_state => {
                     let is_moved = *passing == Passing::Moved;
-                    list.extend(code!(span=> .state(#name, #primal, #twin, #is_moved)));
+                    let longer = code!(span=> #variables.state(#name, #primal, #twin, #is_moved));
+                    variables = self.compute(span, Ty::Unknown, Effect::Writes, longer);
                     continue;
                 }
                 _ if *is_kept || lasting == Lasting::All => code!(span=> __ad::long_runs::lent(#primal)),
                 Lasting::Inputs if input.is_some() => code!(span=> __ad::long_runs::lent(#primal)),
+                // The extra `&` passes over the impl that copies, whose copy would still borrow.
                 _ if *input == Some(true) => code!(span=> (&&__ad::long_runs::Keeper(#primal)).input()),
                 _ if input.is_some() => code!(span=> (&__ad::long_runs::Keeper(#primal)).input()),
                 _ => code!(span=> (&__ad::long_runs::Keeper(#primal)).other()),
             };
-            list.extend(code!(span=> .constant(#name, #primal, #twin, #kept)));
+            let longer =
+                code!(span=> { use __ad::long_runs::keepers::*; #variables.constant(#name, #primal, #twin, #kept) });
+            variables = self.compute(span, Ty::Unknown, Effect::Writes, longer);
         }
-        let variables =
-            self.compute(span, Ty::Unknown, Effect::Writes, code!(span=> { use __ad::long_runs::keepers::*; #list }));
+
         let arguments = [variables, plan].map(|var| Argument::Value(var.to_token_stream()));
         let arguments = arguments.into_iter().chain([Argument::Closure(step.clone())]).collect();
         let mut prepared = Prepared::default();

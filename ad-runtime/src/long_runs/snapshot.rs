@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 /// What a marked loop can keep a copy of.
 #[diagnostic::on_unimplemented(
     message = "this loop needs a copy of a `{Self}`, to run its steps again",
-    label = "the loop uses this variable",
+    label = "the loop changes this variable",
     note = "the type must be `Clone` and `Send`, and borrow nothing: derive `Clone`, or share it through an `Arc`"
 )]
 pub trait Snapshot: Send + 'static {
@@ -38,6 +38,26 @@ impl<T: Clone + Send + 'static> Snapshot for [T] {
 
     fn assign(&mut self, source: &[T]) {
         self.clone_from_slice(source);
+    }
+}
+
+/// What a marked loop can read a copy of in place of the original. Being `Sync`, it is no `Cell`,
+/// whose changes the original would miss.
+#[diagnostic::on_unimplemented(
+    message = "this loop needs a copy of a `{Self}`, to run its steps again",
+    label = "the loop reads this variable",
+    note = "the type must be `Clone`, `Send` and `Sync`, and borrow nothing: derive `Clone`, or share it through an `Arc`",
+    note = "what the loop changes through a `Cell` or a `RefCell` belongs in a `mut` variable"
+)]
+pub trait Constant: Send + 'static {
+    /// Makes a copy.
+    fn copied(&self) -> Box<Self>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<P: Snapshot + Sync + ?Sized> Constant for P {
+    fn copied(&self) -> Box<P> {
+        self.boxed()
     }
 }
 
@@ -86,9 +106,9 @@ pub trait KeepInput<P: ?Sized> {
     fn input(&self) -> Kept<P>;
 }
 
-impl<P: Snapshot + ?Sized> KeepInput<P> for Keeper<'_, P> {
+impl<P: Constant + ?Sized> KeepInput<P> for Keeper<'_, P> {
     fn input(&self) -> Kept<P> {
-        owned(self.0.boxed())
+        owned(self.0.copied())
     }
 }
 
@@ -142,14 +162,14 @@ pub trait KeepOther<P: ?Sized> {
     /// Copies it.
     fn other(&self) -> Kept<P>
     where
-        P: Snapshot;
+        P: Constant;
 }
 
 impl<P: ?Sized> KeepOther<P> for &Keeper<'_, P> {
     fn other(&self) -> Kept<P>
     where
-        P: Snapshot,
+        P: Constant,
     {
-        owned(self.0.boxed())
+        owned(self.0.copied())
     }
 }
