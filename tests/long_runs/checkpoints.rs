@@ -360,3 +360,13 @@ fn a_loop_copies_only_the_fields_that_it_names_and_borrows_the_inputs_of_a_form(
     assert_decided(rod::check(&wavy(3, 0.8)));
     assert_eq!(amplified::gradient(&Borrowed { gains: &[2.0, 3.0] }).1.gains, [12.0, 4.0]);
 }
+
+#[test]
+fn a_pullback_runs_the_loop_again_for_each_seed() {
+    let (start, k) = (wavy(7, 1.0), wavy(7, 0.8));
+    let ((_, expected), (_, mut pullback)) = (heat::gradient(&start, &k, 11), heat::pullback(&start, &k, 11));
+    drop((start, k));
+    for _ in 0..2 {
+        assert_close(&pullback.pull(1.0).1, &expected.1, 1e-14);
+    }
+}

@@ -91,4 +91,15 @@ fn uncopyable(mut x: f64) -> f64 {
     x
 }
 
+#[differentiate(adjoint)]
+fn counted_in_a_cell(mut x: f64) -> f64 {
+    let steps = std::cell::Cell::new(0.0);
+    #[checkpoint(snapshots = 2)]
+    while x > 1.0 {
+        x = x.sqrt() - 0.1;
+        steps.set(steps.get() + 1.0);
+    }
+    x * steps.get()
+}
+
 fn main() {}
