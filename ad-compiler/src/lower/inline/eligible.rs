@@ -20,6 +20,8 @@ use crate::ty::Ty;
 const MOST_TOKENS: usize = 200;
 const MOST_TOKENS_SPECIALISED: usize = 400;
 const MOST_TOKENS_IN_ALL: usize = 2000;
+/// The most in all for a Hessian-vector product, which is much faster if no call is left.
+const MOST_TOKENS_FREELY: usize = 6000;
 
 /// The macros of std that mean the same anywhere. Any other is found by its place in the text.
 const MACROS: [&str; 9] = [
@@ -174,7 +176,8 @@ impl<'a> Lowerer<'a, '_> {
     fn portable_body(&self, callee: &Function, block: Option<&ItemImpl>, given: &[Value<'a>]) -> Option<Body> {
         let (syntax, mut tokens) = (&callee.syntax, 0);
         words(syntax.block.to_token_stream(), &mut tokens, &mut |_| {});
-        if tokens > MOST_TOKENS_SPECIALISED || self.inlining.tokens > MOST_TOKENS_IN_ALL {
+        let is_free = self.options.inlines_freely && self.inlining.tokens + tokens <= MOST_TOKENS_FREELY;
+        if !is_free && (tokens > MOST_TOKENS_SPECIALISED || self.inlining.tokens > MOST_TOKENS_IN_ALL) {
             return None;
         }
         let all = generics::merged(block.map_or(&Generics::default(), |block| &block.generics), &syntax.sig.generics);
@@ -184,11 +187,11 @@ impl<'a> Lowerer<'a, '_> {
         let is_float = |name: &&Ident| callee.types.generic_floats().any(|float| *name == float);
         let mut portable = Portable {
             has_generic_floats: parameters.iter().any(is_float),
-            may_be_parallel: specialised.is_worthwhile
+            may_be_parallel: (specialised.is_worthwhile || is_free)
                 && self.types.is_beside(&callee.types)
                 && has_default_loops(&self.options)
                 && has_default_loops(callee.options.as_ref()?),
-            holds: tokens <= MOST_TOKENS || specialised.is_worthwhile,
+            holds: tokens <= MOST_TOKENS || specialised.is_worthwhile || is_free,
         };
         portable.visit_block_mut(&mut function.block);
         let is_inferred = |name: &&Ident| {
