@@ -126,6 +126,9 @@ impl Argument for Axis {
 /// The copy is leaked, as what a `&` leads to is.
 impl<T: Rebuild + Clone + 'static, D: Rank> Rebuild for ArrayView<'_, T, D> {
     fn rebuild(&self, floats: &mut Floats) -> Self {
+        if floats.skip_if_unchanged(self) {
+            return self.clone();
+        }
         Box::leak(Box::new(self.to_owned().rebuild(floats))).view()
     }
 }
