@@ -84,9 +84,10 @@ struct Chain {
     rest: f64,
 }
 
-/// In a module of its own, so that it is called and not lowered in place.
+/// `#[inline(never)]` keeps this a call.
 mod bonds {
     #[rayon_ad::differentiate(adjoint, hessian)]
+    #[inline(never)]
     pub fn morse(stretch: f64) -> f64 {
         (1.0 - (-stretch).exp()).powi(2)
     }

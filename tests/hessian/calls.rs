@@ -15,8 +15,8 @@ pub struct Point {
 #[derive(Clone, Differentiable)]
 pub struct Path(Vec<Point>);
 
-/// In a module of their own, these are called and not lowered in place.
-#[differentiate(adjoint, hessian)]
+/// With the analyses off, these are called and not lowered in place.
+#[differentiate(adjoint, hessian, analyses = "off")]
 mod far {
     use super::*;
 
@@ -157,4 +157,17 @@ fn floats_whose_type_the_macro_cannot_see() {
         a * b
     }
     assert_decided(g::check(&X));
+}
+
+#[test]
+fn a_function_without_a_tangent_may_return_a_closure() {
+    #[differentiate(adjoint, hessian)]
+    fn scaling(factor: f64) -> impl Fn(f64) -> f64 {
+        move |x| factor * x * x
+    }
+    #[differentiate(adjoint, hessian)]
+    fn f(x: f64) -> f64 {
+        scaling(x)(x)
+    }
+    assert_eq!(f::hessian_vector(2.0, 1.0), (8.0, 12.0, 12.0));
 }

@@ -39,7 +39,9 @@ macro_rules! compared {
     ($($name:ident[$len:expr]: |$x:ident| $body:expr;)*) => {$(
         #[test]
         fn $name() {
+            // A product runs in another way where a call remains.
             #[differentiate(adjoint, hessian)]
+            #[inline(never)]
             fn f($x: &[f64]) -> f64 {
                 $body
             }
@@ -102,7 +104,38 @@ compared! {
         }
         state
     }).sum::<f64>();
-    join[300]: |x| tree(x);
+    recursive_join[300]: |x| tree(x);
+    join_that_writes[LEN]: |x| {
+        let (mut squares, mut scale) = (x.to_vec(), x[2]);
+        let (front, back) = squares.split_at_mut(x.len() / 2);
+        let (first, ()) = rayon::join(
+            || front.iter_mut().zip(x).map(|(own, x)| (*own *= x * x, *own).1).sum::<f64>(),
+            || back.iter_mut().for_each(|own| (*own *= x[1] * scale, scale = scale.sin() + 0.5).0),
+        );
+        first * scale + squares.par_iter().map(|own| own.cos()).sum::<f64>()
+    };
+    passive_in_place_of_active[LEN]: |x| {
+        let fixed = wave(x.len(), 1.0);
+        let mut sum = 0.0;
+        for pass in 0..2 {
+            let weights = if pass == 0 { x } else { &fixed[..] };
+            sum += (0..x.len()).into_par_iter().map(|i| weights[i] * x[i] * weights[i]).sum::<f64>();
+        }
+        sum
+    };
+    sums_into_elements[3000]: |x| {
+        let (mut forces, mut total) = (vec![0.0; x.len()], [0.0; 2]);
+        for i in 0..x.len() - 1 {
+            forces[i] += if x[i] > 0.3 { x[i] * x[i + 1] } else { x[i + 1].powi(3) };
+            forces[i] -= x[0] * x[i];
+            total[1] += x[i] * x[i];
+        }
+        forces.iter().map(|force| force * force).sum::<f64>().sqrt() * total[1]
+    };
+    rules_on_vectors[1000]: |x| x.par_windows(2).map(|pair| {
+        let (a, b) = (pair[0] + 2.0, pair[1] + 3.0);
+        (a / b).powf(b) + a.hypot(b).log(b) * a.atan2(b) + a.mul_add(b, a).log2().powi(-3) + b.powf(1.5).atan()
+    }).sum::<f64>();
     scans[5000]: |x| {
         let totals = inclusive_scan(x, |a, b| a + b);
         let (thirds, rest) = pack(&totals, &Vec::from_iter((0..x.len()).map(|i| i % 3 == 0)));
@@ -110,4 +143,15 @@ compared! {
         scatter_add(&mut bins, &Vec::from_iter((0..rest.len()).map(|i| i % 7)), &rest);
         bins.iter().zip(&thirds).map(|(bin, third)| bin * bin * third).sum::<f64>()
     };
+}
+
+#[test]
+fn a_zero_factor_gives_zero_on_simd_lanes() {
+    #[differentiate(adjoint, hessian)]
+    fn f(x: &[f32]) -> f32 {
+        x.par_iter().map(|x| x.sqrt()).sum()
+    }
+    let every_third = |third, other| Vec::from_iter((0..100).map(|i| if i % 3 == 0 { third } else { other }));
+    let (_, gradient, product) = f::hessian_vector(&every_third(0.0, 4.0), &every_third(0.0, 32.0));
+    assert_eq!((gradient, product), (every_third(f32::INFINITY, 0.25), every_third(0.0, -1.0)));
 }

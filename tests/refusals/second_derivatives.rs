@@ -3,24 +3,25 @@ use rayon_ad::{Changed, Differentiable, differentiate};
 #[derive(Clone, Copy, Differentiable)]
 struct Length(f64);
 
+// With the analyses off, a callee is not compiled into its caller.
 mod first_order {
     use super::*;
 
-    #[differentiate]
+    #[differentiate(analyses = "off")]
     pub fn square(x: f64) -> f64 { x * x }
 
-    #[differentiate]
+    #[differentiate(analyses = "off")]
     impl Length {
         pub fn area(&self) -> f64 { self.0 * self.0 }
     }
 
-    #[differentiate]
+    #[differentiate(analyses = "off")]
     impl std::ops::Mul for Length {
         type Output = f64;
         fn mul(self, other: Self) -> f64 { self.0 * other.0 }
     }
 
-    #[differentiate]
+    #[differentiate(analyses = "off")]
     pub trait Shape {
         fn volume(&self) -> f64;
     }
