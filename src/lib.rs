@@ -55,6 +55,8 @@ mod manual {
     struct Plans;
     #[doc = include_str!("../docs/jacobians.md")]
     struct Jacobians;
+    #[doc = include_str!("../docs/second-derivatives.md")]
+    struct SecondDerivatives;
     #[doc = include_str!("../docs/optimisation.md")]
     struct Optimisation;
     #[doc = include_str!("../docs/sensitivity.md")]
