@@ -91,10 +91,10 @@ fn heater(angle: f64, time: f64) -> f64 {
 #[differentiate(adjoint)]
 fn diffuse(next: &mut [f64], u: &[f64], k: &[f64], side: usize) {
     next.par_chunks_mut(side).enumerate().skip(1).take(side - 2).for_each(|(row, next)| {
-        for column in 1..side - 1 {
+        for (column, next) in next.iter_mut().enumerate().take(side - 1).skip(1) {
             let at = row * side + column;
             let inflow = |from: usize| 0.5 * (k[at] + k[from]) * (u[from] - u[at]);
-            next[column] = u[at] + inflow(at - 1) + inflow(at + 1) + inflow(at - side) + inflow(at + side);
+            *next = u[at] + inflow(at - 1) + inflow(at + 1) + inflow(at - side) + inflow(at + side);
         }
     });
 }

@@ -142,8 +142,9 @@ fn items(out: &mut [f64], data: &[f64], weights: &[f32], x: f64) -> f64 {
     for k in evens {
         y = y.sin() + 0.1 * k as f64 * x;
     }
+    let factors = vec![x, 2.0 * x, 0.5];
     #[checkpoint(snapshots = 2)]
-    for factor in vec![x, 2.0 * x, 0.5] {
+    for factor in factors {
         y = (y * factor).cos();
     }
     #[checkpoint(snapshots = 2)]

@@ -126,7 +126,8 @@ pub trait KeepUncopyable<P: ?Sized> {
             let _: PhantomData<P>;
             panic!(
                 "this loop is reversed after its function has returned, so it needs a copy of each parameter that \
-                 it reads: derive `Clone` for the parameter's type, or pass it in an `Arc`"
+                 it reads: make its type `Clone + Send + Sync + 'static`, by its bounds if it is generic, \
+                 or pass it in an `Arc`"
             )
         }
     }
