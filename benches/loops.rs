@@ -134,20 +134,54 @@ fn clamped_stencil(x: &[f64]) -> f64 {
     (0..n).into_par_iter().map(row).sum()
 }
 
+const NEIGHBOURS: usize = 12;
+
+/// For each of the points that `len` coordinates make, some others that are near it in memory.
+fn neighbours(len: usize) -> Vec<usize> {
+    let points = len / 3;
+    (0..NEIGHBOURS * points).map(|pair| (pair / NEIGHBOURS + 1 + common::anywhere(pair, 300)) % points).collect()
+}
+
 #[differentiate]
-fn neighbour_list(x: &[f64]) -> f64 {
-    let points = x.len() / 4;
-    let energy = |i: usize| {
+fn neighbour_list(x: &[f64], list: &[usize]) -> f64 {
+    let energy = |(i, near): (usize, &[usize])| {
         let mut energy = 0.0;
-        for k in 1..13 {
-            let j = (i + k * k) % points;
+        for &j in near {
             let apart = [x[3 * i] - x[3 * j], x[3 * i + 1] - x[3 * j + 1], x[3 * i + 2] - x[3 * j + 2]];
             let inverse = 1.0 / (1.0 + apart[0] * apart[0] + apart[1] * apart[1] + apart[2] * apart[2]);
             energy += inverse.powi(6) - inverse.powi(3);
         }
         energy
     };
-    (0..points).into_par_iter().map(energy).sum()
+    list.par_chunks(NEIGHBOURS).enumerate().map(energy).sum()
+}
+
+#[differentiate]
+fn pair_list(x: &[f64], list: &[usize]) -> f64 {
+    let energy = |(pair, &j): (usize, &usize)| {
+        let i = pair / NEIGHBOURS;
+        let apart = [x[3 * i] - x[3 * j], x[3 * i + 1] - x[3 * j + 1], x[3 * i + 2] - x[3 * j + 2]];
+        let distance = (1.0 + apart[0] * apart[0] + apart[1] * apart[1] + apart[2] * apart[2]).sqrt();
+        (-distance).exp() / distance
+    };
+    list.par_iter().enumerate().map(energy).sum()
+}
+
+#[differentiate]
+fn upwind_steps(x: &[f64]) -> f64 {
+    let (n, mut u) = (x.len(), x.to_vec());
+    let mut next = u.clone();
+    for _ in 0..8 {
+        next.par_iter_mut().enumerate().for_each(|(i, next)| {
+            if i == 0 || i == n - 1 {
+                return;
+            }
+            let slope = if x[i] > 0.0 { u[i] - u[i - 1] } else { u[i + 1] - u[i] };
+            *next = u[i] - 0.1 * x[i] * slope;
+        });
+        std::mem::swap(&mut u, &mut next);
+    }
+    u.par_iter().map(|v| v * v).sum()
 }
 
 #[differentiate]
@@ -186,36 +220,62 @@ fn callee_with_exp(x: &[f64]) -> f64 {
     x.par_iter().map(|&v| softplus(v) * v).sum()
 }
 
+#[differentiate]
+fn single_sum(x: &[f32]) -> f32 {
+    let gain = x[0];
+    x.par_iter().map(|v| (gain * v).tanh().powi(2)).sum()
+}
+
+#[differentiate]
+fn single_stencil(x: &[f32]) -> f32 {
+    x.par_windows(3).map(|w| (w[0] - 2.0 * w[1] + w[2]).powi(2)).sum()
+}
+
+#[differentiate]
+fn single_upwind(x: &[f32]) -> f32 {
+    let flux = |i: usize| if x[i] > 0.0 { x[i] * (x[i] - x[i - 1]) } else { x[i] * (x[i + 1] - x[i]) };
+    (1..x.len() - 1).into_par_iter().map(flux).map(|flux| flux * flux).sum()
+}
+
+#[differentiate]
+fn single_gather(x: &[f32]) -> f32 {
+    (0..x.len()).into_par_iter().map(|i| x[i] * x[(i + i * i % 300) % x.len()]).sum()
+}
+
 const DIRECTIONS: usize = 8;
 
-struct Data {
-    x: Vec<f64>,
-    shadow: Vec<f64>,
-    shadows: Vec<[f64; DIRECTIONS]>,
+struct Data<F> {
+    x: Vec<F>,
+    shadow: Vec<F>,
+    shadows: Vec<[F; DIRECTIONS]>,
 }
 
 fn main() {
     println!("| loop | elements | function, µs | tangent | adjoint | tangent, 8 directions | adjoint, 8 directions |");
     println!("|{}", " --- |".repeat(7));
     macro_rules! rows {
-        ($($f:ident),*) => {$(
+        ($Float:ty: $($f:ident $(($list:ident))?),*) => {$(
             for len in [1_000, 1_000_000] {
-                let data = &mut Data { x: common::numbers(len, 1), shadow: vec![1.0; len], shadows: vec![[1.0; DIRECTIONS]; len] };
-                let keep = |value: f64| _ = std::hint::black_box(value);
+                let x = common::numbers(len, 1).into_iter().map(|number| number as $Float).collect();
+                let data = &mut Data { x, shadow: vec![1.0; len], shadows: vec![[1.0; DIRECTIONS]; len] };
+                $(let $list = &neighbours(len);)?
+                let keep = |value: $Float| _ = std::hint::black_box(value);
                 let times = common::fastest(data, &[
-                    &|data| keep($f(&data.x)),
-                    &|data| keep($f::tangent(&data.x, &data.shadow).1),
-                    &|data| keep($f::adjoint(&data.x, &mut data.shadow, 1.0)),
-                    &|data| keep($f::tangent_vector(&data.x, &data.shadows).1.iter().sum()),
-                    &|data| keep($f::adjoint_vector(&data.x, &mut data.shadows, [1.0; DIRECTIONS])),
+                    &|data| keep($f(&data.x $(, $list)?)),
+                    &|data| keep($f::tangent(&data.x, &data.shadow $(, $list)?).1),
+                    &|data| keep($f::adjoint(&data.x, &mut data.shadow $(, $list)?, 1.0)),
+                    &|data| keep($f::tangent_vector(&data.x, &data.shadows $(, $list)?).1.iter().sum()),
+                    &|data| keep($f::adjoint_vector(&data.x, &mut data.shadows $(, $list)?, [1.0; DIRECTIONS])),
                 ]);
                 let ratios: Vec<_> = times[1..].iter().map(|time| format!("{:.1}", time / times[0])).collect();
                 println!("| `{}` | {len} | {:.1} | {} |", stringify!($f), times[0] * 1e6, ratios.join(" | "));
             }
         )*};
     }
-    rows!(dot_by_index, iterator_chain, recurrence, update_in_place, push_and_filter, small_callee);
-    rows!(parallel_sum, parallel_stencil, parallel_rows, parallel_gather);
-    rows!(periodic_stencil, cube_stencil, upwind, windows_stencil, clamped_stencil, neighbour_list);
-    rows!(matrix_product, log_sum_exp, mixture, branch_around_exp, callee_with_exp);
+    rows!(f64: dot_by_index, iterator_chain, recurrence, update_in_place, push_and_filter, small_callee);
+    rows!(f64: parallel_sum, parallel_stencil, parallel_rows, parallel_gather);
+    rows!(f64: periodic_stencil, cube_stencil, upwind, upwind_steps, windows_stencil, clamped_stencil);
+    rows!(f64: neighbour_list(list), pair_list(list), matrix_product);
+    rows!(f64: log_sum_exp, mixture, branch_around_exp, callee_with_exp);
+    rows!(f32: single_sum, single_stencil, single_upwind, single_gather);
 }

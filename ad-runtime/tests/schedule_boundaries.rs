@@ -83,3 +83,12 @@ fn boundaries_do_not_depend_on_the_pool() {
 fn a_chunk_past_the_end_panics() {
     Chunks::new(8, Cost::Unknown).range(8);
 }
+
+#[test]
+fn neighbours_never_run_together_in_a_staggered_loop() {
+    let chunks = Chunks::new(100_000, Cost::Nanos(2.0)).staggered();
+    let order = std::sync::Mutex::new(Vec::new());
+    chunks.run(&|chunk| order.lock().unwrap().push(chunk % 2));
+    let order = order.into_inner().unwrap();
+    assert!(order.len() == 16 && order.is_sorted());
+}

@@ -127,6 +127,14 @@ compared! {
         (0..n - 1).into_par_iter().map(row).sum()
     }
 
+    #[lengths(40, 333, 30_000)]
+    fn rows_of_equal_and_ragged_lengths(x: &[f64]) -> f64 {
+        let (weights, rows) = x.split_at(19);
+        let loss = |row: &[f64]| row.iter().zip(weights).map(|(x, w)| x * w).sum::<f64>().tanh();
+        let triangle = |r: usize| (0..r % 19).map(|c| weights[c] * rows[r + c]).sum::<f64>().sin();
+        rows.par_chunks(19).map(loss).sum::<f64>() * (0..rows.len() - 19).into_par_iter().map(triangle).sum::<f64>()
+    }
+
     #[lengths(12, 200, 1200)]
     fn mixture_of_few_or_many(x: &[f64]) -> f64 {
         let (centres, points) = x.split_at(x.len() / 10);

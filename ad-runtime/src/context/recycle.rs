@@ -9,7 +9,7 @@ use super::Store;
 
 /// A store that has grown beyond this gives its blocks back.
 const MOST_BYTES_OF_STORE: usize = 512 << 10;
-const MOST_BYTES_OF_THREAD: usize = 16 << 20;
+const MOST_BYTES_OF_THREAD: usize = 64 << 20;
 
 #[derive(Default)]
 struct Idle {

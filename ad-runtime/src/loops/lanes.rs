@@ -127,6 +127,8 @@ pub fn nothing_like<T: Total>(_like: &T) -> T {
     T::zero()
 }
 
+type LaneTerms<F, D> = PerLane<Derivative<F, D>, D>;
+
 /// The adjoint of a stencil, as a gather. Lane `k` of each of `terms` belongs to element `k + offset`
 /// of `window`, which then takes all that it is due in one addition. `A` is one more than `K`.
 #[inline(always)]
@@ -135,7 +137,7 @@ pub fn gather_terms<F: Scalar, M: Mode, const K: usize, const A: usize>(
     tier: Tier,
     window: Span<Real<F, M>>,
     len: usize,
-    mut terms: [(&mut PerLane<Derivative<F, M::Directions>, M::Directions>, usize); K],
+    mut terms: [(&mut LaneTerms<F, M::Directions>, usize); K],
 ) {
     struct Gather;
 

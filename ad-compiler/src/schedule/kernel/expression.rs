@@ -268,7 +268,7 @@ impl Translator<'_> {
                 BinOp::Sub(_) => value = self.line(quote!(-#value), &[value]),
                 _ => return None,
             }
-            return self.is_float_value(sum).then(|| self.add_to_sum(sum, None, value.into()));
+            return self.is_float_value(sum).then(|| self.add_to_sum(sum, None, false, value.into()));
         }
         if let Some(op) = op {
             let before = self.arithmetic(target)?;

@@ -7,7 +7,7 @@ use std::ops::{Index, IndexMut};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident};
 
-use crate::ir::{Op, Var};
+use crate::ir::Var;
 
 /// A node, and the variable that holds it inside the kernel.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -72,8 +72,10 @@ pub(super) enum Source {
 
 pub(super) struct Sum {
     pub(super) target: Var,
-    /// For a derivative, what adds it to the target, and a variable like it.
-    pub(super) derivative: Option<(Op, Var)>,
+    /// For a derivative, a variable like it.
+    pub(super) derivative: Option<Var>,
+    /// Whether the target is the address of a cell.
+    pub(super) is_cell: bool,
     /// The node with the latest term in it.
     pub(super) latest: Id,
 }

@@ -105,8 +105,8 @@ impl Scheduler<'_> {
             __ad::kernel::run(__Kernel, #tier, #len, [#(#values),*], [#(#places),*])
         });
         stmts.push(Stmt::plain(span, [totals], Effect::Writes, kernel));
-        for (position, (_, &Sum { target, ref derivative, .. })) in sums.into_iter().enumerate() {
-            let Some((op, like)) = derivative.clone() else {
+        for (position, (_, &Sum { target, derivative, is_cell, .. })) in sums.into_iter().enumerate() {
+            let Some(like) = derivative else {
                 let add = code!(span=> #target += #totals[#position]);
                 stmts.push(Stmt::plain(span, [], Effect::Writes, add).shaped(Shape::Write));
                 continue;
@@ -119,7 +119,7 @@ impl Scheduler<'_> {
                     Effect::Derived,
                     code!(span=> __ad::as_derivative::<_, __D>(#totals[#position])),
                 ),
-                Stmt::new(span, [], op, [target, total]),
+                Stmt::new(span, [], if is_cell { Op::AddTo } else { Op::Accumulate }, [target, total]),
             ]);
         }
     }

@@ -185,7 +185,7 @@ impl<'t> Translator<'t> {
     fn accumulate(&mut self, op: &Op, target: Var, term: Var) -> Option<()> {
         let added = self.float(term)?;
         if (self.setting.is_outer)(target) {
-            self.add_to_sum(target, Some((op.clone(), term)), added);
+            self.add_to_sum(target, Some(term), matches!(op, Op::AddTo), added);
         } else if matches!(op, Op::Accumulate) {
             let before = self.float(target)?;
             let sum = self.plus(before.id, added);
@@ -197,8 +197,8 @@ impl<'t> Translator<'t> {
         Some(())
     }
 
-    pub(super) fn add_to_sum(&mut self, target: Var, derivative: Option<(Op, Var)>, term: Float) {
-        let new = |latest| Node::Sum(Sum { target, derivative, latest });
+    pub(super) fn add_to_sum(&mut self, target: Var, derivative: Option<Var>, is_cell: bool, term: Float) {
+        let new = |latest| Node::Sum(Sum { target, derivative, is_cell, latest });
         let id = *self.sums.entry(target).or_insert_with(|| self.graph.add(new, &[]));
         let Node::Sum(Sum { latest, .. }) = self.graph[id] else { return };
         let total = self.plus(latest, term);
