@@ -174,6 +174,42 @@ pub fn gather_terms<F: Scalar, M: Mode, const K: usize, const A: usize>(
     }
 }
 
+/// The same as [`gather_terms`] in one direction, where each term is a weight times the same `lanes`.
+#[inline(always)]
+pub fn gather_taps<F: Scalar, M: Mode, const K: usize, const A: usize>(
+    _: &Context<M>,
+    tier: Tier,
+    window: Span<Real<F, M>>,
+    len: usize,
+    lanes: &mut LaneTerms<F, M::Directions>,
+    taps: [(F, usize); K],
+) {
+    struct Filter;
+
+    impl<const K: usize, const A: usize> Kernel<K, A, 0> for Filter {
+        #[inline(always)]
+        fn step<V: Vector>(at: Group<V>, weights: [V; K], arrays: [*mut V::Float; A], sums: [V; 0]) -> Option<[V; 0]> {
+            let mut sum = at.zero;
+            for tap in 0..K {
+                sum = at.chain_add(at.load(arrays[tap]), weights[tap], sum);
+            }
+            if at.doubts(sum, sum) {
+                return None;
+            }
+            at.store(arrays[K], at.load(arrays[K]) + sum);
+            Some(sums)
+        }
+    }
+
+    let (reach, first) = (taps[K - 1].1, lanes.row().0);
+    assert!(reach <= MARGIN && A == K + 1);
+    let padded = Row::<_, 1>(first.wrapping_sub(reach));
+    (0..reach).for_each(|k| [k, reach + len + k].into_iter().for_each(|lane| padded.set(lane, Total::zero())));
+    let mut arrays = [place(window, 0); A];
+    arrays.iter_mut().zip(taps).for_each(|(array, (_, offset))| *array = derivatives(first.wrapping_sub(offset)));
+    kernel::run(Filter, tier, len + reach, taps.map(|(weight, _)| weight), arrays);
+}
+
 /// Values that are taken apart into words, so that each word of neighbouring lanes is consecutive
 /// and those of one lane are `STRIDE` apart. A stride of 1 leaves them whole.
 pub struct Row<T, const STRIDE: usize>(*mut T);

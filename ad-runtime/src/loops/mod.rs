@@ -17,7 +17,7 @@ pub use blocks::{Terms, cell_count, same_window, sum_lanes, value_window, value_
 pub use fork::{
     Hold, HoldOf, HoldOfAny, HoldOfReference, HoldOfTwinned, capture, install, plan_sides, reverse_sides, run_sides,
 };
-pub use lanes::{CellTerms, Floats, NARROW, PerLane, chain, gather_terms, nothing_like, opaque, row_of};
+pub use lanes::{CellTerms, Floats, NARROW, PerLane, chain, gather_taps, gather_terms, nothing_like, opaque, row_of};
 pub use parallel::{Brief, Task, amount, callee_cost, cost, forward_tasks, reverse_tasks, run_tasks};
 pub(crate) use prefetch::prefetch_line;
 pub use prefetch::{outgrows_cache, prefetch_cell, prefetch_cells, prefetch_element, prefetch_row, prefetch_values};

@@ -23,6 +23,7 @@
 mod carry;
 mod classify;
 mod cut;
+mod filters;
 mod interior;
 mod isolate;
 mod phases;

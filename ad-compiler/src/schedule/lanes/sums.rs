@@ -71,15 +71,16 @@ impl Scheduler<'_> {
         body: &mut Region,
         blocked: &mut Blocked,
     ) -> Var {
+        body.stmts.insert(0, Stmt::plain(blocked.span, [self.vars.mutable(term)], Effect::Writes, zero));
+        self.keep_lanes(term, body, blocked)
+    }
+
+    /// Returns a buffer that gets each lane's last value of `term`.
+    fn keep_lanes(&mut self, term: Var, body: &mut Region, blocked: &mut Blocked) -> Var {
         let (span, lane) = (blocked.span, blocked.lane);
         let terms = self.vars.lane_array(&format!("{}_terms", self.vars[term].name), Ty::Unknown);
-        blocked.before.push(Stmt::plain(
-            span,
-            [self.vars.mutable(terms)],
-            Effect::Writes,
-            code!(span=> __ad::PerLane::<_, __D>::new()),
-        ));
-        body.stmts.insert(0, Stmt::plain(span, [self.vars.mutable(term)], Effect::Writes, zero));
+        let new = code!(span=> __ad::PerLane::<_, __D>::new());
+        blocked.before.push(Stmt::plain(span, [self.vars.mutable(terms)], Effect::Writes, new));
         body.stmts.push(Stmt::plain(span, [], Effect::Writes, code!(span=> #terms.set(#lane, #term))));
         terms
     }
@@ -137,6 +138,7 @@ impl Scheduler<'_> {
             }
         }
         let Blocked { span, index, first, len, .. } = *blocked;
+        let mut kept = HashMap::new();
         // One window of an array is simply added to, but LLVM would have to prove several apart.
         for (array, rows) in arrays.into_iter().filter(|(_, rows)| rows.values().flatten().count() > 1) {
             for mut row in rows.into_values() {
@@ -150,11 +152,23 @@ impl Scheduler<'_> {
                         continue;
                     }
                     let (tier, count, arrays) = (self.tier, near.len(), near.len() + 1);
-                    let terms = near.iter().map(|&(offset, address, like, ..)| {
-                        let (terms, offset) = (self.divert(address, like, body, blocked), (offset - lowest) as usize);
-                        code!(span=> (&mut #terms, #offset))
-                    });
-                    let (terms, reach) = (Vec::from_iter(terms), (near[near.len() - 1].0 - lowest) as usize);
+                    let addresses = Vec::from_iter(near.iter().map(|&(_, address, ..)| address));
+                    let offsets = Vec::from_iter(near.iter().map(|(offset, ..)| (offset - lowest) as usize));
+                    let (function, terms) = match self.filter_row(body, &addresses).filter(|_| fewest > 1) {
+                        Some((derivative, weights)) => {
+                            body.stmts.retain(|stmt| !stmt.args.iter().any(|arg| addresses.contains(arg)));
+                            let terms =
+                                *kept.entry(derivative).or_insert_with(|| self.keep_lanes(derivative, body, blocked));
+                            (code!(span=> gather_taps), code!(span=> &mut #terms, [#((#weights, #offsets)),*]))
+                        }
+                        None => {
+                            let terms =
+                                near.iter().map(|&(_, address, like, ..)| self.divert(address, like, body, blocked));
+                            let terms = Vec::from_iter(terms);
+                            (code!(span=> gather_terms), code!(span=> [#((&mut #terms, #offsets)),*]))
+                        }
+                    };
+                    let reach = offsets[count - 1];
                     let (whole, window) =
                         (self.vars.index("len"), self.vars.named("window", Role::Twin, Ty::address()));
                     let mut gather = vec![Stmt::plain(span, [index], Effect::Derived, code!(span=> #first))];
@@ -166,7 +180,7 @@ impl Scheduler<'_> {
                             span,
                             [],
                             Effect::Writes,
-                            code!(span=> __ad::gather_terms::<_, _, #count, #arrays>(__cx, #tier, #window, #len, [#(#terms),*])),
+                            code!(span=> __ad::#function::<_, _, #count, #arrays>(__cx, #tier, #window, #len, #terms)),
                         ),
                     ]);
                     blocked.after.extend(gather);
