@@ -9,6 +9,8 @@ use std::num::NonZero;
 use std::ptr::NonNull;
 use std::sync::{Mutex, PoisonError};
 
+use super::pages::{LARGE_PAGE, prefer_large_pages};
+
 /// The alignment of every block: a cache line, and the widest SIMD vector.
 pub(super) const ALIGN: usize = 64;
 /// The allocator recycles smaller blocks well enough by itself.
@@ -31,7 +33,8 @@ pub(super) struct Block {
 }
 
 fn layout(size: usize) -> Layout {
-    Layout::from_size_align(size, ALIGN).expect("the saved values exceed the address space")
+    Layout::from_size_align(size, if size < LARGE_PAGE { ALIGN } else { LARGE_PAGE })
+        .expect("the saved values exceed the address space")
 }
 
 impl Block {
@@ -48,6 +51,7 @@ impl Block {
         // SAFETY: the size is not zero.
         let start = NonNull::new(unsafe { alloc::alloc(layout) });
         let start = start.unwrap_or_else(|| alloc::handle_alloc_error(layout));
+        prefer_large_pages(std::ptr::slice_from_raw_parts(start.as_ptr(), size));
         Self { start: Allocation(start), size }
     }
 

@@ -16,10 +16,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::Arena;
-use super::loose::{Loose, Sum};
+use super::loose::{LINE, Loose};
 use super::mirror::{Array, Mirror};
+use super::shortcuts::{Shortcut, Shortcuts};
+use crate::directions::Directions;
+use crate::mode::Mode;
 use crate::scalar::Scalar;
-use crate::twin::{At, Owner, Span, Twin};
+use crate::twin::{At, Owner, Real, Span, Twin};
 
 /// The additions of one task. At depth zero, outside any parallel loop, it stays empty.
 #[derive(Default)]
@@ -35,8 +38,7 @@ pub struct Deferred {
     /// The memory that some task may add to in place.
     claimed: Vec<Range<usize>>,
     request: Request,
-    /// The dense cells that took the latest addition, which will most likely take the next.
-    latest: Option<Latest>,
+    shortcuts: Shortcuts,
     pub(super) loose: Loose,
     pub(super) arena: Arena,
     /// Cells of each type that take the additions to passive data. Their adjoints are never read.
@@ -79,14 +81,6 @@ pub(crate) enum Request {
     Survey,
 }
 
-#[derive(Clone, Copy)]
-struct Latest {
-    /// The first byte that the cells stand for, and how many they do.
-    mirrored: *mut u8,
-    bytes: usize,
-    cells: *mut u8,
-}
-
 /// The memory of an array that leads to more elsewhere.
 const EVERYWHERE: Range<usize> = 0..usize::MAX;
 
@@ -116,8 +110,8 @@ impl Deferred {
 
     /// Forgets everything, and returns about how much memory is kept.
     pub(super) fn clear(&mut self) -> usize {
-        let Self { depth, crowd, mirrors, captured, met, claimed, request, latest, loose, arena, voids } = self;
-        (*depth, *crowd, *captured, *request, *latest) = Default::default();
+        let Self { depth, crowd, mirrors, captured, met, claimed, request, shortcuts, loose, arena, voids } = self;
+        (*depth, *crowd, *captured, *request, *shortcuts) = Default::default();
         mirrors.clear();
         met.clear();
         claimed.clear();
@@ -139,7 +133,8 @@ impl Deferred {
     pub(super) fn replica(&self) -> Self {
         let (mirrors, met, claimed) = (self.mirrors.clone(), self.met.clone(), self.claimed.clone());
         let (request, loose) = (self.request.clone(), self.loose.clone());
-        Self { mirrors, met, claimed, request, loose, arena: Arena::default(), voids: Vec::new(), ..*self }
+        let (shortcuts, arena, voids) = Default::default();
+        Self { mirrors, met, claimed, request, shortcuts, loose, arena, voids, ..*self }
     }
 
     /// Where the task's first additions will wait, if its memory has served an earlier loop.
@@ -181,10 +176,13 @@ impl Deferred {
             self.claimed.extend(matches!(self.request, Request::Survey).then_some(EVERYWHERE));
             return shared;
         }
-        match self.admit(Array::of(shared), span.start().owner(), small) {
-            Some(cells) => standing_for(span, cells),
-            None => shared,
+        let array = Array::of(shared);
+        if let Some(cells) = self.admit(array, span.start().owner(), small) {
+            return standing_for(span, cells);
         }
+        let route =
+            self.mirrors.iter().position(|mirror| mirror.array.key() == array.key()).map_or(0, |position| position + 1);
+        Span::new(shared.start().cell(), shared.len(), array.owner.by_route(route))
     }
 
     /// Returns the cells that the task may add to directly, if it may for the whole array.
@@ -288,45 +286,68 @@ impl Deferred {
         })
     }
 
+    /// Cells that this task may add to directly in place of `floats`, if it takes no search to find them.
+    #[inline(always)]
+    pub(crate) fn known_stand_in<F: Scalar, M: Mode>(&self, floats: Span<Real<F, M>>) -> Option<Span<Real<F, M>>> {
+        let (start, count) = (floats.start(), floats.len() * M::Directions::COUNT);
+        if start.is_exclusive() {
+            return Some(floats);
+        }
+        Some(Span::exclusive(self.shortcuts.find::<F>(start.cell().cast(), start.owner(), count)?.cast(), floats.len()))
+    }
+
     /// Adds `values` to the floats at `target`, now or at the merge, as `owner` allows.
     #[inline(always)]
     pub(crate) fn add<F: Scalar>(&mut self, target: *mut F, owner: Owner, values: &[F]) {
-        let is_shared = owner != Owner::NOBODY && !owner.is_private_at(self.depth);
-        match self.latest.map(|dense| (dense, target.addr().wrapping_sub(dense.mirrored.addr()))) {
-            Some((dense, offset)) if is_shared && offset < dense.bytes => {
-                add_in_place(dense.cells.wrapping_add(offset).cast(), values)
+        match self.shortcuts.find(target, owner, values.len()) {
+            Some(cells) => add_in_place(cells, values),
+            None => {
+                std::hint::cold_path();
+                self.add_elsewhere(target, owner, values)
             }
-            _ => self.add_elsewhere(target, owner, values),
         }
     }
 
+    /// The same, out of line.
     #[inline(never)]
-    fn add_elsewhere<F: Scalar>(&mut self, target: *mut F, owner: Owner, values: &[F]) {
+    pub(crate) fn add_elsewhere<F: Scalar>(&mut self, mut target: *mut F, owner: Owner, mut values: &[F]) {
         if owner == Owner::NOBODY {
             return;
         }
         if owner.is_private_at(self.depth) {
             return add_in_place(target, values);
         }
-        let holds = |mirror: &&mut Mirror| mirror.array.extent().contains(&target.addr());
-        let Some(mirror) = self.mirrors[..self.captured].iter_mut().find(holds) else {
-            for (lane, value) in values.iter().enumerate() {
-                let target = target.wrapping_add(lane).cast();
-                self.loose.add(Sum { target, value: value.into_f64(), owner, is_f32: size_of::<F>() == 4 });
+        if let Some(cells) = self.shortcuts.find(target, owner, values.len()) {
+            return add_in_place(cells, values);
+        }
+        while !values.is_empty() {
+            let (cells, room) = self.search(target, owner).rest(target);
+            let (near, rest) = values.split_at(room.min(values.len()));
+            add_in_place(cells, near);
+            (target, values) = (target.wrapping_add(near.len()), rest);
+        }
+    }
+
+    /// Finds the stand-ins around the shared `target`, and remembers them.
+    #[inline(always)]
+    fn search<F>(&mut self, target: *mut F, owner: Owner) -> Shortcut {
+        let (route, address) = (owner.route(), target.addr());
+        let guessed = self.mirrors[..self.captured].get_mut(route.wrapping_sub(1));
+        let (route, grid, found) = match guessed.filter(|mirror| mirror.array.extent().contains(&address)) {
+            Some(mirror) => {
+                let array = mirror.array;
+                let (near, cells) = mirror.around(&mut self.arena, (address - array.start.addr()) / array.cell_size);
+                let found =
+                    Shortcut::new::<F>(owner, array.cell(near.start).addr(), near.len() * array.cell_size, cells);
+                (route, (array.start.addr(), mirror.grain()), found)
             }
-            return;
-        };
-        let (array, offset) = (mirror.array, target.addr() - mirror.array.start.addr());
-        let index = if array.cell_size == size_of::<F>() { offset / size_of::<F>() } else { offset / array.cell_size };
-        let (first, cells) = match mirror.dense_around(index) {
-            Some((dense, cells)) => {
-                self.latest =
-                    Some(Latest { mirrored: array.cell(dense.start), bytes: dense.len() * array.cell_size, cells });
-                (dense.start, cells)
+            None => {
+                let (start, cells) = self.loose.around(&mut self.arena, target, owner.by_route(0));
+                (0, (0, LINE.ilog2()), Shortcut::new::<F>(owner, start, LINE, cells))
             }
-            None => (index, mirror.locate(&mut self.arena, index, 1)),
         };
-        add_in_place(cells.wrapping_add(offset - first * array.cell_size).cast(), values);
+        self.shortcuts.note(&mut self.arena, route, grid, address, found);
+        found
     }
 }
 

@@ -1,66 +1,95 @@
 //! One task's additions to shared floats whose array it does not know, such as those that a callee
-//! reaches through a struct.
+//! reaches through a struct. They wait in stand-ins for whole cache lines.
 //!
-//! Each float has one running sum, so neither the layout of the table nor the order in which it is
-//! merged can change a bit.
+//! Each float has one running sum, so neither how the floats fall into lines, nor the layout of the table,
+//! nor the order in which it is merged can change a bit.
+//!
+//! Invariant: the sums of a line stay in the task's arena until the merge, and are zero but for its floats.
+#![allow(unsafe_code)]
 
+use std::ptr;
+
+use super::Arena;
+use crate::scalar::Scalar;
 use crate::twin::Owner;
 
-/// How many parts the floats are divided into for the merge.
+/// How many parts the lines are divided into for the merge.
 pub(super) const PARTS: usize = 128;
+pub(super) const LINE: usize = 64;
+
 const SMALLEST_TABLE: usize = 64;
 
+/// The floats of one type and one owner in [`LINE`] bytes of memory.
 #[derive(Clone, Copy)]
-pub(super) struct Sum {
-    pub(super) target: *mut u8,
-    pub(super) value: f64,
+pub(super) struct Line {
+    start: usize,
+    sums: *mut u8,
     pub(super) owner: Owner,
     pub(super) is_f32: bool,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct Loose {
-    pub(super) sums: Vec<Sum>,
-    /// Open addressing: one more than a position in `sums`, or zero.
+    pub(super) lines: Vec<Line>,
+    /// Open addressing: one more than a position in `lines`, or zero.
     table: Vec<u32>,
 }
 
-impl Sum {
-    /// Floats in one cache line are in one part.
+impl Line {
+    /// Neighbouring lines are in one part.
     fn part(&self) -> usize {
-        (self.target.addr() >> 9) % PARTS
+        (self.start >> 9) % PARTS
+    }
+
+    /// Visits each float that has a sum. The rest of the line may be anything, and is not touched.
+    #[inline(always)]
+    pub(super) fn each<F: Scalar>(&self, mut visit: impl FnMut(*mut F, F)) {
+        // SAFETY: by the invariant.
+        let sums = unsafe { std::slice::from_raw_parts(self.sums.cast::<F>(), LINE / size_of::<F>()) };
+        let mut present = sums.iter().enumerate().fold(0, |bits, (k, &sum)| bits | u32::from(sum != F::ZERO) << k);
+        while present != 0 {
+            let k = present.trailing_zeros() as usize;
+            visit(ptr::with_exposed_provenance_mut(self.start + k * size_of::<F>()), sums[k]);
+            present &= present - 1;
+        }
     }
 }
 
 impl Loose {
-    /// Forgets the sums, and returns how much memory is kept.
+    /// Forgets the lines, and returns how much memory is kept.
     pub(super) fn clear(&mut self) -> usize {
-        self.sums.clear();
+        self.lines.clear();
         self.table.clear();
-        self.sums.capacity() * size_of::<Sum>() + self.table.capacity() * size_of::<u32>()
+        self.lines.capacity() * size_of::<Line>() + self.table.capacity() * size_of::<u32>()
     }
 
+    /// The start of the line that has `target`, and its sums.
     #[inline]
-    pub(super) fn add(&mut self, term: Sum) {
-        if 2 * self.sums.len() >= self.table.len() {
+    pub(super) fn around<F>(&mut self, arena: &mut Arena, target: *mut F, owner: Owner) -> (usize, *mut u8) {
+        if 2 * self.lines.len() >= self.table.len() {
             self.grow();
         }
-        let slot = self.find(term.target);
+        let start = target.expose_provenance() & !(LINE - 1);
+        let mut line = Line { start, sums: ptr::null_mut(), owner, is_f32: size_of::<F>() == 4 };
+        let slot = self.find(&line);
         match self.table[slot].checked_sub(1) {
-            Some(position) => self.sums[position as usize].value += term.value,
+            Some(position) => line = self.lines[position as usize],
             None => {
-                self.sums.push(term);
-                self.table[slot] = self.sums.len() as u32;
+                line.sums = arena.zeros(LINE);
+                self.lines.push(line);
+                self.table[slot] = self.lines.len() as u32;
             }
         }
+        (start, line.sums)
     }
 
-    /// The slot that has the float, or else the free one where it belongs.
+    /// The slot that has the line, or else the free one where it belongs.
     #[inline]
-    fn find(&self, target: *mut u8) -> usize {
-        let scattered = (target.addr() as u64 >> 2).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    fn find(&self, line: &Line) -> usize {
+        let key = |line: &Line| (line.start, line.owner, line.is_f32);
+        let scattered = ((line.start / LINE) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
         let mut slot = (scattered >> (u64::BITS - self.table.len().ilog2())) as usize;
-        while self.table[slot].checked_sub(1).is_some_and(|position| self.sums[position as usize].target != target) {
+        while self.table[slot].checked_sub(1).is_some_and(|position| key(&self.lines[position as usize]) != key(line)) {
             slot = (slot + 1) & (self.table.len() - 1);
         }
         slot
@@ -68,25 +97,25 @@ impl Loose {
 
     #[cold]
     fn grow(&mut self) {
-        assert!(self.sums.len() < (u32::MAX / 4) as usize, "one task of a parallel loop reads too many shared floats");
+        assert!(self.lines.len() < (u32::MAX / 4) as usize, "one task of a parallel loop reads too many shared floats");
         let len = (4 * self.table.len()).max(SMALLEST_TABLE);
         self.table.clear();
         self.table.resize(len, 0);
-        for position in 0..self.sums.len() {
-            let slot = self.find(self.sums[position].target);
+        for position in 0..self.lines.len() {
+            let slot = self.find(&self.lines[position]);
             self.table[slot] = position as u32 + 1;
         }
     }
 
-    /// The positions of the sums in order of their parts, and where each part ends among them.
+    /// The positions of the lines in order of their parts, and where each part ends among them.
     pub(super) fn by_part(&self) -> (Vec<u32>, [usize; PARTS]) {
         let mut next = [0; PARTS];
-        self.sums.iter().for_each(|sum| next[sum.part()] += 1);
+        self.lines.iter().for_each(|line| next[line.part()] += 1);
         next.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-        let mut positions = vec![0; self.sums.len()];
-        for (position, sum) in self.sums.iter().enumerate() {
-            positions[next[sum.part()]] = position as u32;
-            next[sum.part()] += 1;
+        let mut positions = vec![0; self.lines.len()];
+        for (position, line) in self.lines.iter().enumerate() {
+            positions[next[line.part()]] = position as u32;
+            next[line.part()] += 1;
         }
         (positions, next)
     }

@@ -6,14 +6,14 @@
 use std::ops::Range;
 
 use super::deferred::{Deferred, Shared, add_in_place};
-use super::loose::{PARTS, Sum};
+use super::loose::{Line, PARTS};
 use super::mirror::Mirror;
 use crate::schedule::{Chunks, Cost};
 
 /// Dealing out so little would take longer than adding it.
 const MOST_BYTES_MERGED_ALONE: usize = 128 << 10;
 const NANOS_PER_BYTE: f32 = 0.05;
-const NANOS_PER_LOOSE_SUM: f32 = 2.0;
+const NANOS_PER_LOOSE_LINE: f32 = 5.0;
 /// More arrays than this that overlap each other are merged by one job.
 const MOST_ROUNDS: usize = 8;
 
@@ -38,16 +38,16 @@ impl Deferred {
         if !mirrors.is_empty() {
             merge_mirrors(mirrors);
         }
-        if tasks.clone().any(|task| !task.loose.sums.is_empty()) {
+        if tasks.clone().any(|task| !task.loose.lines.is_empty()) {
             self.merge_loose(&Vec::from_iter(tasks));
         }
     }
 
     fn merge_loose(&mut self, tasks: &[&Deferred]) {
-        let (depth, count) = (self.depth(), tasks.iter().map(|task| task.loose.sums.len()).sum::<usize>());
-        let parts = Chunks::new(PARTS, Cost::Nanos(count as f32 * NANOS_PER_LOOSE_SUM / PARTS as f32));
+        let (depth, count) = (self.depth(), tasks.iter().map(|task| task.loose.lines.len()).sum::<usize>());
+        let parts = Chunks::new(PARTS, Cost::Nanos(count as f32 * NANOS_PER_LOOSE_LINE / PARTS as f32));
         if parts.count() <= 2 || depth > 0 {
-            return tasks.iter().flat_map(|task| &task.loose.sums).for_each(|sum| self.add_sum(sum));
+            return tasks.iter().flat_map(|task| &task.loose.lines).for_each(|line| self.add_line(line));
         }
         let tasks = Shared(tasks);
         let each_task = Chunks::new(tasks.get().len(), Cost::Unknown);
@@ -58,20 +58,22 @@ impl Deferred {
             for (task, (positions, ends)) in tasks.get().iter().zip(sorted.iter().flatten()) {
                 let start = parts.start.checked_sub(1).map_or(0, |previous| ends[previous]);
                 for &position in &positions[start..ends[parts.end - 1]] {
-                    match task.loose.sums[position as usize] {
-                        Sum { target, value, is_f32: true, .. } => add_in_place(target.cast(), &[value as f32]),
-                        Sum { target, value, .. } => add_in_place(target.cast(), &[value]),
+                    let line = &task.loose.lines[position as usize];
+                    if line.is_f32 {
+                        line.each::<f32>(|target, sum| add_in_place(target, &[sum]));
+                    } else {
+                        line.each::<f64>(|target, sum| add_in_place(target, &[sum]));
                     }
                 }
             }
         });
     }
 
-    fn add_sum(&mut self, sum: &Sum) {
-        if sum.is_f32 {
-            self.add(sum.target.cast(), sum.owner, &[sum.value as f32]);
+    fn add_line(&mut self, line: &Line) {
+        if line.is_f32 {
+            line.each::<f32>(|target, sum| self.add(target, line.owner, &[sum]));
         } else {
-            self.add(sum.target.cast(), sum.owner, &[sum.value]);
+            line.each::<f64>(|target, sum| self.add(target, line.owner, &[sum]));
         }
     }
 }

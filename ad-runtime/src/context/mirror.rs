@@ -139,8 +139,26 @@ impl Mirror {
         self.array.len.div_ceil(1 << self.shift)
     }
 
+    /// Cells around `index` whose additions go to consecutive places, and the first place.
+    #[inline]
+    pub(super) fn around(&mut self, arena: &mut Arena, index: usize) -> (Range<usize>, *mut u8) {
+        if let Some(dense) = self.dense_around(index) {
+            return dense;
+        }
+        let (cell, start) = (self.locate_one(arena, index), index - index % NEIGHBOURHOOD);
+        match self.find_one::<u8>(start).filter(|_| self.whole.is_none()) {
+            Some(tile) => (start..self.array.len.min(start + NEIGHBOURHOOD), tile),
+            None => (index..index + 1, cell),
+        }
+    }
+
+    /// The logarithm of a number of bytes that lie within one range of [`Self::around`], once that is busy.
+    pub(super) fn grain(&self) -> u32 {
+        if self.whole.is_some() { usize::BITS - 1 } else { (NEIGHBOURHOOD * self.array.cell_size).trailing_zeros() }
+    }
+
     /// The largest range around `index` whose cells are at consecutive places, and the first place.
-    pub(super) fn dense_around(&self, index: usize) -> Option<(Range<usize>, *mut u8)> {
+    fn dense_around(&self, index: usize) -> Option<(Range<usize>, *mut u8)> {
         match self.whole {
             Some(cells) => Some((0..self.array.len, cells)),
             None => self.home.contains(&index).then(|| (self.home.clone(), self.array.cell(self.home.start))),

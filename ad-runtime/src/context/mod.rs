@@ -6,8 +6,10 @@ mod deferred;
 mod loose;
 mod merge;
 mod mirror;
+mod pages;
 mod recycle;
 mod replay;
+mod shortcuts;
 mod tape;
 
 use std::any::Any;
@@ -16,6 +18,7 @@ use std::marker::PhantomData;
 pub(crate) use arena::Arena;
 pub use deferred::Deferred;
 pub(crate) use deferred::{Request, overlap};
+pub(crate) use pages::prefer_large_pages;
 pub(crate) use recycle::Stores;
 pub(crate) use replay::Replay;
 pub use tape::{Column, Kept, Witness, mark_columns, recall, release_columns, save};

@@ -13,7 +13,7 @@ use crate::context::{Context, Deferred, Pullback, Store};
 use crate::directions::is_second;
 use crate::mode::Mode;
 use crate::scalar::Scalar;
-use crate::twin::{Family, In, Real, Slot, Span, Total, Twin, TwinOf, Twinned};
+use crate::twin::{At, Family, In, Real, Slot, Span, Total, Twin, TwinOf, Twinned};
 
 /// Fewer floats than this are summed in registers, if their number is a constant.
 const MANY_FLOATS: usize = 32;
@@ -377,9 +377,12 @@ fn with_cells<L: Layout, F: Scalar, M: Mode>(
     }
     let (count, is_own) = (layout.count(), cells.start().owner().is_private_at(deferred.depth()));
     // A few floats are summed in registers first, whoever owns them.
-    let is_direct = (!L::IS_FIXED || count >= MANY_FLOATS) && (is_own || is_worth_a_stand_in(count, cells.len()));
+    let is_long = !L::IS_FIXED || count >= MANY_FLOATS;
+    // Whether loose floats are known depends on their address, which must not choose the order of a sum.
+    let known = deferred.known_stand_in(cells).filter(|_| !is_long || cells.start().owner().route() > 0);
+    let is_direct = is_long && (is_own || known.is_some() || is_worth_a_stand_in(count, cells.len()));
     if is_direct && !is_own {
-        cells = deferred.stand_in(cells, 0..cells.len());
+        cells = known.unwrap_or_else(|| deferred.stand_in(cells, 0..cells.len()));
     }
     Side::scratch(
         if is_direct { 0 } else { count },
@@ -387,11 +390,22 @@ fn with_cells<L: Layout, F: Scalar, M: Mode>(
         |sums| {
             let (side, packed) = if is_direct { (Side::of(cells), layout) } else { (sums, layout.packed()) };
             work(side, packed);
-            if !is_direct {
-                layout.each(
+            match known.filter(|_| !is_long) {
+                _ if is_direct => {}
+                Some(own) => layout.each(
+                    #[cfg_attr(not(debug_assertions), inline(always))]
+                    |index| {
+                        Real::add(
+                            deferred,
+                            At::<Real<F, M>>::exclusive(own.at(layout.offset(index)).cell()),
+                            sums.get(packed.offset(index)),
+                        )
+                    },
+                ),
+                None => layout.each(
                     #[cfg_attr(not(debug_assertions), inline(always))]
                     |index| Real::add(deferred, cells.at(layout.offset(index)), sums.get(packed.offset(index))),
-                );
+                ),
             }
         },
     );

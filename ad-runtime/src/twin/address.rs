@@ -22,7 +22,8 @@ use crate::scalar::Scalar;
 
 const SHARED_WRITE: &str = "a differentiated value was changed through a shared reference";
 
-/// Who may add to a cell: the depth of the outermost parallel loop whose tasks share it.
+/// Who may add to a cell: the depth of the outermost parallel loop whose tasks share it. Its lowest bits
+/// are its [route](Self::route).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Owner(u32);
 
@@ -31,15 +32,33 @@ impl Owner {
     pub(crate) const NOBODY: Self = Self(0);
     /// No other task can reach the cell.
     pub(crate) const EXCLUSIVE: Self = Self(u32::MAX);
+    pub(crate) const ROUTES: usize = 16;
 
     #[inline(always)]
     pub(crate) fn shared_at(depth: u32) -> Self {
-        Self(depth)
+        Self(depth * Self::ROUTES as u32)
     }
 
     #[inline(always)]
     pub(crate) fn is_private_at(self, depth: u32) -> bool {
-        self.0 > depth
+        self >= Self::shared_at(depth + 1)
+    }
+
+    /// A guess at the array that the cell is in: its number among those that the task has captured, from 1.
+    #[inline(always)]
+    pub(crate) fn route(self) -> usize {
+        self.0 as usize % Self::ROUTES
+    }
+
+    /// The same for a shared cell, with another route if there are so many.
+    #[inline(always)]
+    pub(crate) fn by_route(self, route: usize) -> Self {
+        Self(self.0 - self.route() as u32 + if route < Self::ROUTES { route as u32 } else { 0 })
+    }
+
+    #[inline(always)]
+    pub(crate) fn bits(self) -> u32 {
+        self.0
     }
 }
 

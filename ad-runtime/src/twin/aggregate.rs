@@ -146,9 +146,13 @@ impl<G: Twin, const K: usize> Twin for [G; K] {
 
     #[inline(always)]
     fn add(deferred: &mut Deferred, at: At<Self>, bar: Self::Bar) {
-        for (k, &bar) in bar.iter().enumerate() {
-            G::add(deferred, at.elements().at(k), bar);
-        }
+        G::add_each(deferred, at.elements(), &bar);
+    }
+
+    #[inline(always)]
+    fn add_each(deferred: &mut Deferred, cells: Span<Self>, bars: &[Self::Bar]) {
+        let parts = Span::new(cells.start().cell().cast(), cells.len() * K, cells.start().owner());
+        G::add_each(deferred, parts, bars.as_flattened());
     }
 
     #[inline(always)]

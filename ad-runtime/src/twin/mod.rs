@@ -81,6 +81,14 @@ pub trait Twin: Sized + Send + Sync + 'static {
     /// Adds to the adjoints in a cell.
     #[inline(always)]
     fn add(_deferred: &mut Deferred, _at: At<Self>, _bar: Self::Bar) {}
+    /// [`Self::add`] for each of some consecutive cells.
+    #[inline(always)]
+    fn add_each(deferred: &mut Deferred, cells: Span<Self>, bars: &[Self::Bar]) {
+        for (k, &bar) in bars.iter().enumerate() {
+            Self::add(deferred, cells.at(k), bar);
+        }
+    }
+
     /// The adjoints in a cell that no other task adds to.
     #[inline(always)]
     fn peek(_at: At<Self>) -> Self::Bar {

@@ -3,7 +3,7 @@
 use std::hint::{cold_path, select_unpredictable};
 use std::ops::{Add, AddAssign, Mul, Neg, Sub, SubAssign};
 
-use super::{At, Total, Twin};
+use super::{At, Span, Total, Twin};
 use crate::context::{Context, Deferred, Witness};
 use crate::directions::{Directions, Lanes, Second, is_second};
 use crate::mode::{LanesOf, Mode, Tangent};
@@ -65,6 +65,21 @@ impl<F: Scalar, M: Mode> Twin for Real<F, M> {
             // A copy, so that only this branch needs the adjoint in memory.
             let copy = bar;
             deferred.add(at.cell().cast(), at.owner(), copy.floats());
+        }
+    }
+
+    #[inline(always)]
+    fn add_each(deferred: &mut Deferred, cells: Span<Self>, bars: &[Self::Bar]) {
+        if let Some(own) = deferred.known_stand_in(cells) {
+            for (k, &bar) in bars.iter().enumerate() {
+                Self::add(deferred, At::exclusive(own.at(k).cell()), bar);
+            }
+        } else if !cells.start().is_passive() {
+            cold_path();
+            for (k, &bar) in bars.iter().enumerate() {
+                let copy = bar;
+                deferred.add_elsewhere(cells.at(k).cell().cast(), cells.start().owner(), copy.floats());
+            }
         }
     }
 
