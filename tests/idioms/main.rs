@@ -4,6 +4,7 @@
 #![deny(warnings)]
 
 mod crates;
+mod macros;
 mod syntax;
 mod wrappers;
 

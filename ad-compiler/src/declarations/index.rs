@@ -32,8 +32,10 @@ pub(super) struct Module {
     pub(super) imports: HashMap<String, Option<Vec<String>>>,
     pub(super) globs: Vec<Vec<String>>,
     pub(super) impls: Vec<Impl>,
-    /// The name and the text of each `macro_rules!`.
-    pub(super) macros: Vec<(String, String)>,
+    /// What decides the meaning of a macro's name, in the order of the text.
+    pub(super) landmarks: Vec<Landmark>,
+    /// Its own, without their brackets.
+    pub(super) attributes: Vec<String>,
     /// The [`fingerprint`] of each function in it, by which an attribute finds out where it is,
     /// and whether the function is in an `impl` or a trait.
     pub(super) functions: Vec<(usize, bool)>,
@@ -47,6 +49,29 @@ pub(super) enum Entry {
     FileModule,
     /// Something that tells no type, or that is declared twice under `#[cfg]`.
     Unreadable,
+}
+
+pub(super) enum Landmark {
+    Macro {
+        name: String,
+        attributes: Vec<String>,
+        rules: String,
+    },
+    /// A module or a block, by its index.
+    Module(usize),
+    Import(Import),
+    /// A function, by its [`fingerprint`].
+    Function(usize),
+    /// A macro that may write functions.
+    Invocation,
+}
+
+pub(super) struct Import {
+    /// `None` for a glob.
+    pub(super) name: Option<String>,
+    pub(super) path: Vec<String>,
+    pub(super) attributes: Vec<String>,
+    pub(super) is_private: bool,
 }
 
 /// An `impl`, or a trait.
@@ -69,7 +94,8 @@ pub(super) fn file(path: &Path) -> Option<Arc<File>> {
     }
     let mut indexer = Indexer { modules: vec![Module { name: Some(String::new()), ..Module::default() }], current: 0 };
     let tokens = text.parse().ok().filter(|tokens| crate::limits::check_depth(tokens).is_ok());
-    if let Some(syntax) = tokens.and_then(|tokens| syn::parse2(tokens).ok()) {
+    if let Some(syntax) = tokens.and_then(|tokens| syn::parse2::<syn::File>(tokens).ok()) {
+        indexer.module().attributes = texts(&syntax.attrs);
         indexer.visit_file(&syntax);
     }
     files.push(Arc::new(File { path: path.to_owned(), text, modules: indexer.modules }));
@@ -87,13 +113,20 @@ fn enter(entries: &mut HashMap<String, Entry>, name: &syn::Ident, entry: Entry) 
     entries.insert(name, entry);
 }
 
+fn texts(attributes: &[syn::Attribute]) -> Vec<String> {
+    let kept = attributes.iter().filter(|attribute| !attribute.path().is_ident("doc"));
+    kept.map(|attribute| attribute.meta.to_token_stream().to_string()).collect()
+}
+
 impl Indexer {
     fn module(&mut self) -> &mut Module {
         &mut self.modules[self.current]
     }
 
     fn inside(&mut self, name: Option<String>, attribute: String, visit: impl FnOnce(&mut Self)) {
-        let outer = std::mem::replace(&mut self.current, self.modules.len());
+        let index = self.modules.len();
+        self.module().landmarks.push(Landmark::Module(index));
+        let outer = std::mem::replace(&mut self.current, index);
         self.modules.push(Module { parent: Some(outer), name, attribute, ..Module::default() });
         visit(self);
         self.current = outer;
@@ -103,19 +136,33 @@ impl Indexer {
         format!("{} {}", self.module().attribute, item.to_token_stream())
     }
 
-    fn import(&mut self, tree: &UseTree, mut path: Vec<String>) {
+    fn function(&mut self, name: &syn::Ident, body: &syn::Block, is_in_impl: bool) {
+        let fingerprint = fingerprint(name, body);
+        self.module().functions.push((fingerprint, is_in_impl));
+        self.module().landmarks.push(Landmark::Function(fingerprint));
+    }
+
+    fn import(&mut self, item: &syn::ItemUse, tree: &UseTree, mut path: Vec<String>) {
+        let landmark = |name, path| {
+            let is_private = matches!(item.vis, syn::Visibility::Inherited);
+            Landmark::Import(Import { name, path, attributes: texts(&item.attrs), is_private })
+        };
         let (name, ident) = match tree {
             UseTree::Path(step) => {
                 path.push(step.ident.to_string());
-                return self.import(&step.tree, path);
+                return self.import(item, &step.tree, path);
             }
-            UseTree::Group(group) => return group.items.iter().for_each(|tree| self.import(tree, path.clone())),
-            UseTree::Glob(_) => return self.module().globs.push(path),
+            UseTree::Group(group) => return group.items.iter().for_each(|tree| self.import(item, tree, path.clone())),
+            UseTree::Glob(_) => {
+                self.module().landmarks.push(landmark(None, path.clone()));
+                return self.module().globs.push(path);
+            }
             UseTree::Name(name) => (None, &name.ident),
             UseTree::Rename(rename) => (Some(rename.rename.to_string()), &rename.ident),
         };
         path.extend((ident != "self").then(|| ident.to_string()));
         if let Some(name) = name.or_else(|| path.last().cloned()) {
+            self.module().landmarks.push(landmark(Some(name.clone()), path.clone()));
             let imports = &mut self.module().imports;
             imports.insert(name.clone(), (!imports.contains_key(&name)).then_some(path));
         }
@@ -152,20 +199,30 @@ impl<'ast> Visit<'ast> for Indexer {
             Item::Fn(function) => {
                 let text = self.text(function);
                 enter(&mut self.module().values, &function.sig.ident, Entry::Item(text));
-                self.module().functions.push((fingerprint(&function.sig.ident, &function.block), false));
+                self.function(&function.sig.ident, &function.block, false);
                 self.visit_block(&function.block);
             }
             Item::Use(import) => {
-                self.import(&import.tree, Vec::from_iter(import.leading_colon.map(|_| "::".to_owned())))
+                self.import(import, &import.tree, Vec::from_iter(import.leading_colon.map(|_| "::".to_owned())))
             }
-            Item::Macro(syn::ItemMacro { ident: Some(name), .. }) => {
-                self.module().macros.push((name.to_string(), item.to_token_stream().to_string()));
+            Item::Macro(syn::ItemMacro { ident, attrs, mac, .. }) => {
+                let definition = ident.as_ref().map(|name| Landmark::Macro {
+                    name: name.to_string(),
+                    attributes: texts(attrs),
+                    rules: mac.tokens.to_string(),
+                });
+                self.module().landmarks.push(definition.unwrap_or(Landmark::Invocation));
             }
             Item::Union(union) => enter(&mut self.module().types, &union.ident, Entry::Unreadable),
             Item::Mod(module) => {
                 let entry = match module.content {
                     Some(_) => Entry::Module(self.modules.len()),
-                    None if module.attrs.iter().any(|attribute| attribute.path().is_ident("path")) => Entry::Unreadable,
+                    None if module.attrs.iter().any(|attribute| {
+                        !attribute.path().is_ident("doc") && crate::generics::mentions(attribute, "path")
+                    }) =>
+                    {
+                        Entry::Unreadable
+                    }
                     None => Entry::FileModule,
                 };
                 enter(&mut self.module().types, &module.ident, entry);
@@ -175,13 +232,16 @@ impl<'ast> Visit<'ast> for Indexer {
                     .find(|attribute| is_ours(attribute))
                     .map(|own| own.to_token_stream().to_string());
                 let attribute = own.unwrap_or_else(|| self.module().attribute.clone());
-                self.inside(Some(module.ident.to_string()), attribute, |this| syn::visit::visit_item_mod(this, module));
+                self.inside(Some(module.ident.to_string()), attribute, |this| {
+                    this.module().attributes = texts(&module.attrs);
+                    syn::visit::visit_item_mod(this, module)
+                });
             }
             Item::Impl(block) => {
                 let mut functions = Vec::<(_, &dyn ToTokens)>::new();
                 for item in &block.items {
                     if let ImplItem::Fn(function) = item {
-                        self.module().functions.push((fingerprint(&function.sig.ident, &function.block), true));
+                        self.function(&function.sig.ident, &function.block, true);
                         functions.push((&function.sig.ident, function));
                     }
                 }
@@ -193,9 +253,7 @@ impl<'ast> Visit<'ast> for Indexer {
                 let mut functions = Vec::<(_, &dyn ToTokens)>::new();
                 for item in &declaration.items {
                     if let TraitItem::Fn(function) = item {
-                        let own =
-                            function.default.as_ref().map(|block| (fingerprint(&function.sig.ident, block), true));
-                        self.module().functions.extend(own);
+                        function.default.iter().for_each(|body| self.function(&function.sig.ident, body, true));
                         functions.push((&function.sig.ident, function));
                     }
                 }

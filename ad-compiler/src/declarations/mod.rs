@@ -32,6 +32,7 @@ use crate::ty::{Nominal, Origin, Ty};
 pub(crate) use functions::Function;
 use index::Entry;
 use library::Dense;
+pub(crate) use macros::Meaning;
 pub(crate) use scope::Scope;
 use scope::{Namespace, Resolved};
 pub(crate) use stores::is_store;
@@ -53,6 +54,8 @@ pub(crate) struct Types {
     type_parameters: Vec<String>,
     floats: Vec<String>,
     is_in_impl: bool,
+    /// The fingerprint of the annotated function, or of one beside it in its `impl`, unless a macro wrote it.
+    function: Option<usize>,
     siblings: Rc<[String]>,
     depth: usize,
     trait_sources: Rc<OnceCell<Vec<Scope>>>,
@@ -120,7 +123,7 @@ impl Types {
     pub(crate) fn around(fingerprint: usize) -> Self {
         let scope = Span::call_site().local_file().and_then(|path| Scope::find(&path, fingerprint));
         let is_in_impl = scope.as_ref().is_some_and(|scope| scope.module().functions.contains(&(fingerprint, true)));
-        Self { home: scope.clone(), scope, is_in_impl, ..Self::default() }
+        Self { home: scope.clone(), scope, is_in_impl, function: Some(fingerprint), ..Self::default() }
     }
 
     /// The names in an `impl` that a macro wrote. They are taken for those beside a type in its `header`, if

@@ -56,7 +56,7 @@ impl Scope {
         &self.file.modules[self.index]
     }
 
-    fn at(&self, index: usize) -> Self {
+    pub(super) fn at(&self, index: usize) -> Self {
         Self { file: self.file.clone(), index }
     }
 
@@ -80,8 +80,10 @@ impl Scope {
         let candidates =
             [folder.with_extension("rs"), folder.join("mod.rs"), folder.join("lib.rs"), folder.join("main.rs")];
         let files = candidates.iter().filter(|path| **path != self.file.path).filter_map(|path| index::file(path));
-        let mut parents = files.map(|file| Self { file, index: 0 });
-        parents.find(|parent| matches!(parent.module().types.get(name), Some(Entry::FileModule)))
+        let parents = files.map(|file| Self { file, index: 0 });
+        let parents = parents.filter(|parent| matches!(parent.module().types.get(name), Some(Entry::FileModule)));
+        // A library and a program may both declare it.
+        parents.min_by_key(|parent| !std::env::args_os().any(|argument| parent.file.path == argument))
     }
 
     pub(super) fn root(&self) -> Self {

@@ -7,7 +7,7 @@ use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
 use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Attribute, Block, Item, ItemFn};
+use syn::{Attribute, Block, Item};
 
 use crate::generics::{mentions, text};
 
@@ -94,9 +94,9 @@ impl VisitMut for Apply {
     }
 }
 
-/// Leaves the body as rustc will, once every predicate has its answer.
-pub(super) fn apply(function: &mut ItemFn) {
-    if mentions(&function.block, "cfg") {
-        Apply.visit_block_mut(&mut function.block);
+/// Leaves a body as rustc will, once every predicate has its answer.
+pub(super) fn apply(body: &mut Block) {
+    if mentions(body, "cfg") {
+        Apply.visit_block_mut(body);
     }
 }

@@ -89,7 +89,16 @@ fn differentiate<R>(
     errors: &mut Vec<Error>,
     emit: impl FnOnce(&Emitter) -> R,
 ) -> Option<R> {
-    let function = &macros::written_out(function, &home.types);
+    let mut function = function.clone();
+    let mut text = fingerprint(&function.sig.ident, &function.block);
+    conditions::apply(&mut function.block);
+    literals::replace(&function.attrs, &mut function.block);
+    if let Some(checks) = macros::write_out(&mut function, &home.types, errors) {
+        function.block.stmts.insert(0, syn::Stmt::Item(checks));
+        // Callers must not take the text in the file for this one.
+        text = fingerprint(&function.sig.ident, &function.block);
+    }
+    let function = &function;
     let too_long = limits::check_tokens(&function.to_token_stream()).err();
     let has_rule = options.rule.any().is_some();
     let refusals = if has_rule {
@@ -99,9 +108,6 @@ fn differentiate<R>(
     };
     let signature = if refusals.is_empty() { Signature::new(function, home, options) } else { Err(refusals) };
     let mut function = signatures::spelt_out(&signature.map_err(|refusals| errors.extend(refusals)).ok()?);
-    let text = fingerprint(&function.sig.ident, &function.block);
-    conditions::apply(&mut function);
-    literals::replace(&function.attrs, &mut function.block);
     crate::lower::respell(&home.types, &mut function);
     let signature = Signature::new(&function, home, options).map_err(|refusals| errors.extend(refusals)).ok()?;
     let underived = signatures::refuse_underived(&signature);

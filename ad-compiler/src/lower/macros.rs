@@ -41,12 +41,14 @@ pub(super) fn returns_errors(name: &str) -> bool {
     matches!(name, "bail" | "ensure")
 }
 
-/// Whether lowering gives a macro of this name a meaning of its own.
-pub(crate) fn is_known_macro(name: &str) -> bool {
-    format_position(name).is_some()
-        || returns_errors(name)
-        || super::library::is_macro(name)
-        || ["dbg", "matches", "vec"].contains(&name)
+/// Whether a macro of this name only makes text or an error.
+pub(crate) fn ends_derivatives(name: &str) -> bool {
+    format_position(name).is_some() || returns_errors(name)
+}
+
+/// Whether the front end takes a macro of this name for that of std or a library, and follows derivatives through it.
+pub(crate) fn is_followed_macro(name: &str) -> bool {
+    super::library::is_macro(name) || ["azip", "dbg", "izip", "matches", "par_azip", "vec"].contains(&name)
 }
 
 fn never_returns(invocation: &Macro) -> bool {

@@ -70,7 +70,8 @@ use crate::ty::Ty;
 pub(crate) use arithmetic::compound;
 pub(crate) use expr::span_of;
 pub(crate) use lambda::Captures;
-pub(crate) use macros::is_known_macro;
+pub(crate) use macros::{ends_derivatives, is_followed_macro};
+pub(crate) use place::is_place;
 pub(crate) use respell::respell;
 
 use activity::Activation;
@@ -293,9 +294,12 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     fn function(mut self, signature: &Signature<'a>) -> (Program, Vec<Error>) {
         let block = &*signature.function.block;
         let span = signature.result.map_or_else(|| signature.function.sig.ident.span(), Spanned::span);
+        // These declare nothing.
+        let mut checks = TokenStream::new();
         for stmt in &block.stmts {
             match stmt {
                 syn::Stmt::Item(Item::Macro(_)) => {}
+                syn::Stmt::Item(Item::Verbatim(check)) => check.to_tokens(&mut checks),
                 syn::Stmt::Item(item) => {
                     item.to_tokens(&mut self.program.items);
                     if let Item::Fn(inner) = item
@@ -319,6 +323,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             self.watch_derivatives();
         }
         self.forget_names();
+        self.program.items.extend(checks);
         (self.program, self.errors)
     }
 

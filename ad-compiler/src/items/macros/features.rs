@@ -1,9 +1,62 @@
-//! `#[cfg(feature = "..")]` in a macro's text, answered from the command line of the compiler that is running.
+//! `#[cfg(feature = "..")]` on a macro or in its text. It is answered from the command line of the compiler that is
+//! running, which then confirms the answer.
 
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote_spanned};
 use syn::punctuated::Punctuated;
-use syn::{Attribute, Meta, Token};
+use syn::visit_mut::VisitMut;
+use syn::{Attribute, Block, Meta, Token};
 
+use super::hygiene::unmarked;
 use crate::generics::text;
+use crate::items::conditions;
+
+/// The conditions that have been answered.
+#[derive(Default)]
+pub(super) struct Features {
+    answers: Vec<(TokenStream, bool)>,
+    /// Whether one in the block at hand has no answer.
+    is_open: bool,
+}
+
+impl Features {
+    /// Whether `cfg(..)` holds, if it depends on features alone.
+    pub(super) fn holds(&mut self, condition: &Meta) -> Option<bool> {
+        let answer = holds(condition)?;
+        self.answers.push((condition.require_list().ok()?.tokens.clone(), answer));
+        Some(answer)
+    }
+
+    /// Leaves an expansion as rustc will, or fails.
+    pub(super) fn apply(&mut self, block: &mut Block) -> Option<()> {
+        self.is_open = false;
+        self.visit_block_mut(block);
+        conditions::apply(block);
+        (!self.is_open).then_some(())
+    }
+
+    /// Statements that compile if the answers were right.
+    pub(super) fn checks(&self, span: Span) -> TokenStream {
+        let each = self.answers.iter().map(|(predicate, answer)| {
+            let wrong = syn::Ident::new(if *answer { "not" } else { "all" }, span);
+            quote_spanned!(span=> #[cfg(#wrong(all(#predicate)))] ::core::compile_error!(
+                "the features that a macro in this function depends on cannot be told\nwrite the macro's code out"
+            );)
+        });
+        each.collect()
+    }
+}
+
+impl VisitMut for Features {
+    fn visit_attribute_mut(&mut self, attribute: &mut Attribute) {
+        let Ok(written) = syn::parse2::<Meta>(unmarked(attribute.meta.to_token_stream())) else { return };
+        match written.path().is_ident("cfg").then(|| self.holds(&written)) {
+            Some(Some(answer)) => attribute.meta = syn::parse_quote!(cfg(#answer)),
+            Some(None) => self.is_open = true,
+            None => {}
+        }
+    }
+}
 
 /// `None` if it depends on anything but features.
 fn holds(predicate: &Meta) -> Option<bool> {
@@ -25,16 +78,4 @@ fn holds(predicate: &Meta) -> Option<bool> {
         }
         _ => None,
     }
-}
-
-pub(super) fn is_condition(attribute: &Attribute) -> bool {
-    attribute.path().is_ident("cfg")
-}
-
-/// Whether what has these attributes is compiled, if that can be told.
-pub(super) fn is_compiled(attributes: &[Attribute]) -> Option<bool> {
-    attributes
-        .iter()
-        .filter(|attribute| is_condition(attribute))
-        .try_fold(true, |all, attribute| Some(holds(&attribute.meta)? && all))
 }

@@ -2,13 +2,17 @@
 
 use std::collections::HashMap;
 
-use proc_macro2::{Delimiter, Group, Spacing, TokenStream, TokenTree};
-use quote::ToTokens;
+use proc_macro2::{Delimiter, Group, Ident, Punct, Spacing, Span, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote_spanned};
 use syn::parse::discouraged::Speculative;
 use syn::parse::{Parse, ParseStream, Parser};
 
+use super::hygiene::unmarked;
+use super::regrouped;
+use crate::generics::text;
+
 /// The tokens of several characters, each of which a `tt` takes whole.
-const OPERATORS: &str = ":: -> => == != <= >= && || += -= *= /= %= ^= &= |= << >> <<= >>= .. ..= ...";
+const OPERATORS: &str = ":: -> <- => == != <= >= && || += -= *= /= %= ^= &= |= << >> <<= >>= .. ..= ...";
 
 /// A part of a rule's matcher or of its body.
 enum Piece {
@@ -19,13 +23,15 @@ enum Piece {
     Repeated {
         pieces: Vec<Piece>,
         separator: Vec<TokenTree>,
-        is_optional: bool,
+        /// `*`, `+` or `?`.
+        count: TokenTree,
     },
 }
 
 #[derive(Clone)]
 enum Capture {
-    One(TokenStream),
+    /// Its tokens, and its kind.
+    One(TokenStream, String),
     Each(Vec<Capture>),
 }
 
@@ -57,11 +63,7 @@ fn pieces(tokens: TokenStream, is_matcher: bool) -> Option<Vec<Piece>> {
                     {
                         separator.push(std::mem::replace(&mut count, second));
                     }
-                    Piece::Repeated {
-                        pieces: pieces(group.stream(), is_matcher)?,
-                        separator,
-                        is_optional: !is(&count, "+"),
-                    }
+                    Piece::Repeated { pieces: pieces(group.stream(), is_matcher)?, separator, count }
                 }
                 _ => return None,
             },
@@ -72,6 +74,14 @@ fn pieces(tokens: TokenStream, is_matcher: bool) -> Option<Vec<Piece>> {
 
 fn is_joint(token: &TokenTree) -> bool {
     matches!(token, TokenTree::Punct(punct) if punct.spacing() == Spacing::Joint)
+}
+
+/// The token, kept from joining the next one.
+fn apart(token: TokenTree) -> TokenTree {
+    let TokenTree::Punct(punct) = &token else { return token };
+    let mut alone = Punct::new(punct.as_char(), Spacing::Alone);
+    alone.set_span(punct.span());
+    alone.into()
 }
 
 fn names(pieces: &[Piece]) -> Vec<&String> {
@@ -93,9 +103,10 @@ fn fragment(kind: &str, input: ParseStream) -> syn::Result<TokenStream> {
         "expr" | "expr_2021" => opaque(syn::Expr::parse(input)?),
         "ty" => opaque(syn::Type::parse(input)?),
         "path" => opaque(syn::Path::parse(input)?),
-        "block" => syn::Block::parse(input)?.into_token_stream(),
+        "block" => opaque(syn::Block::parse(input)?),
         "literal" => opaque(syn::Lit::parse(input)?),
-        "pat" | "pat_param" => opaque(syn::Pat::parse_single(input)?),
+        "pat" => opaque(syn::Pat::parse_multi_with_leading_vert(input)?),
+        "pat_param" => opaque(syn::Pat::parse_single(input)?),
         "ident"
             if let TokenTree::Ident(name) = input.fork().parse()?
                 && name != "_" =>
@@ -111,7 +122,8 @@ fn fragment(kind: &str, input: ParseStream) -> syn::Result<TokenStream> {
                 }
                 tokens.push(input.parse()?);
             }
-            tokens.into_iter().collect()
+            let last = tokens.pop().map(apart);
+            tokens.into_iter().chain(last).collect()
         }
         _ => return Err(input.error("another fragment")),
     })
@@ -119,7 +131,8 @@ fn fragment(kind: &str, input: ParseStream) -> syn::Result<TokenStream> {
 
 fn token(wanted: &TokenTree, input: ParseStream) -> syn::Result<()> {
     let found = TokenTree::parse(input)?;
-    let is_same = !matches!(found, TokenTree::Group(_)) && found.to_string() == wanted.to_string();
+    let is_same =
+        !matches!(found, TokenTree::Group(_)) && unmarked(found.clone().into()).to_string() == wanted.to_string();
     if is_same { Ok(()) } else { Err(input.error("another token")) }
 }
 
@@ -128,14 +141,16 @@ fn capture(pieces: &[Piece], input: ParseStream) -> syn::Result<Captures> {
     for piece in pieces {
         match piece {
             Piece::Token(wanted) => token(wanted, input)?,
-            Piece::Fragment(name, kind) => _ = all.insert(name.clone(), Capture::One(fragment(kind, input)?)),
+            Piece::Fragment(name, kind) => {
+                _ = all.insert(name.clone(), Capture::One(fragment(kind, input)?, kind.clone()))
+            }
             Piece::Group(delimiter, inner) => match input.parse()? {
                 TokenTree::Group(group) if group.delimiter() == *delimiter => all.extend(whole(inner, group.stream())?),
                 _ => return Err(input.error("another group")),
             },
-            Piece::Repeated { pieces, separator, is_optional } => {
+            Piece::Repeated { pieces, separator, count } => {
                 let mut rounds = Vec::new();
-                loop {
+                while rounds.is_empty() || !is(count, "?") {
                     let ahead = input.fork();
                     let separated =
                         separator.iter().filter(|_| !rounds.is_empty()).try_for_each(|wanted| token(wanted, &ahead));
@@ -146,7 +161,7 @@ fn capture(pieces: &[Piece], input: ParseStream) -> syn::Result<Captures> {
                     input.advance_to(&ahead);
                     rounds.push(round);
                 }
-                if rounds.is_empty() && !is_optional {
+                if rounds.is_empty() && is(count, "+") {
                     return Err(input.error("one at least"));
                 }
                 for name in names(pieces) {
@@ -170,7 +185,7 @@ fn write(pieces: &[Piece], captures: &Captures, own: &dyn Fn(TokenTree) -> Token
         Piece::Token(token) => Some(own(token.clone()).into()),
         Piece::Group(delimiter, inner) => Some(own(Group::new(*delimiter, write(inner, captures, own)?).into()).into()),
         Piece::Fragment(name, _) => {
-            if let Capture::One(tokens) = captures.get(name)? {
+            if let Capture::One(tokens, _) = captures.get(name)? {
                 Some(tokens.clone())
             } else {
                 None
@@ -179,19 +194,16 @@ fn write(pieces: &[Piece], captures: &Captures, own: &dyn Fn(TokenTree) -> Token
         Piece::Repeated { pieces, separator, .. } => {
             let lists = Vec::from_iter(names(pieces).into_iter().filter_map(|name| match captures.get(name)? {
                 Capture::Each(list) => Some((name, list)),
-                Capture::One(_) => None,
+                Capture::One(..) => None,
             }));
             let (mut tokens, mut captures) = (TokenStream::new(), captures.clone());
             for round in 0..lists.first()?.1.len() {
                 for &(name, list) in &lists {
                     captures.insert(name.clone(), list.get(round)?.clone());
                 }
-                tokens.extend(separator.iter().filter(|_| round > 0).map(|token| match token {
-                    TokenTree::Punct(punct) if separator.len() == 1 => {
-                        own(proc_macro2::Punct::new(punct.as_char(), Spacing::Alone).into())
-                    }
-                    other => own(other.clone()),
-                }));
+                if let (1.., [first @ .., last]) = (round, &separator[..]) {
+                    tokens.extend(first.iter().cloned().chain([apart(last.clone())]).map(own));
+                }
                 tokens.extend(write(pieces, &captures, own)?);
             }
             Some(tokens)
@@ -209,21 +221,88 @@ fn is_readable(pieces: &[Piece]) -> bool {
     })
 }
 
+/// A part of an invocation's arguments that has been parsed, and that other macros take only as its kind.
+pub(super) struct Fragment {
+    text: String,
+    kind: String,
+}
+
+impl Capture {
+    fn fragments(&self) -> Vec<Fragment> {
+        match self {
+            Self::One(_, kind) if kind == "tt" || kind == "ident" => Vec::new(),
+            Self::One(tokens, kind) => vec![Fragment { text: text(&unmarked(tokens.clone())), kind: kind.clone() }],
+            Self::Each(all) => all.iter().flat_map(Self::fragments).collect(),
+        }
+    }
+}
+
+/// What an invocation stands for.
+pub(super) struct Expanded {
+    pub(super) tokens: TokenStream,
+    pub(super) fragments: Vec<Fragment>,
+    /// That of each rule, up to the one that was taken. It is empty if there is no other rule.
+    matchers: Vec<TokenStream>,
+}
+
+impl Expanded {
+    /// A block that compiles if rustc takes the same rule for `arguments`, in which any of `known` may be.
+    pub(super) fn check(&self, arguments: &TokenStream, known: &[Fragment], span: Span) -> Option<TokenStream> {
+        let (taken, passed_over) = self.matchers.split_last()?;
+        let mut fragments = Vec::new();
+        let arguments = with_metavariables(unmarked(arguments.clone()), known, &mut fragments);
+        let (declared, given): (Vec<_>, Vec<_>) = fragments.into_iter().unzip();
+        let refusal = quote_spanned!(span=> ::core::compile_error!(
+            "the rule of this macro that applies here cannot be told\nwrite its code out, or give the rule a macro of its own"
+        ));
+        let check = quote_spanned!(span=> {
+            macro_rules! __rule { #((#passed_over) => { #refusal };)* (#taken) => {}; ($($other:tt)*) => { #refusal }; }
+            macro_rules! __parsed { (#([#declared])*) => { __rule!(#arguments); }; }
+            __parsed!(#([#given])*);
+        });
+        Some(crate::ir::respan(check, span))
+    }
+}
+
+/// The tokens with a metavariable for each of the `known` fragments, whose declaration and tokens go in `found`.
+fn with_metavariables(
+    tokens: TokenStream,
+    known: &[Fragment],
+    found: &mut Vec<(TokenStream, TokenStream)>,
+) -> TokenStream {
+    let each = tokens.into_iter().map(|token| {
+        let TokenTree::Group(group) = token else { return token.into() };
+        let is_it = |fragment: &&Fragment| group.delimiter() == Delimiter::None && fragment.text == text(&group);
+        let Some(fragment) = known.iter().rfind(is_it) else {
+            return regrouped(&group, group.delimiter(), with_metavariables(group.stream(), known, found)).into();
+        };
+        let (name, kind) = (format_ident!("fragment_{}", found.len()), Ident::new(&fragment.kind, group.span()));
+        found.push((quote::quote!($#name:#kind), group.stream()));
+        quote::quote!($#name)
+    });
+    each.collect()
+}
+
 /// The expansion of `arguments` by `rules`. Each token that comes from the rule goes through `own`.
 pub(super) fn expand(
     rules: TokenStream,
     arguments: &TokenStream,
     own: &dyn Fn(TokenTree) -> TokenTree,
-) -> Option<TokenStream> {
+) -> Option<Expanded> {
     let groups = Vec::from_iter(
         rules
             .into_iter()
             .filter_map(|token| if let TokenTree::Group(group) = token { Some(group.stream()) } else { None }),
     );
-    for [matcher, body] in groups.as_chunks().0 {
+    let (rules, mut matchers) = (groups.as_chunks().0, Vec::new());
+    for [matcher, body] in rules {
+        matchers.extend((rules.len() > 1).then(|| matcher.clone()));
         let matcher = pieces(matcher.clone(), true).filter(|matcher| is_readable(matcher))?;
         if let Ok(captures) = whole(&matcher, arguments.clone()) {
-            return write(&pieces(body.clone(), false)?, &captures, own);
+            let fragments =
+                names(&matcher).into_iter().filter_map(|name| captures.get(name)).flat_map(Capture::fragments);
+            let tokens = write(&pieces(body.clone(), false)?, &captures, own)?;
+            return Some(Expanded { tokens, fragments: fragments.collect(), matchers });
         }
     }
     None
