@@ -48,6 +48,48 @@ fn a_float_in_other_units_hides_no_other() {
     }
 }
 
+/// The loop tests only the pressure. The trace is far smaller, and takes `rate` of the way to its limit in each step.
+#[differentiate(tangent, adjoint, wrt(source))]
+fn trace_gas(source: f64, rate: f64) -> f64 {
+    let (mut pressure, mut trace) = (0.0, 0.0);
+    #[fixed_point]
+    while f64::abs(pressure - 1e5) > 1e-6 {
+        pressure = 0.5 * pressure + 5e4 + 0.0 * source;
+        trace += rate * (1e-3 * source - trace);
+    }
+    trace
+}
+
+#[test]
+fn a_small_variable_must_converge_by_its_own_scale() {
+    assert_close(&[trace_gas::gradient(1.0, 0.9).1], &[1e-3], 1e-9);
+    let message = panic_message(|| trace_gas::gradient(1.0, 0.01));
+    assert!(message.contains("did not converge in `trace`"), "{message}");
+    assert_close(&[trace_gas::tangent(1.0, 1.0, 0.01).1], &[trace_gas(1.0, 0.01)], 1e-12);
+}
+
+/// Two tanks that level out, and a sum of terms that are all zero, beside a variable whose adjoint is far larger.
+#[differentiate(adjoint, passive(weights))]
+fn beside_a_large_adjoint(level: f64, term: f64, weights: [f64; 2]) -> f64 {
+    let (mut x, mut tanks, mut sum) = (0.0, [level, 0.0], 0.0);
+    #[fixed_point]
+    for _ in 0..60 {
+        x = 0.5 * x + level;
+        tanks = [0.75 * tanks[0] + 0.25 * tanks[1], 0.25 * tanks[0] + 0.75 * tanks[1]];
+        sum += term;
+    }
+    1e9 * x + weights[0] * tanks[1] + weights[1] * sum
+}
+
+#[test]
+fn a_large_adjoint_hides_no_dependence_on_the_path() {
+    assert_close(&[beside_a_large_adjoint::gradient(1.0, 0.0, [0.0; 2]).1.0], &[2e9], 1e-9);
+    for (weights, expected) in [([1.0, 0.0], "`tanks` is no fixed point"), ([0.0, 1.0], "grows with every iteration")] {
+        let message = panic_message(|| beside_a_large_adjoint::gradient(1.0, 0.0, weights));
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
 /// Solves `-u'' = source` with the ends of `u` held fixed.
 #[differentiate]
 fn relax(u: &mut Vec<f64>, source: &[f64], most: usize) -> usize {

@@ -12,6 +12,7 @@
 use std::cell::RefCell;
 
 use super::cells::Cells;
+use super::fates::{Fate, History, all, largest};
 use super::settling::{Scale, Settling};
 use super::stepper::{Back, State, Stepper};
 use super::variables::{Exit, Step, Variables};
@@ -42,20 +43,6 @@ const MAX_ITERATIONS: usize = 100_000;
 const DOUBLE: (f64, f64) = (f64::EPSILON, 1e-10);
 const SINGLE: (f64, f64) = (f32::EPSILON as f64, 1e-5);
 
-/// The name and the floats of each variable of the state.
-type Floats = Vec<(&'static str, Vec<f64>)>;
-
-/// What is known of one float of the loop's result.
-#[derive(Clone, Copy)]
-struct Fate {
-    name: &'static str,
-    /// Its position in the state before the loop, if it has the value that it had there.
-    unchanged: Option<usize>,
-    /// Its position in the fixed point, if it has the value that `H` gives it there. A spare buffer
-    /// or the size of the last correction may not.
-    converged: Option<usize>,
-}
-
 /// A loop that has converged.
 struct Solution<M, B> {
     stepper: Stepper<M, B>,
@@ -72,27 +59,6 @@ struct Solution<M, B> {
     epsilon: f64,
     tolerance: f64,
     max_iterations: usize,
-}
-
-fn all(floats: &Floats) -> impl Iterator<Item = f64> {
-    floats.iter().flat_map(|(_, own)| own).copied()
-}
-
-/// For each of `floats`, its variable, its value, and the position and the value that it has in `other`.
-fn matched<'f>(
-    floats: &'f Floats,
-    other: &'f Floats,
-) -> impl Iterator<Item = (&'static str, f64, Option<(usize, f64)>)> {
-    let starts = other.iter().scan(0, |start, (_, own)| Some(std::mem::replace(start, *start + own.len())));
-    floats.iter().zip(other).zip(starts).flat_map(|(((name, own), (_, other)), start)| {
-        own.iter()
-            .enumerate()
-            .map(move |(k, &float)| (*name, float, (own.len() == other.len()).then(|| (start + k, other[k]))))
-    })
-}
-
-fn largest(floats: impl Iterator<Item = f64>) -> f64 {
-    floats.map(f64::abs).filter(|float| float.is_finite()).fold(0.0, f64::max)
 }
 
 impl<M: Mode, B> Solution<M, B> {
@@ -119,42 +85,15 @@ impl<M: Mode, B> Solution<M, B> {
         let tolerance = plan.tolerance.unwrap_or(tolerance);
         assert!(tolerance > 0.0 && tolerance < 1.0, "the tolerance of the loop at {location} must be between 0 and 1");
 
-        (0..2).for_each(|_| _ = Self::advance(&mut stepper, index, Exit::Never));
-        let (anchor, fixed) = (stepper.snapshot(None), stepper.floats());
-        Self::advance(&mut stepper, index, Exit::Never);
-        let further = stepper.floats();
-
-        // Only what has moved sets the scale. Before the first step, an error may stand at any large value.
-        let moved = [&early.unwrap_or_default(), &result, &further].map(|other| {
-            let differing = matched(other, &fixed).map(|(_, own, fixed)| (own, fixed.map_or(0.0, |(_, fixed)| fixed)));
-            largest(differing.filter(|(own, fixed)| own != fixed).flat_map(<[f64; 2]>::from))
+        let mut anchor = None;
+        let beyond = [false, true, false].map(|is_anchor| {
+            Self::advance(&mut stepper, index, Exit::Never);
+            anchor = anchor.take().or_else(|| is_anchor.then(|| stepper.snapshot(None)));
+            stepper.floats()
         });
-        let scale = largest(moved.into_iter());
-        let allowed = (tolerance.sqrt() * scale).max(64.0 * epsilon * largest(all(&fixed)));
-        let fates = |floats: &Floats, limit: &Floats| {
-            let each = matched(floats, &entry).zip(matched(floats, limit));
-            Vec::from_iter(each.map(|((name, float, before), (_, _, limit))| Fate {
-                name,
-                unchanged: before.filter(|(_, before)| before.to_bits() == float.to_bits()).map(|(at, _)| at),
-                converged: limit.filter(|&(_, limit)| (limit - float).abs() <= allowed).map(|(at, _)| at),
-            }))
-        };
-        for (fate, (_, float, fixed)) in fates(&further, &fixed).iter().zip(matched(&further, &fixed)) {
-            let is_constant = fate.unchanged.is_some() && !float.is_finite();
-            assert!(
-                fate.converged.is_some() || is_constant,
-                "the fixed-point loop at {location} did not converge: after its {steps} iterations, one more takes \
-                 a float of `{}` from {} to {float:e}, where {allowed:.1e} is allowed: \
-                 iterate further, raise its `tolerance`, or leave what is no part of the fixed point out of the loop",
-                fate.name,
-                fixed.map_or_else(|| "nothing".to_owned(), |(_, fixed)| format!("{fixed:e}")),
-            );
-        }
-        let anchored = fates(&fixed, &further);
-        assert!(
-            anchored.len() == all(&further).count(),
-            "the state of the fixed-point loop at {location} keeps shrinking"
-        );
+        let (anchor, early) = anchor.zip(early).expect("those steps have run");
+        let history = History { entry, early, result, beyond, slack: tolerance.sqrt(), epsilon };
+        let anchored = history.of_fixed_point(location, steps);
 
         let limit = if let Some(exit) = exit {
             stepper.restore(&anchor);
@@ -162,9 +101,9 @@ impl<M: Mode, B> Solution<M, B> {
             stepper.run(index, exit);
             stepper.floats()
         } else {
-            fixed
+            history.fixed().clone()
         };
-        let (result, max_iterations) = (fates(&result, &limit), plan.max_iterations.unwrap_or(MAX_ITERATIONS));
+        let (result, max_iterations) = (history.of_result(&limit), plan.max_iterations.unwrap_or(MAX_ITERATIONS));
         Self {
             stepper,
             anchor,
@@ -355,36 +294,48 @@ impl<D: Directions> Solution<Adjoint<D>, Back<D>> {
             self.pull([exit], &adjoints.clone(), &mut adjoints);
         }
 
-        let mut peaks = vec![0.0_f64; D::COUNT];
+        let (slack, negligible) = (self.tolerance.sqrt(), self.tolerance.sqrt().min(1e3 * self.tolerance));
+        let (mut peaks, mut previous) = (vec![0.0_f64; self.anchored.len() * D::COUNT], Vec::new());
         self.iterate("adjoint", Scale::Changes, &mut adjoints, |this, old, new| {
-            let moved =
-                this.anchored.iter().zip(old.chunks_exact(D::COUNT)).filter(|(fate, _)| fate.unchanged.is_none());
-            moved.for_each(|(_, own)| peaks.iter_mut().zip(own).for_each(|(peak, own)| *peak = peak.max(own.abs())));
+            peaks.iter_mut().zip(old).for_each(|(peak, own)| *peak = peak.max(own.abs()));
+            old.clone_into(&mut previous);
             this.pull([Exit::Never; 2], old, new);
         });
-        let negligible = self.tolerance.sqrt().min(1e3 * self.tolerance);
-        for (fate, own) in self.anchored.iter().zip(adjoints.chunks_exact(D::COUNT)) {
-            match fate.unchanged {
-                Some(at) => hand_back(at, own),
-                None => assert!(
-                    own.iter().zip(&peaks).all(|(own, peak)| own.abs() <= negligible * peak),
-                    "`{}` is no fixed point of the loop at {location}, since it depends on where the iteration \
-                     starts or on the way that it takes: mark the loop `#[checkpoint(..)]` instead",
-                    fate.name
-                ),
-            }
+        // An adjoint that has neither faded nor is still changing has come to stay, whatever its units.
+        let staying = Vec::from_iter(adjoints.iter().zip(&previous).zip(&peaks).map(|((&own, previous), peak)| {
+            if own.abs() > negligible * peak && (own - previous).abs() <= slack * own.abs() { own } else { 0.0 }
+        }));
+        let moved = || self.anchored.iter().enumerate().filter(|(_, fate)| fate.unchanged.is_none());
+        let highest: Vec<_> =
+            (0..D::COUNT).map(|lane| largest(moved().map(|(at, _)| peaks[at * D::COUNT + lane]))).collect();
+        for (at, fate) in moved() {
+            assert!(
+                lanes::<D>(at).zip(&highest).all(|(k, top)| staying[k] == 0.0 && adjoints[k].abs() <= negligible * top),
+                "`{}` is no fixed point of the loop at {location}, since it depends on where the iteration \
+                 starts or on the way that it takes: mark the loop `#[checkpoint(..)]` instead",
+                fate.name
+            );
         }
-        self.require_no_drift(&adjoints, largest(seeds.iter().copied()));
+        for (fate, own) in self.anchored.iter().zip(adjoints.chunks_exact(D::COUNT)) {
+            fate.unchanged.inspect(|&at| hand_back(at, own));
+        }
+        self.require_no_drift(&staying, negligible);
     }
 
-    /// A sum whose terms are all zero has not changed, but its derivative grows with every step.
-    fn require_no_drift(&mut self, adjoints: &[f64], largest_seed: f64) {
+    /// A sum whose terms are all zero has not changed, but its derivative grows with every step. The adjoint that is
+    /// `staying` on a true constant gives the others nothing.
+    fn require_no_drift(&mut self, staying: &[f64], negligible: f64) {
         let before = self.stepper.constants_adjoints();
-        self.pull([Exit::Never; 2], adjoints, &mut Vec::new());
+        self.pull([Exit::Never; 2], staying, &mut Vec::new());
         let after = self.stepper.constants_adjoints();
-        let drift = largest(before.iter().zip(&after).map(|(before, after)| after - before));
+        let is_steady = |lane: usize| {
+            let pairs = || before.iter().zip(&after).skip(lane).step_by(D::COUNT);
+            let sizes = pairs().map(|(_, &after)| after).chain(staying.iter().copied().skip(lane).step_by(D::COUNT));
+            let rounding = 64.0 * self.epsilon * largest(sizes);
+            !pairs().any(|(before, after)| (after - before).abs() > rounding.max(negligible * after.abs()))
+        };
         assert!(
-            drift <= self.tolerance.sqrt() * largest(after.into_iter()).max(self.tolerance.sqrt() * largest_seed),
+            (0..D::COUNT).all(is_steady),
             "the adjoint of the fixed-point loop at {} did not converge: it grows with every iteration",
             self.stepper.location
         );

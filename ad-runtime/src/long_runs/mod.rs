@@ -7,6 +7,7 @@
 
 mod cells;
 mod checkpoint;
+mod fates;
 mod fixed_point;
 mod schedule;
 mod settling;
