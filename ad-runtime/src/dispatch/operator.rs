@@ -173,8 +173,8 @@ impl<Op: Arithmetic, F: Scalar, M: Mode> Partials<Op, F, M> {
 #[derive(Clone, Copy)]
 pub struct Assign<Op>(pub Op);
 
-macro_rules! binary {
-    ($($Op:ident $method:ident $Assign:ident $assign:ident: $Slopes:ty = $kept:expr, $is_additive:literal, $chain:expr $(, $curvature:path)?;)*) => {$(
+macro_rules! operators {
+    ($($Op:ident $method:ident),*) => {$(
         #[doc = concat!("[`ops::", stringify!($Op), "`].")]
         #[derive(Clone, Copy)]
         pub struct $Op;
@@ -187,7 +187,15 @@ macro_rules! binary {
                 a.$method(b)
             }
         }
+    )*};
+}
 
+operators!(Add add, Sub sub, Mul mul, Div div, Rem rem);
+// A vector type may have these for its products.
+operators!(BitAnd bitand, BitOr bitor, BitXor bitxor);
+
+macro_rules! arithmetic {
+    ($($Op:ident $method:ident $Assign:ident $assign:ident: $Slopes:ty = $kept:expr, $is_additive:literal, $chain:expr $(, $curvature:path)?;)*) => {$(
         impl<A: ops::$Assign<B> + ?Sized, B> Apply<(&mut A, B)> for Assign<$Op> {
             type Output = ();
 
@@ -221,32 +229,13 @@ macro_rules! binary {
     )*};
 }
 
-binary! {
+arithmetic! {
     Add add AddAssign add_assign: () = |_| (), true, |(), _, derivative| derivative;
     Sub sub SubAssign sub_assign: () = |_| (), true, |(), operand, derivative| if operand == 0 { derivative } else { -derivative };
     Mul mul MulAssign mul_assign: [F; 2] = std::convert::identity, false, |slopes, operand, derivative| derivative * slopes[operand], curvature::mul;
     Div div DivAssign div_assign: [F; 2] = std::convert::identity, false, |slopes, operand, derivative| derivative * slopes[operand], curvature::div;
     Rem rem RemAssign rem_assign: [F; 2] = std::convert::identity, false, |slopes, operand, derivative| derivative * slopes[operand];
 }
-
-macro_rules! bitwise {
-    ($($Op:ident $method:ident),*) => {$(
-        #[doc = concat!("[`ops::", stringify!($Op), "`], which a vector type may have for a product.")]
-        #[derive(Clone, Copy)]
-        pub struct $Op;
-
-        impl<A: ops::$Op<B>, B> Apply<(A, B)> for $Op {
-            type Output = A::Output;
-
-            #[inline(always)]
-            fn apply((a, b): (A, B)) -> A::Output {
-                a.$method(b)
-            }
-        }
-    )*};
-}
-
-bitwise!(BitAnd bitand, BitOr bitor, BitXor bitxor);
 
 /// [`ops::Neg`].
 #[derive(Clone, Copy)]
