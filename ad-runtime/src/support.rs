@@ -38,13 +38,14 @@ pub trait SameAs<Known> {}
 
 impl<F> SameAs<F> for F {}
 
-/// Panics unless `called` is the function that a set of forms was made from. They are found by
+/// Panics unless `called` is the function whose path the type `Annotated` has too. Forms are found by
 /// name, and a plain function can hide an annotated one without hiding its forms.
 #[inline(always)]
 #[track_caller]
-pub fn confirm_callee<Called, Annotated>(_called: &Called, _annotated: &Annotated) {
+pub fn confirm_callee<Called, Annotated>(_called: &Called, _annotated: Option<&Annotated>) {
     let (called, annotated) = (type_name::<Called>(), type_name::<Annotated>());
-    assert!(called == annotated, "`{called}` has no derivative, and hides `{annotated}`: annotate or rename it");
+    let is_same = called.strip_prefix(annotated).is_some_and(|rest| rest.is_empty() || rest.starts_with('<'));
+    assert!(is_same, "`{called}` has no derivative, and hides `{annotated}`: annotate or rename it");
 }
 
 /// Compiles only if both name one function.

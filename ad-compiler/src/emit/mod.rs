@@ -117,7 +117,12 @@ pub(crate) fn free_function(emitter: &Emitter) -> TokenStream {
     let (visibility, own) = (&function.vis, &function.sig.ident);
     let name = emitter.options.name.as_ref().unwrap_or(own);
     let members = members(emitter).into_iter().map(|member| member.defined(&syn::parse_quote!(pub)));
-    let confirm = (!emitter.is_generic()).then(|| own_code!(#runtime::confirm_callee(__called, &#own);));
+    // A generic function cannot be named without its arguments, but the type that has its name can.
+    let confirm = match emitter.is_generic() {
+        false => Some(own_code!(Some(&#own))),
+        true => (name == own).then(|| own_code!(None::<&Self>)),
+    };
+    let confirm = confirm.map(|it| own_code!(#runtime::confirm_callee(__called, ::core::option::Option::#it);));
     let kind = if emitter.has_opaque_result() {
         own_code!(#runtime::calls::free::Opaque)
     } else {
