@@ -193,13 +193,19 @@ impl<P: Pointee + ?Sized, D: Directions> Bound<P, D> {
         Self { address: P::address(cells), shadow, runs: runs_of::<_, Adjoint<D>>(value.values(), cells, shadows) }
     }
 
+    /// Lends the caller's shadow, between the sweeps.
+    #[inline(always)]
+    pub(crate) fn with_shadow<R>(&self, work: impl FnOnce(&mut P::Lent<D>) -> R) -> R {
+        // SAFETY: by the invariants.
+        work(unsafe { &mut *self.shadow })
+    }
+
     /// Panics if the forward sweep gave a `&mut` parameter a shape that its shadow cannot follow.
     #[inline(always)]
     #[track_caller]
     pub fn check_final(&self, name: &str, value: &P) {
         if !P::Element::IN_PLACE {
-            // SAFETY: by the invariants.
-            value.check::<D>(name, unsafe { &*self.shadow });
+            self.with_shadow(|shadow| value.check::<D>(name, shadow));
         }
     }
 
@@ -209,9 +215,8 @@ impl<P: Pointee + ?Sized, D: Directions> Bound<P, D> {
         if P::Element::IN_PLACE {
             return Lifted::default();
         }
-        // SAFETY: by the invariants.
-        let shadows = P::shadows_mut(unsafe { &mut *self.shadow });
-        Lifted::new(runs_of::<_, Adjoint<D>>(value.values(), P::cells(&self.address), shadows), true)
+        let cells = P::cells(&self.address);
+        Lifted::new(self.with_shadow(|it| runs_of::<_, Adjoint<D>>(value.values(), cells, P::shadows_mut(it))), true)
     }
 
     /// Adds the parameter's adjoint to its shadow.

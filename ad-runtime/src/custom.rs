@@ -10,22 +10,24 @@ mod flat;
 mod later;
 mod scratch;
 mod seeds;
+mod survey;
 
 use std::marker::PhantomData;
 
-pub(crate) use agreement::Listed;
-pub use agreement::{Agreement, Digest};
+pub use agreement::Agreement;
 pub use effects::{Entered, has_effects, may_have_effects, probing, require_order};
-pub use flat::Row;
+pub use flat::{FlatOrder, Row};
 pub use later::later;
 pub use scratch::Scratch;
 pub use seeds::{Convention, Ledger, counted};
+pub use survey::Survey;
+pub(crate) use survey::{Fingerprint, Listed};
 
 /// What a custom rule that is `flat`, or has `effects`, is written with.
 pub mod rule {
     pub use super::effects::{Replay, Surroundings};
     pub use super::flat::{Element, Floats, Sweep};
-    pub use super::seeds::Peers;
+    pub use super::seeds::{Peers, Spread};
 }
 
 use crate::boundary::{Exchange, Run, exchange};

@@ -2,10 +2,11 @@
 
 use rayon::prelude::*;
 use rayon_ad::mpi::topology::SimpleCommunicator;
-use rayon_ad::mpi::traits::Communicator;
-use rayon_ad::{differentiate, mpi};
+use rayon_ad::mpi::traits::{Communicator, CommunicatorCollectives};
+use rayon_ad::{Pullback, differentiate, mpi};
 
-use crate::launch::{ends_with, job_ends_with};
+use crate::launch::{ends_with, job_ends_with, on};
+use crate::outcomes::panic_message;
 
 fn other(comm: &SimpleCommunicator) -> Option<i32> {
     Some(1 - comm.rank())
@@ -48,6 +49,19 @@ fn hidden_in_parallel(x: &[f64]) -> f64 {
 }
 
 #[differentiate(adjoint)]
+fn exchanged(comm: &SimpleCommunicator, x: f64) -> f64 {
+    let mut received = 0.0;
+    mpi::send_receive(comm, &x, other(comm), &mut received, other(comm));
+    received
+}
+
+/// Each rank begins with another of two calls.
+fn pull_out_of_order(comm: &SimpleCommunicator, record: impl Fn() -> Pullback<f64, f64>) {
+    let mut pullbacks = [record(), record()];
+    pullbacks[comm.rank() as usize].pull(1.0);
+}
+
+#[differentiate(adjoint)]
 fn converged(comm: &SimpleCommunicator, k: f64) -> f64 {
     let mut x = 0.0;
     #[fixed_point]
@@ -86,6 +100,14 @@ endings! {
         => ["rank 1 is in `sum` of 1 f64, in code that is not differentiated", "without `#[differentiate]`"];
     different_snapshots: |comm, rank| stepped::gradient(comm, 1.0, 9, 2 + rank)
         => ["at step 0 of 9 of a loop with 3 snapshots", "the same steps and `snapshots`"];
+    collectives_reversed_out_of_order: |comm, _| pull_out_of_order(comm, || total::pullback(comm, 1.0, false).1)
+        => ["reversing different calls"];
+    messages_reversed_out_of_order: |comm, _| pull_out_of_order(comm, || exchanged::pullback(comm, 1.0).1)
+        => ["reversing different calls"];
+    a_panic_on_another_thread: |comm, rank| { rayon::join(|| (), || assert!(rank == 0, "no luck")); comm.barrier() }
+        => ["no luck", "rank 1 ends the job: it has panicked"];
+    a_mismatch_that_is_caught: |comm, rank| panic_message(|| mpi::broadcast(comm, rank as i32, &mut 0.0))
+        => ["their roots and their float types must be the same"];
     a_freed_communicator: |comm, _| with_own_communicator::gradient(comm, 1.0, 3)
         => ["a communicator that has been freed"];
     a_gradient_check: |comm, _| total::check(comm, 1.0, false)
@@ -100,6 +122,16 @@ endings! {
         => ["only the thread that started MPI may communicate"];
     a_rank_that_skips_a_call: |comm, rank| if rank == 0 { mpi::send_receive(comm, &0.0, None, &mut 0.0, other(comm)) }
         => ["rank 0 ends the job: it waits in `send_receive`", "for a message from rank 1"];
+}
+
+#[test]
+fn a_panic_that_is_caught_ends_nothing() {
+    on(2, |comm| {
+        assert_eq!(panic_message(|| total::gradient(comm, -1.0, false)), "the input is negative");
+        // It tries negative inputs too.
+        total::check(&SimpleCommunicator::self_comm(), 0.0, false);
+        assert_eq!(total::gradient(comm, 3.0, false), (6.0, 1.0));
+    });
 }
 
 #[test]

@@ -133,8 +133,94 @@ fn seeds_that_differ_by_rank_are_refused() {
 }
 
 #[test]
-fn an_output_that_every_rank_holds_and_seeds_is_refused() {
-    ends_with(&["the same `y` of `unsummed`", "seed it on one rank only"], |comm| {
+fn an_output_that_may_be_a_copy_or_a_part_is_refused() {
+    ends_with(&["the same `y` of `unsummed`", "seeds = \"copies\"", "seeds = \"parts\""], |comm| {
         unsummed::adjoint(comm, own(comm), &mut 0.0, &mut 0.0, &mut 1.0, 0.0);
     });
+}
+
+#[differentiate(adjoint, vector)]
+fn multiples(comm: &SimpleCommunicator, x: f64, len: usize) -> Vec<f64> {
+    vec![mpi::sum(comm, x); len]
+}
+
+#[test]
+fn one_seed_among_many_in_one_direction_is_enough_for_that() {
+    ends_with(&["the same result of `multiples`"], |comm| {
+        let mut seeds = vec![[own(comm), 0.0]; 1000];
+        seeds[501][1] = 1.0;
+        multiples::adjoint_vector(comm, 1.0, &mut [0.0; 2], 1000, seeds);
+    });
+}
+
+/// Its loop gives it a joint adjoint, which could not wait to learn whose seeds count.
+#[differentiate]
+fn forces(comm: &SimpleCommunicator, x: &[f64], sums: &mut [f64]) -> f64 {
+    let terms: Vec<f64> = x.par_iter().map(|x| x * x).collect();
+    mpi::all_reduce_sum(comm, &terms, sums);
+    mpi::sum(comm, x[0])
+}
+
+#[differentiate]
+fn joined(comm: &SimpleCommunicator, x: f64) -> Vec<f64> {
+    let mut all = vec![0.0; comm.size() as usize];
+    mpi::all_gather(comm, &[x * x], &mut all);
+    all
+}
+
+#[test]
+fn an_output_that_a_call_has_copied_to_every_rank_counts_once() {
+    on_up_to(3, |comm| {
+        let (x, ones) = ([own(comm), 2.0], vec![1.0; comm.size() as usize]);
+        let (mut x_b, mut sums_b, expected) = ([0.0; 2], [1.0, 3.0], [2.0 * x[0] + 5.0, 12.0]);
+        forces::adjoint(comm, &x, &mut x_b, &mut [0.0; 2], &mut sums_b, 5.0);
+        assert_eq!((x_b, sums_b), (expected, [0.0; 2]));
+        assert_eq!(forces::pullback(comm, &x, &mut [0.0; 2]).1.pull((vec![1.0, 3.0], 5.0)).0, expected);
+        assert_eq!(joined::pullback(comm, x[0]).1.pull(ones.clone()), 2.0 * x[0]);
+
+        // Seeds that differ are each rank's own.
+        let mut x_bv = [0.0; 2];
+        joined::adjoint_vector(comm, x[0], &mut x_bv, vec![[1.0, x[0]]; ones.len()]);
+        assert_eq!(x_bv, [2.0 * x[0], 2.0 * x[0] * total(comm)]);
+    });
+}
+
+#[differentiate(adjoint)]
+fn dealt(comm: &SimpleCommunicator, whole: &[f64], part: &mut [f64]) {
+    mpi::scatter(comm, 0, whole, part);
+}
+
+#[test]
+fn equal_parts_are_not_taken_for_copies() {
+    on(2, |comm| {
+        let mut whole_b = [0.0; 2];
+        dealt::adjoint(comm, &[7.0; 2], &mut whole_b, &mut [0.0], &mut [1.0]);
+        assert_eq!(whole_b, [f64::from(comm.rank() == 0); 2]);
+    });
+}
+
+#[differentiate(hessian)]
+#[inline(never)]
+fn cube(x: f64) -> f64 {
+    x * x * x
+}
+
+#[differentiate(hessian)]
+fn cubes(x: &[f64]) -> f64 {
+    x.iter().map(|&x| cube(x)).sum()
+}
+
+#[differentiate(adjoint)]
+fn weighted_by_curvature(comm: &SimpleCommunicator, x: f64) -> f64 {
+    let total = mpi::sum(comm, x);
+    mpi::sum(comm, total * curvature())
+}
+
+fn curvature() -> f64 {
+    cubes::hessian_vector(&[1.0], &[1.0]).2[0]
+}
+
+#[test]
+fn a_form_inside_another_counts_its_own_seed() {
+    on(2, |comm| assert_eq!(weighted_by_curvature::gradient(comm, 1.0), (24.0, 12.0)));
 }

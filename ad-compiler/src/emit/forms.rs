@@ -2,6 +2,7 @@
 
 mod closures;
 mod copies;
+mod held;
 mod problem;
 mod pullback;
 mod seeds;
@@ -114,7 +115,7 @@ impl Emitter<'_> {
             forms.extend(self.mode(&arguments, None, &self.run_tangent(&arguments)));
         }
         if self.options.adjoint {
-            let is_joint = self.bodies.is_some_and(|bodies| bodies.joint.is_some());
+            let is_joint = self.bodies.is_some_and(|bodies| bodies.joint.is_some()) && !self.may_drop_seeds(&arguments);
             forms.extend(self.mode(&arguments, Some(&seed), &self.run_adjoint(&arguments, &seed, is_joint)));
             forms.extend(self.gradient(&arguments));
             forms.extend(self.pullback(&arguments, &seed));

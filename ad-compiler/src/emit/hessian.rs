@@ -25,7 +25,8 @@ impl Emitter<'_> {
             (self.public("hessian_vector"), &self.result_type, Self::generic_lists(&self.generics));
         let is_in_planes = self.bodies.is_some_and(Bodies::is_in_planes);
         let body = if is_in_planes { self.run_in_planes(arguments) } else { self.run_second_order(arguments) };
-        let imports = imports();
+        // Without a ledger of its own, its seed would count as that of any adjoint form around it does.
+        let (imports, ledger) = (imports(), self.open_ledger());
         Some(Member::new(
             own_code!(
                 /// The value, its gradient, and the product of its Hessian with the given direction.
@@ -33,7 +34,7 @@ impl Emitter<'_> {
                 #[track_caller]
             ),
             own_code!(fn #name<#declared>(#(#parameters),*) -> (#result, #gradient, #gradient) where #predicates #is_float),
-            own_code!(#imports #receive __ad::second::keep_freed_results(); #body),
+            own_code!(#imports #receive #ledger __ad::second::keep_freed_results(); #body),
         ))
     }
 

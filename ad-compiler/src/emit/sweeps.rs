@@ -168,7 +168,11 @@ impl Emitter<'_> {
     pub(super) fn order(&self, mode: Mode) -> TokenStream {
         let runtime = runtime(Span::call_site());
         let is_first = mode == Mode::Adjoint && self.options.adjoint && !self.options.hessian;
-        if is_first { own_code!(#runtime::FirstOrder) } else { own_code!(#runtime::Directions) }
+        match self.options.rule.flat {
+            _ if !is_first => own_code!(#runtime::Directions),
+            Some(_) => own_code!(#runtime::custom::FlatOrder),
+            None => own_code!(#runtime::FirstOrder),
+        }
     }
 
     /// The arguments of a sweep, or its parameters, in their order.

@@ -9,7 +9,7 @@ use std::mem::replace;
 
 use super::{Bound, Run, add_to_shadow, runs_of};
 use crate::context::{Context, Erased, Replay, erase};
-use crate::custom::{Agreement, Convention, Digest, Ledger, Listed};
+use crate::custom::{Agreement, Convention, Fingerprint, Ledger, Listed};
 use crate::directions::One;
 use crate::mode::Adjoint;
 use crate::shadow::{Flat, Shadow};
@@ -55,7 +55,7 @@ struct Links {
 /// What is kept of the outputs, if other processes have taken part.
 struct Shared {
     agreement: Agreement,
-    parameters: Vec<Digest>,
+    values: Vec<Fingerprint>,
     result: Option<Listed>,
 }
 
@@ -84,14 +84,14 @@ impl Recording {
     ) {
         let runs = runs_of::<_, Reverse>(value.values(), P::cells(&address), P::shadows_mut(P::lend(seed)));
         self.links.seeds.extend(runs);
-        self.links.shared.iter_mut().for_each(|shared| shared.parameters.push(Digest::of(value)));
+        self.links.shared.iter_mut().for_each(|shared| shared.values.push(Fingerprint::of(value)));
         self.links.outputs.push((name, value.flat_len()));
     }
 
     /// Notes the processes that the forward sweep has worked with, and any result. It comes before the outputs.
-    pub fn agree<T: Twinned>(&mut self, ledger: &Ledger, result: Option<&T>) {
-        let shared = |agreement| Shared { agreement, parameters: Vec::new(), result: result.map(Listed::of) };
-        self.links.shared = ledger.agreement().map(shared);
+    pub fn agree<T: Twinned>(&mut self, agreement: Option<Agreement>, result: Option<&T>) {
+        let shared = |agreement| Shared { agreement, values: Vec::new(), result: result.map(Listed::of) };
+        self.links.shared = agreement.map(shared);
     }
 
     /// Puts the result's twin in a cell, where it can be seeded as a parameter is.
@@ -161,15 +161,12 @@ impl<Seeds: Flat + PartialEq, Adjoints: Clone> Pullback<Seeds, Adjoints> {
     /// Counts the seed of a result that several processes hold once.
     #[track_caller]
     fn settle(&mut self) {
-        let Some(Shared { agreement, parameters, result }) = &self.links.shared else { return };
+        let Some(Shared { agreement, values, result }) = &self.links.shared else { return };
         let mut floats = self.seeds.get().to_flat();
         let mut rest = &mut floats[..];
-        for (position, (&(name, len), &values)) in self.links.outputs.iter().zip(parameters).enumerate() {
+        for (position, (&(name, len), &print)) in self.links.outputs.iter().zip(values).enumerate() {
             let own = rest.split_off_mut(..len).expect("the seeds have the outputs' shapes");
-            match result {
-                Some(result) if position + 1 == parameters.len() => agreement.settle_listed(result, own),
-                _ => agreement.check_digests(name, Digest::of(&*own), &|| values),
-            }
+            agreement.settle_flat(name, result.as_ref().filter(|_| position + 1 == values.len()), print, own);
         }
         self.seeds.get().copy_from_flat(&floats);
     }

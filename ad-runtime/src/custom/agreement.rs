@@ -1,166 +1,78 @@
 //! Applies the convention of [`seeds`](super::seeds) to a form's seeds, and refuses those that look like a mistake.
 //!
-//! Types and calls alone decide which seeds count. Values are compared only to refuse.
+//! Equal values are no proof that an output is one that every process holds, since the parts of a symmetric problem
+//! are equal too. So only its type, an option or the call that filled it lets it count once. Values can only refuse.
 
-use std::ops::Range;
-use std::slice;
-
-use super::seeds::Peers;
-use crate::directions::{Directions, Lanes, One};
-use crate::scalar::Scalar;
-use crate::shadow::{Differentiable, Flat, Visitor};
+use super::seeds::{Convention, Partners, Peers};
+use super::survey::{Digest, Fingerprint, Listed, Survey, Uncounted};
+use crate::boundary::Bound;
+use crate::directions::Directions;
+use crate::shadow::{Differentiable, Flat};
 use crate::twin::Pointee;
-
-/// How many of a long sequence's seeds are looked at. All its values are, if those seeds are the same everywhere.
-const SAMPLES: usize = 64;
-
-/// A weighted sum of some floats, and the same of their sizes. Those of equal lists are equal.
-#[derive(Clone, Copy, Default)]
-pub struct Digest {
-    sums: [f64; 2],
-    count: u32,
-}
-
-impl Digest {
-    /// Allows for the rounding of `f32`.
-    const TOLERANCE: f64 = 1e-6;
-
-    /// That of the seed of a `&mut` parameter.
-    pub fn of_seeds<P: Pointee + ?Sized, D: Directions>(value: &P, seed: &mut P::Lent<D>) -> Self {
-        let mut survey = Survey::default();
-        Differentiable::visit_each::<D>(value.values(), P::shadows_mut(seed), &mut survey);
-        survey.other_seeds
-    }
-
-    pub(crate) fn of(value: &(impl Flat + ?Sized)) -> Self {
-        let mut digest = Self::default();
-        value.for_each_float(&mut |float| digest.add(float));
-        digest
-    }
-
-    fn add(&mut self, float: f64) {
-        self.count = self.count.wrapping_add(1);
-        let weight = 1.0 + f64::from(self.count.wrapping_mul(0x9e37_79b9)) / f64::from(u32::MAX);
-        let term = weight * if float.is_nan() { 1e100 } else { float.clamp(-1e200, 1e200) };
-        self.sums = [self.sums[0] + term, self.sums[1] + term.abs()];
-    }
-
-    fn is_zero(self) -> bool {
-        self.sums[1] == 0.0
-    }
-
-    fn is_near(self, other: [f64; 2]) -> bool {
-        self.sums.iter().zip(other).all(|(own, other)| (own - other).abs() <= Self::TOLERANCE * self.sums[1])
-    }
-}
-
-/// Goes through an output beside its seed.
-#[derive(Default)]
-struct Survey {
-    /// The bytes of the seed itself, which has the seeds of the inline floats.
-    inline: Range<usize>,
-    /// Whether the seeds of those floats are made zero, and whether the others' are.
-    clears_inline: bool,
-    clears_others: bool,
-    inline_values: Digest,
-    inline_seeds: Digest,
-    other_seeds: Digest,
-    /// If it is wanted: each float, and whether it is inline.
-    list: Option<Vec<(f64, bool)>>,
-}
-
-impl Survey {
-    fn meet<F: Scalar>(&mut self, value: F, is_inline: bool, seeds: &mut [F]) {
-        let digest = if is_inline { &mut self.inline_seeds } else { &mut self.other_seeds };
-        seeds.iter().for_each(|seed| digest.add(seed.into_f64()));
-        if is_inline {
-            self.inline_values.add(value.into_f64());
-        }
-        if if is_inline { self.clears_inline } else { self.clears_others } {
-            seeds.fill(F::ZERO);
-        }
-        self.list.iter_mut().for_each(|list| list.push((value.into_f64(), is_inline)));
-    }
-
-    fn visit<T: Differentiable, D: Directions>(mut self, value: &T, seed: &mut T::Shadow<D>) -> Self {
-        let start = (&raw const *seed).addr();
-        self.inline = start..start + size_of_val(seed);
-        value.visit::<D>(seed, &mut self);
-        self
-    }
-}
-
-impl Visitor for Survey {
-    fn float<F: Scalar>(&mut self, value: F, seeds: &mut [F]) {
-        self.meet(value, self.inline.contains(&seeds.as_ptr().addr()), seeds);
-    }
-
-    fn floats<F: Scalar, D: Directions>(&mut self, values: &[F], seeds: &mut [D::Of<F>]) {
-        let needs_all = self.inline.contains(&seeds.as_ptr().addr()) || self.clears_others || self.list.is_some();
-        let stride = if needs_all { 1 } else { values.len() / SAMPLES + 1 };
-        values.iter().zip(seeds).step_by(stride).for_each(|(&value, seeds)| self.float(value, seeds.lanes_mut()));
-    }
-}
-
-/// The floats of a result, each with whether it is inline, for seeds that come when the result has gone.
-pub(crate) struct Listed(Vec<(f64, bool)>);
-
-impl Listed {
-    pub(crate) fn of<T: Differentiable>(value: &T) -> Self {
-        let survey = Survey { list: Some(Vec::new()), ..Survey::default() };
-        Self(survey.visit::<T, One>(value, &mut value.zero_shadow::<One>()).list.unwrap_or_default())
-    }
-}
 
 /// The processes that one call of a form has worked with. They all make the same calls of its methods.
 pub struct Agreement {
     pub(super) function: &'static str,
-    /// Whether only the leader's seed counts for the whole result.
-    pub(super) is_once: bool,
+    pub(super) convention: Convention,
+    /// The outputs that a call has filled with the same floats on every process. The result has no name.
+    pub(super) copies: &'static [Option<&'static str>],
     pub(super) leads: bool,
-    pub(super) peers: Vec<Box<dyn Peers>>,
+    pub(super) partners: Vec<Partners>,
 }
 
 impl Agreement {
     /// Makes zero those of the result's seeds that do not count.
     #[track_caller]
-    pub fn settle<T: Differentiable, D: Directions>(&self, value: &T, seed: &mut T::Shadow<D>) {
-        self.check_result(&self.survey().visit::<T, D>(value, seed), &|| Digest::of(value));
-    }
-
-    /// The same for a flat list of seeds.
-    #[track_caller]
-    pub(crate) fn settle_listed(&self, Listed(floats): &Listed, seeds: &mut [f64]) {
-        let mut survey = self.survey();
-        floats
-            .iter()
-            .zip(seeds)
-            .for_each(|(&(value, is_inline), seed)| survey.meet(value, is_inline, slice::from_mut(seed)));
-        self.check_result(&survey, &|| Digest::of(&Vec::from_iter(floats.iter().map(|&(value, _)| value))));
-    }
-
-    /// Checks the `seeds` that a `&mut` parameter came with, against its final value.
-    #[track_caller]
-    pub fn check_parameter<P: Flat + ?Sized>(&self, name: &str, value: &P, seeds: Digest) {
-        self.check_digests(name, seeds, &|| Digest::of(value));
-    }
-
-    #[track_caller]
-    pub(crate) fn check_digests(&self, name: &str, seeds: Digest, values: &dyn Fn() -> Digest) {
-        self.require_own(seeds, values, &format_args!("`{name}`"), "seed it on one rank only");
-    }
-
-    fn survey(&self) -> Survey {
-        Survey { clears_inline: !self.leads, clears_others: !self.leads && self.is_once, ..Survey::default() }
-    }
-
-    #[track_caller]
-    fn check_result(&self, survey: &Survey, values: &dyn Fn() -> Digest) {
-        self.require_leader();
-        if !self.is_once {
-            self.require_shared(survey.inline_values, survey.inline_seeds);
-            self.require_own(survey.other_seeds, values, &"result", "write `seeds = \"once\"`");
+    pub fn settle_result<T: Differentiable, D: Directions>(&self, value: &T, seed: &mut T::Shadow<D>) {
+        let survey = Survey::dropping(Uncounted::default(), D::COUNT).result::<T, D>(value, seed);
+        if let Some(dropping) = self.judge(None, &survey, &|| Fingerprint::of(value)) {
+            dropping.result::<T, D>(value, seed);
         }
+    }
+
+    /// The same for a `&mut` parameter, whose seeds were surveyed on entry. A joint adjoint has used them by now,
+    /// so the compiler chooses none where they might not count.
+    #[track_caller]
+    pub fn settle_parameter<P: Pointee + Flat + ?Sized, D: Directions>(
+        &self,
+        name: &str,
+        value: &P,
+        bound: &Bound<P, D>,
+        survey: &Survey,
+    ) {
+        if let Some(dropping) = self.judge(Some(name), survey, &|| Fingerprint::of(value)) {
+            bound.with_shadow(|seed| dropping.parameter::<P, D>(value, seed));
+        }
+    }
+
+    /// The same for seeds in a row: those of the parameter `name`, or else of the `result`.
+    #[track_caller]
+    pub(crate) fn settle_flat(&self, name: &str, result: Option<&Listed>, values: Fingerprint, seeds: &mut [f64]) {
+        let survey = Survey::dropping(Uncounted::default(), 1).flat(result, seeds);
+        if let Some(dropping) = self.judge(result.is_none().then_some(name), &survey, &|| values) {
+            dropping.flat(result, seeds);
+        }
+    }
+
+    /// The pass that drops this process's seeds of one output, if any of them do not count.
+    #[track_caller]
+    fn judge(&self, name: Option<&str>, survey: &Survey, values: &dyn Fn() -> Fingerprint) -> Option<Survey> {
+        let is_once = self.convention == Convention::Copies || self.convention == Convention::Once && name.is_none();
+        if is_once || name.is_none() {
+            self.require_leader();
+        }
+        if !is_once && name.is_none() {
+            self.require_shared(survey.inline_values, survey.inline_seeds);
+        }
+        let directions = survey.other_seeds.len();
+        let others = match self.convention {
+            _ if is_once => vec![true; directions],
+            Convention::Parts => Vec::new(),
+            _ => self.repeated(name, &survey.other_seeds, values),
+        };
+        let others = if others.contains(&true) { others } else { Vec::new() };
+        let drops = !self.leads && (!survey.inline_seeds.is_zero() || !others.is_empty());
+        drops.then(|| Survey::dropping(Uncounted { inline: true, others }, directions))
     }
 
     /// Each set has a leader, but with several sets there may be no process that leads all of its own.
@@ -168,7 +80,7 @@ impl Agreement {
     fn require_leader(&self) {
         let mut leaders = [f64::from(self.leads)];
         // The news of one spreads through the sets, which overlap.
-        self.peers.iter().chain(&self.peers).for_each(|peers| peers.sum(&mut leaders));
+        self.partners.iter().chain(&self.partners).for_each(|partners| partners.peers.sum(&mut leaders));
         assert!(
             leaders[0] > 0.0,
             "no rank is the first, or the last root, of all the communicators that it uses in `{}`, so no seed would \
@@ -180,11 +92,12 @@ impl Agreement {
     /// A seed that does not count must repeat the leader's, and be that of the same value or of zero.
     #[track_caller]
     fn require_shared(&self, values: Digest, seeds: Digest) {
-        for peers in &self.peers {
-            let [leaders_values, leaders_seeds] = of_leader(&**peers, [values, seeds]);
-            let has_other_values = !values.is_zero() && !values.is_near(leaders_values);
+        for Partners { peers, .. } in &self.partners {
+            let mut leaders = [values.sums, seeds.sums];
+            hear_leader(&**peers, leaders.as_flattened_mut());
+            let has_other_values = !values.is_zero() && !values.is_near(leaders[0]);
             assert!(
-                seeds.is_zero() || !has_other_values && seeds.is_near(leaders_seeds),
+                seeds.is_zero() || !has_other_values && seeds.is_near(leaders[1]),
                 "the result of `{}` counts once, as one that every rank holds, but the ranks have different {}: \
                  return their `mpi::sum`, or write `#[differentiate(seeds = \"each\")]` if each rank's is its own, \
                  or `seeds = \"once\"` if only one rank's is meant",
@@ -194,28 +107,42 @@ impl Agreement {
         }
     }
 
-    /// Seeds that all count must not be the same seeds of the same values everywhere.
+    /// The directions in which every process gives the same seeds to its copy of an output. Where the output is only
+    /// equal on all of them, and may as well be each one's own, such seeds are refused.
     #[track_caller]
-    fn require_own(&self, seeds: Digest, values: &dyn Fn() -> Digest, name: &dyn std::fmt::Display, cure: &str) {
-        for peers in &self.peers {
-            let is_everywhere = |own: Digest, may_be: bool| {
-                let mut others = [f64::from(of_leader(&**peers, [own]) != [own.sums] || !may_be)];
-                peers.sum(&mut others);
-                others == [0.0]
-            };
-            assert!(
-                !(is_everywhere(seeds, !seeds.is_zero()) && is_everywhere(values(), true)),
-                "every rank has the same {name} of `{}` and the same seed for it, which would count once for each \
-                 rank: to count it once, {cure}; if each rank's is its own, write `#[differentiate(seeds = \"each\")]`",
-                self.function
-            );
+    fn repeated(&self, name: Option<&str>, seeds: &[Fingerprint], values: &dyn Fn() -> Fingerprint) -> Vec<bool> {
+        for Partners { peers, .. } in self.partners.iter().filter(|partners| partners.have_copies) {
+            let is_repeated = |(is_same, seeds): (bool, &Fingerprint)| is_same && seeds.to_float() != 0.0;
+            let repeated = Vec::from_iter(are_everywhere(&**peers, seeds).into_iter().zip(seeds).map(is_repeated));
+            if repeated.contains(&true) && are_everywhere(&**peers, &[values()])[0] {
+                let (output, once) = name.map_or(("result".to_owned(), "once"), |name| (format!("`{name}`"), "copies"));
+                assert!(
+                    self.copies.contains(&name),
+                    "every rank has the same {output} of `{}` and the same seed for it: write \
+                     `#[differentiate(seeds = \"{once}\")]` if it is one value that they all hold, which counts once, \
+                     or `seeds = \"parts\"` if each rank's is its own",
+                    self.function
+                );
+                return repeated;
+            }
         }
+        Vec::new()
     }
 }
 
-/// The leader's digests.
-fn of_leader<const N: usize>(peers: &dyn Peers, own: [Digest; N]) -> [[f64; 2]; N] {
-    let mut leaders = own.map(|digest| if peers.leads() { digest.sums } else { [0.0; 2] });
-    peers.sum(leaders.as_flattened_mut());
-    leaders
+/// Replaces `floats` by the leader's.
+fn hear_leader(peers: &dyn Peers, floats: &mut [f64]) {
+    if !peers.leads() {
+        floats.fill(0.0);
+    }
+    peers.sum(floats);
+}
+
+/// Whether each of `prints` is the same on every process.
+fn are_everywhere(peers: &dyn Peers, prints: &[Fingerprint]) -> Vec<bool> {
+    let mut floats = Vec::from_iter(prints.iter().map(|print| print.to_float()));
+    hear_leader(peers, &mut floats);
+    floats.iter_mut().zip(prints).for_each(|(leaders, own)| *leaders = f64::from(*leaders != own.to_float()));
+    peers.sum(&mut floats);
+    floats.into_iter().map(|differing| differing == 0.0).collect()
 }

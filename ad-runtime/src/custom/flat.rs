@@ -11,7 +11,7 @@ use std::slice;
 use super::scratch::Scratch;
 use super::seeds::{Peers, share_result};
 use crate::context::Context;
-use crate::directions::{Directions, Lanes};
+use crate::directions::{Directions, FirstOrder, Lanes};
 use crate::mode::{Adjoint, Mode, Tangent};
 use crate::scalar::Scalar;
 use crate::twin::{AddressOf, At, Derivative, GenericFloat, Pointee, Real, Span, Twin, TwinOf, Twinned};
@@ -97,6 +97,18 @@ floats! {
     [T]: std::convert::identity, std::convert::identity, |span| span.start();
     Vec<T>: Vec::as_slice, Vec::as_mut_slice, |at| at.elements().start();
 }
+
+/// The bound on the sweeps of a flat rule. It is [`FirstOrder`], whose advice would be of no use here.
+#[diagnostic::on_unimplemented(
+    message = "this call has no second derivative: it communicates, or has another `flat` rule",
+    label = "called from a function that has `hessian`",
+    note = "remove `hessian` here, or move the work between such calls to a function of its own that has it",
+    note = "the difference of two nearby gradients is an approximate product"
+)]
+pub trait FlatOrder: Directions {}
+
+#[diagnostic::do_not_recommend]
+impl<D: FirstOrder> FlatOrder for D {}
 
 /// What a flat rule is told of the form that runs it.
 #[derive(Debug)]

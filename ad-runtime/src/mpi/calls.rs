@@ -10,12 +10,13 @@
 
 use mpi::Rank;
 
-use super::communicator::{Held, Ranks};
+use super::communicator::{Held, Ranks, Turns};
 use super::header::{Header, Name, Pass};
+use super::job;
 use super::moves::{Exchange, Load, Move};
 use super::wire::Link;
 use crate::custom::Scratch;
-use crate::custom::rule::{Peers, Surroundings, Sweep};
+use crate::custom::rule::{Peers, Spread, Surroundings, Sweep};
 use crate::scalar::Scalar;
 
 /// A linear map from the ranks' inputs to their outputs.
@@ -37,19 +38,26 @@ fn begin<F>(link: Link, name: Name, pass: Pass, directions: usize) -> Exchange {
     let surroundings = Surroundings::current();
     let header = Header::new::<F>(name, pass, directions, &surroundings);
     if let Some(position) = surroundings.fixed_point.filter(|_| link.size > 1) {
-        panic!(
+        job::fail(format_args!(
             "the fixed-point loop at {position} calls {}, but each rank would decide alone when its derivatives have \
              converged: mark the loop `#[checkpoint(..)]` instead",
             header.name()
-        );
+        ));
+    }
+    if surroundings.is_probed && link.size > 1 {
+        job::fail(format_args!(
+            "`check` and `problem` cannot run a function that calls {} on several ranks, since each would vary its own \
+             arguments alone: run `check` on one rank, or with `SimpleCommunicator::self_comm()`",
+            header.name()
+        ));
     }
     assert!(
-        !surroundings.is_probed || link.size == 1,
-        "`check` and `problem` cannot run a function that calls {} on several ranks, since each would vary its own \
-         arguments alone: run them on one rank, or with `SimpleCommunicator::self_comm()`",
+        !surroundings.is_probed || rayon::current_thread_index().is_none() || rayon::current_num_threads() == 1,
+        "`problem` cannot run a function that calls {}, since its runs share the communicator and go side by side: \
+         call the forms yourself",
         header.name()
     );
-    Exchange { link, header }
+    Exchange { link, header, awaited: 0 }
 }
 
 impl Call {
@@ -102,10 +110,15 @@ impl Call {
         match self {
             // Only two ranks take part, and nothing that it makes is held by all.
             Self::SendReceive { .. } => {}
-            Self::Gather { root } | Self::ReduceSum { root } => share_result(sweep, &held, Some(root)),
-            _ => share_result(sweep, &held, None),
+            Self::Gather { root } | Self::ReduceSum { root } => share_result(sweep, &held, Some(root), Spread::Parts),
+            Self::Scatter { .. } => share_result(sweep, &held, None, Spread::Parts),
+            _ => share_result(sweep, &held, None, Spread::Copies),
         }
-        Transpose { call: self, held, directions }
+        let turns = match self {
+            Self::SendReceive { to, from } => held.count_messages(to, from),
+            _ => held.count_collective(),
+        };
+        Transpose { call: self, held, directions, turns }
     }
 }
 
@@ -114,13 +127,14 @@ pub struct Transpose {
     call: Call,
     held: Held,
     directions: usize,
+    turns: Turns,
 }
 
 impl Transpose {
     /// Sets the adjoints of the input, which are zero, and takes those of the output where it was overwritten.
     pub fn run<F: Scalar>(&self, input_b: &mut [F], output_b: &mut [F]) {
         let ((name, way), width) = (self.call.parts(), self.directions);
-        let exchange = begin::<F>(self.held.link(), name, Pass::Reverse, width);
+        let exchange = begin::<F>(self.held.link(), name, Pass::Reverse, width).reversing(self.turns);
         let perform = |way, input: &[F], output: &mut [F]| exchange.perform(way, &mut [Load { input, output, width }]);
         let was_overwritten = match way {
             Move::Broadcast(root) => !exchange.holds(Some(root)),
@@ -154,14 +168,14 @@ impl Transpose {
 struct Holders {
     held: Held,
     leads: bool,
+    spread: Spread,
 }
 
 /// What has just been sent to a `root` is known only there, so that rank leads.
-fn share_result(sweep: &Sweep, held: &Held, root: Option<Rank>) {
+fn share_result(sweep: &Sweep, held: &Held, root: Option<Rank>, spread: Spread) {
     let Link { rank, size, .. } = held.link();
-    if size > 1 {
-        sweep.share_result(Holders { held: held.clone(), leads: root.map_or(held.is_first(), |root| root == rank) });
-    }
+    let leads = root.map_or(held.is_first(), |root| root == rank);
+    sweep.share_result(Holders { held: held.clone(), leads, spread: if size > 1 { spread } else { Spread::Alone } });
 }
 
 impl Peers for Holders {
@@ -171,6 +185,10 @@ impl Peers for Holders {
 
     fn leads(&self) -> bool {
         self.leads
+    }
+
+    fn spread(&self) -> Spread {
+        self.spread
     }
 
     fn sum(&self, floats: &mut [f64]) {
@@ -238,9 +256,11 @@ impl Extreme {
     ) -> (F, impl Fn(&mut [F], &[F]) + Send + use<F, R> + 'static) {
         let (held, directions) = (ranks.__handle().hold(), sweep.directions());
         let value = self.find(self.begin::<F>(held.link(), Pass::Forward, directions), own);
-        share_result(sweep, &held, None);
+        share_result(sweep, &held, None, Spread::Copies);
+        let turns = held.count_collective();
         (value, move |own_b, value_b| {
-            let share = per_tie(self.begin::<F>(held.link(), Pass::Reverse, directions), own == value, value_b);
+            let exchange = self.begin::<F>(held.link(), Pass::Reverse, directions).reversing(turns);
+            let share = per_tie(exchange, own == value, value_b);
             if own == value {
                 own_b.copy_from_slice(&share);
             }

@@ -4,16 +4,17 @@
 
 #![allow(unsafe_code)]
 
+use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ops::Deref;
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use mpi::ffi;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{AsRaw, Communicator, Group};
+use mpi::{Rank, ffi};
 
 use super::job;
 use super::wire::{Link, ask};
@@ -126,6 +127,25 @@ impl Held {
         Arc::as_ptr(&self.standing).addr()
     }
 
+    /// Counts a call of a forward sweep that every rank makes.
+    pub(super) fn count_collective(&self) -> Turns {
+        let turn = self.count(Channel::All);
+        Turns { sent: turn, received: turn }
+    }
+
+    /// Counts the messages of one that only some do.
+    pub(super) fn count_messages(&self, to: Option<Rank>, from: Option<Rank>) -> Turns {
+        let count = |channel: Option<Channel>| channel.map_or(0, |channel| self.count(channel));
+        Turns { sent: count(to.map(Channel::To)), received: count(from.map(Channel::From)) }
+    }
+
+    fn count(&self, channel: Channel) -> u32 {
+        let mut calls = self.standing.calls.lock().unwrap_or_else(PoisonError::into_inner);
+        let count = calls.entry(channel).or_default();
+        *count = count.wrapping_add(1);
+        *count
+    }
+
     /// Whether this rank is the first of the communicator's in the world.
     pub(super) fn is_first(&self) -> bool {
         self.standing.is_first
@@ -168,9 +188,26 @@ impl Owner for Copied {
     }
 }
 
+/// The numbers of a forward call among those with the same ranks. Its reverse quotes them, since a rank that took two
+/// calls of one kind in another order than the rest would get the wrong adjoints with the right header.
+#[derive(Clone, Copy)]
+pub(super) struct Turns {
+    pub(super) sent: u32,
+    pub(super) received: u32,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Channel {
+    All,
+    To(Rank),
+    From(Rank),
+}
+
 struct Standing {
     is_freed: AtomicBool,
     is_first: bool,
+    /// How many calls of forward sweeps there have been.
+    calls: Mutex<BTreeMap<Channel, u32>>,
 }
 
 impl Standing {
@@ -179,7 +216,11 @@ impl Standing {
         // SAFETY: the communicator is alive, and the attribute is as the invariant says.
         unsafe {
             if ask(|found| ffi::MPI_Comm_get_attr(link.raw, key(), (&raw mut known).cast(), found)) == 0 {
-                known = Arc::into_raw(Arc::new(Self { is_freed: false.into(), is_first: is_first(link) }));
+                known = Arc::into_raw(Arc::new(Self {
+                    is_freed: false.into(),
+                    is_first: is_first(link),
+                    calls: Mutex::default(),
+                }));
                 ffi::MPI_Comm_set_attr(link.raw, key(), known.cast_mut().cast());
             }
             Arc::increment_strong_count(known);

@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hasher};
 
 use mpi::Rank;
 
+use super::job;
 use crate::custom::rule::Surroundings;
 
 /// Declares an enum that a header holds by its number, with the text of each variant.
@@ -53,7 +54,7 @@ numbered!(
 /// Its numbers are floats, so that it can share a message with them. Zero stands for none where one is added.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Header {
-    /// The [`Name`], the [`Pass`] and the bytes of a float, a byte for each.
+    /// The [`Name`], the [`Pass`] and the bytes of a float, a byte for each, and then three for the turn.
     kind: f64,
     directions: f64,
     root_plus_one: f64,
@@ -87,6 +88,11 @@ impl Header {
         Self { root_plus_one: plus_one(root.map(|root| root as usize)), length_plus_one: plus_one(length), ..self }
     }
 
+    /// The header of the reverse of the forward call that had this number.
+    pub(super) fn reversing(self, turn: u32) -> Self {
+        Self { kind: (self.kind as u64 & 0xff_ffff | u64::from(turn & 0xff_ffff) << 24) as f64, ..self }
+    }
+
     pub(super) fn words(self) -> [f64; Self::WORDS] {
         let Self { kind, directions, root_plus_one, length_plus_one, step, steps_plus_one, snapshots, outer_loops } =
             self;
@@ -106,14 +112,14 @@ impl Header {
     }
 
     fn byte(self, position: usize) -> usize {
-        (self.kind as usize >> (8 * position)) & 0xff
+        (self.kind as u64 >> (8 * position)) as usize & 0xff
     }
 
     pub(super) fn name(self) -> &'static str {
         Name::text(self.byte(0))
     }
 
-    /// Panics, because two ranks have different headers.
+    /// Ends the job, because two ranks have different headers.
     pub(super) fn refuse([(rank, own), (other_rank, other)]: [(Rank, Self); 2]) -> ! {
         let is_plain = |header: Self| header.byte(1) == Pass::Plain as usize;
         let cure = if own.byte(0) != other.byte(0) {
@@ -128,10 +134,16 @@ impl Header {
             "a checkpointed loop that communicates must have the same steps and `snapshots` on every rank"
         } else if own.length_plus_one != other.length_plus_one {
             "their lengths must be the same"
+        } else if own.kind != other.kind && own.byte(2) == other.byte(2) {
+            "they are reversing different calls: every rank must pull its pullbacks in the same order, and a function \
+             whose loop reaches this call through an operator, a closure or another crate needs \
+             `#[differentiate(effects)]`"
         } else {
             "their roots and their float types must be the same"
         };
-        panic!("the ranks do not match:\n  rank {rank} is in {own}\n  rank {other_rank} is in {other}\n{cure}")
+        job::fail(format_args!(
+            "the ranks do not match:\n  rank {rank} is in {own}\n  rank {other_rank} is in {other}\n{cure}"
+        ))
     }
 }
 

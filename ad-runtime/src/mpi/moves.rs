@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use mpi::Rank;
 
+use super::communicator::Turns;
 use super::header::Header;
-use super::watch;
 use super::wire::{Layout, Link};
+use super::{job, watch};
 use crate::scalar::Scalar;
 
 /// The most floats that travel with a collective's header, and with that of a message, which then has 4,000 bytes.
@@ -47,9 +48,16 @@ impl<F> Load<'_, F> {
 pub(super) struct Exchange {
     pub(super) link: Link,
     pub(super) header: Header,
+    /// In a reverse sweep, the turn of the call that what it receives must belong to.
+    pub(super) awaited: u32,
 }
 
 impl Exchange {
+    /// Makes it the reverse of the call that had these turns. What that has received, it sends back.
+    pub(super) fn reversing(self, Turns { sent, received }: Turns) -> Self {
+        Self { header: self.header.reversing(received), awaited: sent, ..self }
+    }
+
     /// Moves each of `loads`, which have the same lengths but for their directions.
     pub(super) fn perform<F: Scalar>(self, way: Move, loads: &mut [Load<'_, F>]) {
         let (link, [input, output]) = (self.link, loads[0].lengths());
@@ -100,7 +108,7 @@ impl Exchange {
     /// Checks that every rank has this header, and returns the sums of a few `terms`. The message has one size for
     /// every collective, so that ranks which are in different ones still meet.
     pub(super) fn agree(self, terms: impl Iterator<Item = f64>) -> [f64; SUMMED_WITH_HEADER] {
-        let (Self { link, header }, hash) = (self, self.header.hash());
+        let (Self { link, header, .. }, hash) = (self, self.header.hash());
         // Adding a negative zero changes no float.
         let [mut own, mut sums] = [[-0.0; 2 + SUMMED_WITH_HEADER]; 2];
         own.iter_mut().zip(hash.into_iter().chain(terms)).for_each(|(place, term)| *place = term);
@@ -155,13 +163,13 @@ impl Exchange {
         self.with(root, None).agree(std::iter::empty());
         let lengths = Vec::from_iter(self.link.collect([part as f64], root).into_iter().map(|[len]| len as usize));
         let total = lengths.iter().sum::<usize>();
-        assert!(
-            !self.holds(root) || total == whole,
-            "the ranks do not match: on rank {}, {} has a whole of {whole} floats, but the lengths of the ranks' parts \
-             add up to {total}: {lengths:?}",
-            self.link.rank,
-            self.header.name()
-        );
+        if self.holds(root) && total != whole {
+            job::fail(format_args!(
+                "the ranks do not match: {} has a whole of {whole} floats here, but the lengths of the ranks' parts \
+                 add up to {total}: {lengths:?}",
+                self.header.name()
+            ));
+        }
         loads.iter_mut().for_each(|load| transfer(load, &Layout::new(&lengths, load.width)));
     }
 
@@ -172,6 +180,7 @@ impl Exchange {
         let (link, width) = (self.link, loads.iter().map(|load| load.width).sum::<usize>());
         let [(sent, sends_few), (wanted, wants_few)] =
             loads[0].lengths().map(|len| (self.header.with(None, Some(len)), len * width <= SENT_WITH_HEADER));
+        let wanted = wanted.reversing(self.awaited);
         let mut outgoing = Vec::with_capacity(Header::WORDS + SENT_WITH_HEADER);
         outgoing.extend(sent.words());
         loads.iter().filter(|_| sends_few && to.is_some()).for_each(|load| outgoing.extend(widened(load.input)));

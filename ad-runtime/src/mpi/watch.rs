@@ -50,7 +50,6 @@ pub(super) fn start(link: Link) {
     let is_due = WATCH.with_borrow(Option::is_none) && link.size > 1 && link.size == SimpleCommunicator::world().size();
     if is_due && threading_support() <= Threading::Funneled {
         WATCH.set(Some(Watch { link: link.duplicate(), round: None }));
-        job::finish_watch_at_end();
     }
 }
 

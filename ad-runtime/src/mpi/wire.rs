@@ -11,6 +11,7 @@ use std::ptr;
 
 use mpi::{Rank, ffi};
 
+use super::job;
 use crate::scalar::Scalar;
 
 /// The tag of the messages between two ranks: the largest that every MPI library allows.
@@ -40,8 +41,9 @@ fn datatype<F: Scalar>() -> ffi::MPI_Datatype {
 }
 
 fn count(len: usize) -> c_int {
-    c_int::try_from(len)
-        .unwrap_or_else(|_| panic!("{len} floats are more than MPI can send at once: send them in parts"))
+    c_int::try_from(len).unwrap_or_else(|_| {
+        job::fail(format_args!("{len} floats are more than MPI can send at once: send them in parts"))
+    })
 }
 
 fn start<F>(floats: &[F]) -> *const c_void {

@@ -71,7 +71,8 @@ impl Emitter<'_> {
             (pullback, own_code!(__reverse))
         };
         let ledger = self.open_ledger();
-        let agree = ledger.as_ref().map(|_| own_code!(__recording.agree(&__ledger, #has_result.then_some(#value));));
+        let agreement = ledger.as_ref().map(|_| self.agreement(arguments));
+        let agree = agreement.map(|it| own_code!(__recording.agree(#it, #has_result.then_some(#value));));
         Some(Member::new(
             own_code!(
                 /// Runs the function, and also returns its reverse sweep, which can take any number of seeds later.

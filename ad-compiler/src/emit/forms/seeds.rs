@@ -18,7 +18,7 @@ impl Emitter<'_> {
     }
 
     /// Defines `__ledger`, before a forward sweep.
-    pub(super) fn open_ledger(&self) -> Option<TokenStream> {
+    pub(in crate::emit) fn open_ledger(&self) -> Option<TokenStream> {
         let convention = match self.options.seeds {
             None => own_code!(ByType),
             Some(Seeds::Once) => own_code!(Once),
@@ -30,6 +30,25 @@ impl Emitter<'_> {
         )
     }
 
+    /// What `__ledger` has found, after a forward sweep.
+    pub(super) fn agreement(&self, arguments: &[Argument]) -> TokenStream {
+        let parameters = arguments.iter().filter(|argument| self.is_copy(argument)).map(|argument| &argument.text);
+        let result = self.result_is_copy().then(|| own_code!(::core::option::Option::None));
+        own_code!(__ledger.agreement(&[#(::core::option::Option::Some(#parameters),)* #result]))
+    }
+
+    fn is_copy(&self, argument: &Argument) -> bool {
+        argument.parameter.is_output() && self.parameter_is_copy(&argument.parameter.name)
+    }
+
+    /// Whether the seeds of a `&mut` parameter may turn out not to count, which a joint adjoint would learn too late.
+    pub(super) fn may_drop_seeds(&self, arguments: &[Argument]) -> bool {
+        match self.options.seeds {
+            Some(Seeds::Each) => false,
+            Some(Seeds::Once) | None => arguments.iter().any(|argument| self.is_copy(argument)),
+        }
+    }
+
     /// The statements of an adjoint form before the shadows are bound, and after the forward sweep. Those may change
     /// the `seed`, which a joint adjoint has used by then.
     pub(super) fn agree_on_seeds(&self, arguments: &[Argument], seed: &Ident) -> Option<[TokenStream; 2]> {
@@ -37,15 +56,16 @@ impl Emitter<'_> {
         if self.signature.result.is_some() {
             let value = self.as_carried(own_code!(view), own_code!(&__value));
             before.extend(own_code!(let mut #seed = #seed;));
-            after.extend(own_code!(__agreement.settle::<_, __D>(#value, &mut #seed);));
+            after.extend(own_code!(__agreement.settle_result::<_, __D>(#value, &mut #seed);));
         }
         for output in arguments.iter().filter(|argument| argument.parameter.is_output()) {
             let (Argument { text, shadows: [_, shadow], twin, .. }, value) = (output, output.borrowed());
-            let digest = format_ident!("__{twin}_seeds", span = twin.span());
-            before.extend(own_code!(let #digest = __ad::custom::Digest::of_seeds::<_, __D>(#value, #shadow);));
-            after.extend(own_code!(__agreement.check_parameter(#text, #value, #digest);));
+            let survey = format_ident!("__{twin}_seeds", span = twin.span());
+            before.extend(own_code!(let #survey = __ad::custom::Survey::of_parameter::<_, __D>(#value, #shadow);));
+            after.extend(own_code!(__agreement.settle_parameter(#text, #value, &#twin, &#survey);));
         }
-        Some([before, own_code!(if let ::core::option::Option::Some(__agreement) = __ledger.agreement() { #after })])
+        let agreement = self.agreement(arguments);
+        Some([before, own_code!(if let ::core::option::Option::Some(__agreement) = #agreement { #after })])
     }
 
     /// One of the calls that `check` and `problem` make, as the rules with `effects` are told.
