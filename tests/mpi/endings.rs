@@ -118,6 +118,8 @@ endings! {
         => ["`sum` communicates", "inside a parallel loop"];
     a_parallel_loop_in_a_tangent: |comm, _| hidden_in_parallel::tangent(&[1.0; 4096], &[1.0; 4096])
         => ["`sum` communicates", "inside a parallel loop"];
+    a_parallel_loop_of_one_chunk: |comm, _| hidden_in_parallel::gradient(&[1.0])
+        => ["`sum` communicates", "inside a parallel loop"];
     a_parallel_loop_in_the_function: |comm, _| hidden_in_parallel(&[1.0; 8])
         => ["only the thread that started MPI may communicate"];
     a_rank_that_skips_a_call: |comm, rank| if rank == 0 { mpi::send_receive(comm, &0.0, None, &mut 0.0, other(comm)) }

@@ -12,7 +12,11 @@ const PASSED: &str = "this rank has passed";
 /// Runs the current test under `mpirun`. A job that hangs is ended, with no message of ours.
 fn launch(ranks: usize) -> (Output, String) {
     let test = std::thread::current().name().expect("a test's thread has its name").to_owned();
+    // Jobs that share a folder make and remove it under each other.
+    let folder = std::env::temp_dir().join(format!("rayon-ad-{}-{}", std::process::id(), test.replace(':', "-")));
+    std::fs::create_dir_all(&folder).unwrap();
     let output = Command::new("mpirun")
+        .env("TMPDIR", &folder)
         .args(["--oversubscribe", "--bind-to", "none", "--timeout", "120", "-n", &ranks.to_string()])
         .args(["--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "mpi_yield_when_idle", "1"])
         .arg(std::env::current_exe().unwrap())
@@ -20,6 +24,7 @@ fn launch(ranks: usize) -> (Output, String) {
         .envs([(IS_RANK, "1"), ("OMPI_ALLOW_RUN_AS_ROOT", "1"), ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")])
         .output()
         .expect("these tests need Open MPI's `mpirun`");
+    _ = std::fs::remove_dir_all(folder);
     let text = String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned();
     (output, text)
 }

@@ -43,6 +43,8 @@ pub struct Store {
     pub(crate) tasks: Vec<Vec<Store>>,
     /// Cells that stand in for the caller's shadows.
     pub(crate) kept: Vec<Box<dyn Any + Send>>,
+    /// Whether it is running the chunks of a parallel loop that is too short to share.
+    pub(crate) runs_alone: bool,
 }
 
 impl<M: Mode> Default for Context<M> {

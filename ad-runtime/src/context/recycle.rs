@@ -91,8 +91,8 @@ impl Drop for Stores {
 impl Store {
     /// Leaves it with nothing but its largest blocks of memory, and returns about how much that is.
     pub(crate) fn clear(&mut self) -> usize {
-        let Self { tape, arena, columns, deferred, tasks, kept } = self;
-        tape.len = 0;
+        let Self { tape, arena, columns, deferred, tasks, kept, runs_alone } = self;
+        (tape.len, *runs_alone) = (0, false);
         tasks.clear();
         kept.clear();
         tape.capacity() + arena.clear() + columns.clear() + deferred.clear()

@@ -71,7 +71,7 @@ fn copy_arenas(store: &Store, pieces: &mut Vec<Piece>) {
 
 fn replica(store: &Store) -> Store {
     // Every field is named, so that a new one cannot be overlooked.
-    let Store { tape, arena: _, columns: _, deferred, tasks, kept: _ } = store;
+    let Store { tape, arena: _, columns: _, deferred, tasks, kept: _, runs_alone: _ } = store;
     let tasks = tasks.iter().map(|tasks| tasks.iter().map(replica).collect()).collect();
     Store { tape: tape.clone(), deferred: deferred.replica(), tasks, ..Store::default() }
 }

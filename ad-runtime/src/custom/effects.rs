@@ -90,7 +90,7 @@ pub fn probing() -> Entered {
 }
 
 fn is_in_task<M>(cx: &Context<M>) -> bool {
-    cx.store.deferred.depth() > 0 || Surroundings::current().is_in_task
+    cx.store.deferred.depth() > 0 || cx.store.runs_alone || Surroundings::current().is_in_task
 }
 
 /// Refuses a call of the rule of `function` whose turn depends on the threads.

@@ -1,7 +1,7 @@
 //! Parallel loops. Each chunk of iterations is a task with a context of its own, and whatever the
 //! tasks produce is merged in their order, so the bits do not depend on the threads.
 
-use std::mem::take;
+use std::mem::{replace, take};
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -167,7 +167,7 @@ fn run_alone<M, Sums: Total>(
     sections: usize,
     body: &impl Body<M, Sums>,
 ) -> Sums {
-    let mut total = Sums::zero();
+    let (mut total, outer) = (Sums::zero(), replace(&mut cx.store.runs_alone, true));
     for chunk in order {
         let saved = cx.store.tape.len;
         for section in 0..sections {
@@ -175,6 +175,7 @@ fn run_alone<M, Sums: Total>(
             total.absorb(body(cx, task(chunks, chunk, section, true)));
         }
     }
+    cx.store.runs_alone = outer;
     total
 }
 
