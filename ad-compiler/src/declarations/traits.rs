@@ -30,6 +30,35 @@ impl Types {
         matches!(ty, Ty::Named(nominal) if self.declaration(nominal).is_some_and(|(_, item)| !matches!(*item, Item::Trait(_))))
     }
 
+    /// Whether it is a struct of this crate whose references can only be `'static`.
+    pub(crate) fn borrows_nothing(&self, ty: &Ty) -> bool {
+        let Ty::Named(nominal) = ty else { return false };
+        self.declaration(nominal).is_some_and(|(_, item)| match &*item {
+            Item::Struct(item) => {
+                item.generics.lifetimes().next().is_none() && !nominal.arguments.iter().any(Ty::has_refs)
+            }
+            _ => false,
+        })
+    }
+
+    /// Whether a call of `name` on a `receiver` finds a method of one of the crate's traits although the type has one
+    /// of its own, because the trait's takes `self` in a way that rustc tries earlier.
+    pub(crate) fn trait_method_comes_first(&self, receiver: &Ty, name: &str) -> bool {
+        let borrow = |function: &Function| {
+            function.syntax.sig.receiver().map(|receiver| match &receiver.kind {
+                syn::ReceiverKind::Reference(_, _, mutability) => Some(mutability.is_some()),
+                _ => None,
+            })
+        };
+        let given = if let Ty::Ref { mutable, .. } = receiver { Some(*mutable) } else { None };
+        let turn = |function: &Function| borrow(function).map(|borrow| (borrow != given, borrow));
+        let Some(own) = self.method(receiver, name, |it| !it.is_of_trait).and_then(|it| turn(&it)) else {
+            return false;
+        };
+        self.method(receiver, name, |it| it.as_declared().is_some() && turn(it).is_some_and(|turn| turn < own))
+            .is_some()
+    }
+
     /// The method `name` as the trait of the `impl` that is `header` declares it. `self` has the names of that `impl`.
     fn in_trait(&self, header: &Item, name: &str) -> Option<Function> {
         let Item::Impl(block) = header else { return None };

@@ -210,6 +210,10 @@ impl<'a> Lowerer<'a, '_> {
         arguments: Vec<Value<'a>>,
     ) -> Value<'a> {
         let (name, span) = (&call.method, call.method.span());
+        if self.types.trait_method_comes_first(&receiver.ty, &name.to_string()) {
+            let what = format!("this calls a trait's `{name}`, but its derivative would be that of the type's own");
+            return self.refuse_at(span, &what, &format!("name the one that you mean, as in `Trait::{name}(..)`"));
+        }
         let declared =
             self.types.method(&receiver.ty, &name.to_string(), |function| function.syntax.sig.receiver().is_some());
         if let Some(value) = self.inlined_call(declared.as_ref(), None, Some(receiver), &arguments, span) {
