@@ -371,3 +371,39 @@ fn a_pullback_runs_the_loop_again_for_each_seed() {
         assert_close(&pullback.pull(1.0).1, &expected.1, 1e-14);
     }
 }
+
+#[derive(rayon_ad::Differentiable)]
+struct Labelled {
+    #[passive]
+    name: &'static str,
+    rate: f64,
+}
+
+fn length_of(text: &'static str) -> f64 {
+    text.len() as f64
+}
+
+#[differentiate(adjoint)]
+fn labelled(model: &Labelled, label: &'static str, log: &mut Vec<&'static str>) -> f64 {
+    let (mut x, is_fast) = (1.0, model.rate > 1.0);
+    let pace = if is_fast { "fast" } else { "slow" };
+    let mut phase: &'static str = "a";
+    #[checkpoint(snapshots = 2)]
+    for _ in 0..2 {
+        x *= model.rate * length_of(phase);
+        log.extend([label, model.name]);
+        #[checkpoint(snapshots = 1)]
+        for _ in 0..1 {
+            x *= length_of(pace);
+        }
+        phase = "bc";
+    }
+    x
+}
+
+#[test]
+fn a_step_may_keep_a_static_reference() {
+    let mut log = Vec::new();
+    let (value, gradient) = labelled::gradient(&Labelled { name: "model", rate: 3.0 }, "step", &mut log);
+    assert_eq!((value, gradient.rate, log), (288.0, 192.0, vec!["step", "model", "step", "model"]));
+}

@@ -17,6 +17,7 @@
 mod exits;
 mod items;
 mod parts;
+mod statics;
 mod step;
 
 use std::rc::Rc;
@@ -35,12 +36,14 @@ use crate::ir::{Argument, Callee, Effect, Lambda, Op, Operand, Region, Stmt, Tar
 use crate::ty::Ty;
 
 pub(super) use exits::Exits;
+pub(super) use statics::Statics;
 use step::Passing;
 pub(super) use step::Step;
 
 /// A variable of the function that the loop uses.
 struct Used {
-    name: String,
+    /// As the loop's text has it, which for a part is not as the user knows it.
+    spelling: String,
     /// What the step is given: the variable, or what it refers to.
     place: Place,
     passing: Passing,
@@ -48,6 +51,8 @@ struct Used {
     input: Option<bool>,
     /// Whether it is part of what an enclosing marked loop keeps for its own steps.
     is_kept: bool,
+    /// Whether it is a passive `'static` reference, which is kept as any other value is.
+    is_static: bool,
 }
 
 /// Which of the values that the loop only reads are sure to last until it is done with them.
@@ -169,11 +174,13 @@ impl<'a> Lowerer<'a, '_> {
             })
             .collect();
         let used: Vec<_> = used.into_iter().collect::<Option<_>>()?;
-        let variables = used.iter().map(|Used { name, place, passing, .. }| step::Variable {
-            name: name.replace('.', "_"),
+        let variables = used.iter().map(|Used { spelling, place, passing, is_static, .. }| step::Variable {
+            name: parts::written_name(spelling).replace('.', "_"),
+            spelling: spelling.clone(),
             ty: place.ty.clone(),
             passing: *passing,
             is_active: place.is_active(),
+            is_static: *is_static,
         });
         captures.step = Some(Step { looping: repeatable, variables: variables.collect() });
         let step = Rc::new(self.step_function(syntax, captures)?);
@@ -240,7 +247,8 @@ impl<'a> Lowerer<'a, '_> {
             value => self.place_of(value, span).of_binding(id),
         };
         whole.span = span;
-        let is_reference = matches!(whole.ty, Ty::Ref { .. });
+        let is_static = self.statics.has(&own) && !whole.is_active();
+        let is_reference = matches!(whole.ty, Ty::Ref { .. }) && !is_static;
         let root = whole.root?;
         let is_repointed = |stmt: &Stmt| {
             stmt.target() == Some(root)
@@ -256,7 +264,7 @@ impl<'a> Lowerer<'a, '_> {
             self.refuse_at(span, &what, "call an annotated function, or a method of a value that is `Clone`");
             return None;
         }
-        let is_shared = matches!(whole.ty, Ty::Ref { mutable: false, .. });
+        let is_shared = is_reference && !whole.ty.is_mutable_ref();
         let can_change = !is_shared && (self.vars()[root].mutable || self.ty(root).is_mutable_ref());
         let changes = can_change && as_written.any(&|stmt| may_change(stmt, root, field, &|var| self.ty(var)));
         let passing = match (changes, is_reference) {
@@ -267,7 +275,7 @@ impl<'a> Lowerer<'a, '_> {
         };
         let input = self.inputs.get(&root).map(|&borrows| borrows && (whole.whole || !whole.ty.peeled().is_known()));
         let place = if is_reference { self.deref(&whole) } else { whole };
-        Some(Used { name, place, passing, input, is_kept: self.kept_for_steps.contains(&root) })
+        Some(Used { spelling: own, place, passing, input, is_kept: self.kept_for_steps.contains(&root), is_static })
     }
 
     fn call_driver(
@@ -281,7 +289,8 @@ impl<'a> Lowerer<'a, '_> {
     ) -> Var {
         let mut variables =
             self.compute(span, Ty::Unknown, Effect::Writes, code!(span=> __ad::long_runs::Variables::new(__cx)));
-        for Used { name, place, passing, input, is_kept } in used.iter().rev() {
+        for Used { spelling, place, passing, input, is_kept, is_static } in used.iter().rev() {
+            let name = parts::written_name(spelling);
             let (span, is_state) = (place.span, matches!(passing, Passing::Changed | Passing::Moved));
             let reference @ Operand { primal, twin } = self.borrow(place, is_state);
             let twin = if twin.is_some() { self.canonical_twin(reference, span) } else { self.vars().passive() };
@@ -292,6 +301,7 @@ impl<'a> Lowerer<'a, '_> {
                     variables = self.compute(span, Ty::Unknown, Effect::Writes, longer);
                     continue;
                 }
+                _ if *is_static => code!(span=> (&__ad::long_runs::Keeper(#primal)).input()),
                 _ if *is_kept || lasting == Lasting::All => code!(span=> __ad::long_runs::lent(#primal)),
                 Lasting::Inputs if input.is_some() => code!(span=> __ad::long_runs::lent(#primal)),
                 _ if *input == Some(true) => code!(span=> (&__ad::long_runs::Keeper(#primal)).borrowing()),

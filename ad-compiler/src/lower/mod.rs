@@ -216,6 +216,7 @@ struct Lowerer<'a, 'f> {
     /// In a step of a marked loop: its exits, and the references to what its driver keeps for it.
     exits: marked::Exits,
     kept_for_steps: HashSet<Var>,
+    statics: marked::Statics,
     /// The parameters that are shared references, and whether what each refers to has a lifetime.
     inputs: HashMap<Var, bool>,
 }
@@ -287,6 +288,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             has_inner_items: false,
             exits: Default::default(),
             kept_for_steps: HashSet::new(),
+            statics: marked::Statics::of(signature.function),
             inputs: HashMap::new(),
         }
     }

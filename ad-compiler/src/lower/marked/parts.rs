@@ -130,6 +130,9 @@ impl Lowerer<'_, '_> {
             for (part, value) in splitter.parts {
                 let value = self.lasting_syntax(node, &part.to_string(), || value);
                 let own = if is_view { self.expr(value) } else { Value::Place(self.place(value)) };
+                let is_reference =
+                    matches!(&own, Value::Place(field) if matches!(field.ty, Ty::Ref { mutable: false, .. }));
+                self.statics.note(part.to_string(), is_reference && self.types.borrows_nothing(ty.peeled()));
                 self.declare(Name::of(&part), Node::of(value), own, None);
             }
             *looping = split;

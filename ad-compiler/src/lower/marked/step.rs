@@ -27,10 +27,13 @@ pub(super) enum Passing {
 
 pub(super) struct Variable {
     pub(super) name: String,
+    /// The name that the loop's text has for it.
+    pub(super) spelling: String,
     /// The type of the variable, or of what it refers to.
     pub(super) ty: Ty,
     pub(super) passing: Passing,
     pub(super) is_active: bool,
+    pub(super) is_static: bool,
 }
 
 pub(crate) struct Step<'a> {
@@ -87,6 +90,7 @@ impl<'a> Lowerer<'a, '_> {
                 }
             }
         });
+        step.variables.iter().for_each(|variable| self.statics.note(variable.spelling.clone(), variable.is_static));
         if let Some(mark) = Mark::of(step.looping) {
             self.exits = Exits::of(step.looping, &mark, &mut Vec::new());
             self.exits.frame = Some(frame);
@@ -125,7 +129,7 @@ impl<'a> Lowerer<'a, '_> {
     fn take_from(
         &mut self,
         frame: &mut Var,
-        Variable { name, ty, passing, is_active }: &Variable,
+        Variable { name, ty, passing, is_active, .. }: &Variable,
         span: Span,
     ) -> Operand {
         let is_state = matches!(passing, Passing::Changed | Passing::Moved);
