@@ -9,9 +9,10 @@ use syn::parse::{Parse, ParseStream, Parser};
 use syn::{Error, ExprPath, Ident, LitBool, LitStr, Result, Type};
 
 use crate::declarations::effects::Effects;
+use crate::passes::Pass;
 
 /// Each option, as it is written.
-const KNOWN: [&str; 21] = [
+const KNOWN: [&str; 22] = [
     "tangent",
     "adjoint",
     "vector",
@@ -33,6 +34,7 @@ const KNOWN: [&str; 21] = [
     "plans",
     "watch",
     "analyses = \"on\"",
+    "without(fusion, lanes)",
 ];
 
 /// Why an option that parses is refused.
@@ -105,6 +107,8 @@ pub(crate) struct Options {
     pub(crate) watch: bool,
     /// `analyses = "off"`: no pass runs that only makes the code leaner or faster.
     pub(crate) plain: bool,
+    /// The passes that are switched off by name.
+    pub(crate) without: Vec<Pass>,
 }
 
 impl Options {
@@ -191,10 +195,15 @@ impl Options {
         self.seeds = self.seeds.or(outer.seeds);
         self.prefetch |= outer.prefetch;
         self.plain |= outer.plain;
+        self.without.extend_from_slice(&outer.without);
         self.source |= outer.source;
         self.plans |= outer.plans;
         self.watch |= outer.watch;
         Self { outer: Some(Box::new(outer.clone())), ..self }
+    }
+
+    pub(crate) fn runs(&self, pass: Pass) -> bool {
+        !self.plain && !self.without.contains(&pass)
     }
 
     /// Whether the function is known to reach a rule with `effects`, once it has been lowered.
@@ -234,6 +243,11 @@ impl Options {
             "watch" => self.watch = true,
             "wrt" => self.wrt = Some(parenthesized(meta, Ident::parse_any)?),
             "passive" => self.passive = parenthesized(meta, Ident::parse_any)?,
+            "without" => {
+                let passes: std::result::Result<_, _> =
+                    parenthesized(meta, Ident::parse_any)?.iter().map(Pass::named).collect();
+                return Ok(passes.map(|passes| self.without = passes));
+            }
             "skip" => self.skip = true,
             "flat" => self.rule.flat = Some(syn::spanned::Spanned::span(&meta.path)),
             "effects" => self.effects = true,

@@ -95,7 +95,7 @@ impl Transposer<'_> {
         let slots = self.slots_of_loops.remove(&body.params[0]).unwrap_or_default();
         self.slots_of_loops.values_mut().for_each(|outer| outer.retain(|slot| !slots.contains(slot)));
         body.stmts.splice(..0, slots.into_iter().map(|slot| Stmt::new(looping.span, [slot], Op::Cell, [])));
-        if !is_parallel && body.any(&|stmt| matches!(stmt.op, Op::Column | Op::Call(_))) {
+        if self.reuses && !is_parallel && body.any(&|stmt| matches!(stmt.op, Op::Column | Op::Call(_))) {
             let (span, mark) = (looping.span, self.vars.helper("mark"));
             body.stmts.insert(
                 0,

@@ -29,6 +29,7 @@ use proc_macro2::Span;
 
 use crate::ir::{Effect, Op, Program, Region, Role, Shape, Stmt, Var, Vars, code};
 use crate::options::Options;
+use crate::passes::Pass;
 use crate::ty::Ty;
 
 pub(crate) use planes::{as_tangent, in_planes};
@@ -56,6 +57,10 @@ pub(crate) struct Adjoint {
 struct Transposer<'p> {
     vars: &'p mut Vars,
     is_lean: bool,
+    /// Whether the reverse of a loop computes cheap values again.
+    recomputes: bool,
+    /// Whether an iteration that is reversed at once gives its memory to the next.
+    reuses: bool,
     /// Whether twins carry tangents in the forward sweep, for second derivatives.
     carries: bool,
     /// The adjoint of each twin that has one, and the other way round.
@@ -95,7 +100,8 @@ pub(crate) fn adjoint(mut program: Program, sweeps: Sweeps, options: &Options) -
     }
     sides::plan(&mut program);
     let is_brief = crate::schedule::is_brief(&program.body);
-    let cell_types = if options.plain { Vec::new() } else { slots::localise(&mut program.vars, &mut program.body) };
+    let cell_types =
+        if options.runs(Pass::Reuse) { slots::localise(&mut program.vars, &mut program.body) } else { Vec::new() };
     planes::keep_tangents_on_stack(&mut program);
     let mut slots_of_loops = HashMap::new();
     slots::hoist(&mut program.vars, &mut program.body, &mut slots_of_loops);
@@ -109,6 +115,8 @@ pub(crate) fn adjoint(mut program: Program, sweeps: Sweeps, options: &Options) -
     let mut transposer = Transposer {
         vars: &mut program.vars,
         is_lean: !options.plain,
+        recomputes: options.runs(Pass::Recomputation),
+        reuses: options.runs(Pass::Reuse),
         carries: options.hessian,
         adjoints: HashMap::new(),
         twins: HashMap::new(),
@@ -131,7 +139,7 @@ pub(crate) fn adjoint(mut program: Program, sweeps: Sweeps, options: &Options) -
     let twins: Vec<_> = program.parameters.iter().filter_map(|parameter| parameter.twin).collect();
     let seeds = [(results[1], seed)];
     let mut stmts = match sweeps {
-        Sweeps::Joint => transposer.frame(stmts, &seeds, !options.plain && !options.effects),
+        Sweeps::Joint => transposer.frame(stmts, &seeds, options.runs(Pass::Fusion) && !options.effects),
         Sweeps::Split => transposer.split_frame(stmts, &seeds),
     };
     if sweeps == Sweeps::Joint && options.may_have_effects() {

@@ -103,7 +103,7 @@ impl Transposer<'_> {
                 || !self.vars[*arg].mutable && self.availability.get(arg).is_some_and(|known| known.level < self.level)
         };
         if matches!(stmt.op, Op::Math("sqrt" | "powi" | "recip" | "abs"))
-            && self.is_lean
+            && self.recomputes
             && self.level > 0
             && stmt.args.iter().all(is_invariant)
             && !self.vars[stmt.outs[0]].mutable
@@ -126,7 +126,7 @@ impl Transposer<'_> {
         let is_pure =
             matches!(stmt.op, Op::Plain(_, Effect::Derived | Effect::Pure, _)) || self.repeatable.contains(&out);
         // Outside any loop, keeping a value costs nothing.
-        let is_worthwhile = self.is_lean && self.level > 0
+        let is_worthwhile = self.recomputes && self.level > 0
             || !self.vars.can_be_saved(out)
             || matches!(stmt.op, Op::Plain(_, Effect::Derived, _)) && self.level > 0;
         if !(is_address || is_pure) || !is_worthwhile || self.vars[out].mutable {

@@ -31,6 +31,22 @@ const CHEAP: [&str; 15] = [
     "wrapping_add",
 ];
 
+/// Other methods of integers that give an integer.
+const OF_INTEGERS: [&str; 12] = [
+    "abs_diff",
+    "div_ceil",
+    "ilog2",
+    "isqrt",
+    "midpoint",
+    "next_multiple_of",
+    "next_power_of_two",
+    "pow",
+    "saturating_mul",
+    "trailing_zeros",
+    "unsigned_abs",
+    "wrapping_mul",
+];
+
 pub(super) fn is_cheap_method(receiver: &Ty, method: &Ident) -> bool {
     receiver.peeled().is_number() && CHEAP.iter().any(|name| method == name)
 }
@@ -112,6 +128,11 @@ impl Lowerer<'_, '_> {
                 | BinOp::Ge(_)
                 | BinOp::And(_)
                 | BinOp::Or(_) => Ty::Bool,
+                BinOp::Shl(_) | BinOp::Shr(_) | BinOp::BitAnd(_) | BinOp::BitOr(_) | BinOp::BitXor(_)
+                    if self.types_of([&*binary.left, &*binary.right]) == [Ty::Int, Ty::Int] =>
+                {
+                    Ty::Int
+                }
                 _ => Ty::Unknown,
             },
             Expr::Index(index) => match self.type_with(&index.expr, Wanted::Element) {
@@ -227,6 +248,7 @@ impl Lowerer<'_, '_> {
         let name = call.method.to_string();
         match (receiver.peeled(), receiver.element(), name.as_str()) {
             (number, ..) if is_cheap_method(number, &call.method) => number.clone(),
+            (Ty::Int, _, name) if OF_INTEGERS.contains(&name) => Ty::Int,
             (Ty::Float, _, name) if is_float_method(name, call.args.len()) => Ty::Float,
             (Ty::Float, _, "add" | "sub" | "mul" | "div" | "neg")
                 if call.args.iter().all(|other| *self.type_of(other).peeled() == Ty::Float) =>

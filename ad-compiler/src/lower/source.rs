@@ -367,12 +367,8 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     fn range(&mut self, range: &'a ExprRange, span: Span) -> Rc<Stream<'a>> {
-        let [start, end] = [&range.start, &range.end].map(|bound| {
-            bound.as_deref().map(|bound| {
-                let value = self.expr(bound);
-                self.materialise(value, span).primal
-            })
-        });
+        let [start, end] =
+            [&range.start, &range.end].map(|bound| bound.as_deref().map(|bound| self.integer(bound, span)));
         let limits = range.limits;
         let kind = match (end, limits) {
             (None, _) => code!(span=> endless),
@@ -383,6 +379,16 @@ impl<'a> Lowerer<'a, '_> {
             is_endless: end.is_none(),
             ..Stream::clone(&self.steps(code!(span=> #kind(#start #limits #end)), span))
         })
+    }
+
+    /// A bound of a range, which rustc sees to be an integer. Indices that are made from it can then be analysed.
+    fn integer(&mut self, bound: &'a Expr, span: Span) -> Var {
+        let value = self.expr(bound);
+        let Operand { primal, twin } = self.materialise(value, span);
+        if twin.is_none() && self.ty(primal) == Ty::Unknown {
+            self.vars()[primal].ty = Ty::Int;
+        }
+        primal
     }
 
     /// The integers that a `call` of the runtime's `Steps` gives.

@@ -2,12 +2,17 @@
 
 use std::collections::HashMap;
 
+use quote::ToTokens;
+use syn::Expr;
+
 use super::changes_links;
-use crate::ir::{Op, Program, Region, Shape, Step, Stmt, Var, Vars};
+use crate::ir::{Effect, Op, Program, Region, Role, Shape, Step, Stmt, Var, Vars};
+use crate::ty::Ty;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Key {
     Index(Shape, Vec<Var>),
+    Integer(String),
     Address(Step, Vec<Var>),
 }
 
@@ -22,6 +27,18 @@ struct Merger<'p> {
 pub(super) fn merge_common(program: &mut Program) {
     Merger { vars: &program.vars, known: HashMap::new(), links: Vec::new(), replaced: HashMap::new() }
         .region(&mut program.body);
+}
+
+/// The code of a statement that makes an integer or a range, if the same code is sure to make the same again.
+pub(crate) fn discrete_text(vars: &Vars, stmt: &Stmt) -> Option<String> {
+    let (Op::Plain(_, Effect::Pure, _), &[out]) = (&stmt.op, &stmt.outs[..]) else { return None };
+    let info = &vars[out];
+    let is_discrete = info.ty == Ty::Int || matches!(info.role, Role::Helper);
+    // Literals alone may have another type in each place, and so may one that is shifted.
+    let has_type = stmt.args.is_empty() || !stmt.args.iter().all(|&arg| vars.is_literal(arg));
+    let text = stmt.expression().filter(|expr| !matches!(expr, Expr::Lit(_)))?.to_token_stream().to_string();
+    let is_shift = text.contains("<<") || text.contains(">>");
+    (is_discrete && has_type && !is_shift && !info.mutable && info.annotation.is_none()).then_some(text)
 }
 
 impl Merger<'_> {
@@ -39,6 +56,11 @@ impl Merger<'_> {
                         .all(|&out| self.vars[out].ty.is_number() && self.vars[out].annotation.is_none()) =>
             {
                 Key::Index(shape, stmt.args.clone())
+            }
+            Op::Plain(_, _, Shape::Other | Shape::Element)
+                if !stmt.args.is_empty() && stmt.outs.iter().all(|&out| self.vars[out].ty == Ty::Int) =>
+            {
+                Key::Integer(discrete_text(self.vars, stmt)?)
             }
             _ => return None,
         };

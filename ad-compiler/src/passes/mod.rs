@@ -11,13 +11,16 @@ mod purity;
 mod speculate;
 mod spill;
 mod subslices;
+mod switches;
 mod tie;
 mod unroll;
 
 pub(crate) use aggregates::parts_of;
+pub(crate) use common::discrete_text;
 pub(crate) use dead_code::{remove_dead_code, remove_unused_copies};
 pub(crate) use hoist::{hoist_task_invariants, is_sure_read};
 pub(crate) use outline::outline_long_regions;
+pub(crate) use switches::Pass;
 pub(crate) use tie::tie_recomputed_types;
 pub(crate) use unroll::{is_unusual, iteration};
 

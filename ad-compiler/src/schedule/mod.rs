@@ -44,6 +44,7 @@ use crate::ir::{
     Vars, code,
 };
 use crate::options::Options;
+use crate::passes::Pass;
 use crate::ty::Ty;
 
 struct Scheduler<'p> {
@@ -323,7 +324,7 @@ impl Scheduler<'_> {
         self.open_windows(&mut blocked, &strides);
         self.fetch_ahead(&mut blocked);
         self.stage_math(&mut blocked);
-        if is_simple {
+        if is_simple && self.options.runs(Pass::Reductions) {
             self.spread_sums(&mut blocked);
         }
         if has_tiles {

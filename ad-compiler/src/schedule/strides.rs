@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::ir::{Effect, Op, Region, Shape, Stmt, Var, Vars};
+use crate::ir::{Effect, Op, Region, Shape, Step, Stmt, Var, Vars};
 
 /// By how much each variable grows from one iteration to the next, where that is constant.
 #[derive(Clone)]
@@ -50,6 +50,11 @@ impl Strides {
     /// Takes the task's own variables as constants too, which is enough within one block.
     pub(crate) fn within_task(vars: &Vars, body: &Region) -> Self {
         Self::new(vars, body, body)
+    }
+
+    /// Whether it takes an element whose place follows no pattern.
+    pub(super) fn is_irregular(&self, stmt: &Stmt) -> bool {
+        matches!(stmt.op, Op::Address(Step::Index) | Op::Plain(_, _, Shape::Element)) && self.of(stmt.args[1]).is_none()
     }
 
     pub(super) fn is_index(&self, var: Var) -> bool {

@@ -4,11 +4,15 @@
 use super::slice::arithmetic_of;
 use super::{Blocked, Scheduler, Strides};
 use crate::ir::{Effect, Op, Region, Role, Shape, Step, Stmt, Var, code};
+use crate::passes::Pass;
 use crate::ty::Ty;
 
 impl Scheduler<'_> {
     /// Returns whether it opened any.
     pub(super) fn open_windows(&mut self, blocked: &mut Blocked, strides: &Strides) -> bool {
+        if !self.options.runs(Pass::Windows) {
+            return false;
+        }
         let Blocked { span, index, first, lane, len, .. } = *blocked;
         let mut body = Region::of(std::mem::take(&mut blocked.body));
         let (inside, mut opened, mut computed) = (body.defined(), false, Vec::new());

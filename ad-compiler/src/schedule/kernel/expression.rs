@@ -7,7 +7,7 @@ use syn::{BinOp, Expr, Token, UnOp};
 
 use super::super::lanes::is_hint;
 use super::graph::{Array, Id, Source};
-use super::statement::{Items, Translator, Value};
+use super::statement::{Float, Items, Translator, Value};
 use crate::ir::{Effect, Op, Role, Shape, Stmt, Var, variable};
 use crate::ty::Ty;
 
@@ -71,7 +71,7 @@ impl Translator<'_> {
                 let buffer = self.buffer(stmt.args[0], out, *stmt.args.get(1)?)?;
                 Value::Float(self.load(buffer).into())
             }
-            (Ty::Float, _) if self.is_float_value(out) => Value::Float(self.arithmetic(&expr)?.into()),
+            (Ty::Float, _) if self.is_float_value(out) => Value::Float(self.term(&expr)?),
             (Ty::Ref { to, .. }, _) if **to == Ty::Float && !info.mutable => self.reference(&expr)?,
             _ => return None,
         };
@@ -108,6 +108,18 @@ impl Translator<'_> {
         };
         let text = tokens.to_string().replace(['(', ')', ' '], "");
         text.trim_end_matches("i32").parse::<i32>().ok().map(|value| quote!(#value))
+    }
+
+    /// A float with its factors, if it has any, so that a sum can take it in one rounding.
+    fn term(&mut self, expr: &Expr) -> Option<Float> {
+        match expr {
+            _ if let Some(var) = variable(expr) => self.float(var),
+            Expr::Binary(syn::ExprBinary { left, op: op @ BinOp::Mul(_), right, .. }) => {
+                let (left, right) = (self.arithmetic(left)?, self.arithmetic(right)?);
+                Some(Float { id: self.operator(left, *op, right)?, product: Some((left, right, false)) })
+            }
+            _ => self.arithmetic(expr).map(Float::from),
+        }
     }
 
     pub(super) fn arithmetic(&mut self, expr: &Expr) -> Option<Id> {
@@ -260,16 +272,17 @@ impl Translator<'_> {
             }
             _ => return None,
         };
-        let mut value = self.arithmetic(value)?;
+        let mut term = self.term(value)?;
         let whole = variable(target);
         if let Some(sum) = whole.filter(|&sum| (self.setting.is_outer)(sum)) {
             match op? {
                 BinOp::Add(_) => {}
-                BinOp::Sub(_) => value = self.line(quote!(-#value), &[value]),
+                BinOp::Sub(_) => term = self.negated(term),
                 _ => return None,
             }
-            return self.is_float_value(sum).then(|| self.add_to_sum(sum, None, false, value.into()));
+            return self.is_float_value(sum).then(|| self.add_to_sum(sum, None, false, term));
         }
+        let mut value = term.id;
         if let Some(op) = op {
             let before = self.arithmetic(target)?;
             value = self.operator(before, op, value)?;

@@ -25,6 +25,7 @@ use quote::quote;
 use super::lanes::Reach;
 use super::{Blocked, Scheduler, Strides};
 use crate::ir::{Effect, Op, Region, Role, Shape, Stmt, Var, code};
+use crate::passes::Pass;
 use crate::ty::Ty;
 pub(super) use expression::{kept_values, runtime_path};
 use graph::{Array, Graph, Id, Node, Source, Sum};
@@ -46,7 +47,11 @@ impl Scheduler<'_> {
             Stmt::plain(span, [lane], Effect::Derived, code!(span=> 0usize)),
         ];
         stmts.extend(indices);
-        for part in graph.parts()? {
+        let parts = graph.parts()?;
+        if !self.options.runs(Pass::Reductions) && parts.iter().flatten().any(|&id| matches!(graph[id], Node::Sum(_))) {
+            return None;
+        }
+        for part in parts {
             self.write_kernel(&graph, &part, blocked, &mut stmts);
         }
         Some(stmts)

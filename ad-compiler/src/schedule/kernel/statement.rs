@@ -45,8 +45,9 @@ pub(super) enum Value {
 #[derive(Clone, Copy)]
 pub(super) struct Float {
     pub(super) id: Id,
-    /// The factors, if it is a product in the chain rule, and whether either may be zero or infinite.
-    product: Option<(Id, Id, bool)>,
+    /// The factors, if it is a product, and whether it is a link of the chain rule in which either may be zero
+    /// or infinite.
+    pub(super) product: Option<(Id, Id, bool)>,
 }
 
 impl From<Id> for Float {
@@ -218,6 +219,11 @@ impl<'t> Translator<'t> {
         self.line(tokens, &[sum, id])
     }
 
+    pub(super) fn negated(&mut self, Float { id, product }: Float) -> Float {
+        let id = self.line(quote!(-#id), &[id]);
+        Float { id, product: product.map(|(a, b, is_guarded)| (self.line(quote!(-#a), &[a]), b, is_guarded)) }
+    }
+
     fn combination(&mut self, all: &[Term], args: &[Var]) -> Option<Float> {
         let mut sum = None;
         for (term, own) in terms(all, args) {
@@ -225,10 +231,7 @@ impl<'t> Translator<'t> {
             let id = derivative.id;
             let term = match term {
                 Term::Plus => derivative,
-                Term::Minus => Float {
-                    id: self.line(quote!(-#id), &[id]),
-                    product: derivative.product.map(|(a, b, is_guarded)| (self.line(quote!(-#a), &[a]), b, is_guarded)),
-                },
+                Term::Minus => self.negated(derivative),
                 Term::Scaled => {
                     let (factor, is_guarded) = (self.float(own[1])?.id, !self.vars.is_ordinary_literal(own[1]));
                     let at = group();

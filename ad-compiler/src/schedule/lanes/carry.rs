@@ -63,6 +63,8 @@ impl Cutter<'_> {
         self.can_repeat(stmt)
             && match stmt.op {
                 Op::Plain(_, _, Shape::Lane) | Op::Address(_) => true,
+                // One buffer then serves the indices of a point's coordinates.
+                Op::Plain(_, _, Shape::Sum) if stmt.args.iter().any(|&arg| self.vars.is_literal(arg)) => true,
                 // One buffer then serves a derivative and its copies.
                 Op::Copy | Op::Combine(_) if self.vars.is_derivative(stmt.outs[0]) => true,
                 _ => {

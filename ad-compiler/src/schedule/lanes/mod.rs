@@ -38,6 +38,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{Blocked, Scheduler, Strides};
 use crate::ir::{Effect, LoopKind, Op, Region, Shape, Step, Stmt, Var, code};
+use crate::passes::Pass;
 use crate::ty::Ty;
 use cut::{Cuts, Cutter, Piece, Segment};
 pub(super) use interior::Reach;
@@ -77,7 +78,11 @@ impl Scheduler<'_> {
             self.is_linear(stmt)
                 || matches!(stmt.op, Op::Math(_) | Op::Put | Op::Plain(_, _, Shape::Write | Shape::AddAssign))
         };
-        if looping.is_open() || !body.any(&is_float_work) || !super::can_have_versions(&body) {
+        if !self.options.runs(Pass::Lanes)
+            || looping.is_open()
+            || !body.any(&is_float_work)
+            || !super::can_have_versions(&body)
+        {
             return None;
         }
         let is_mark = |stmt: &mut Stmt| matches!(stmt.op, Op::Plain(_, _, Shape::Mark));
@@ -189,6 +194,11 @@ impl Scheduler<'_> {
         }
         self.separate_sums(lockstep, &mut blocked);
         self.open_windows(&mut blocked, strides);
+        // LLVM vectorises no scatter, however much it knows of the arrays.
+        let scatters = blocked
+            .body
+            .iter()
+            .any(|stmt| stmt.args.iter().any(|&arg| self.vars[arg].is_scattered) && strides.is_irregular(stmt));
         let together = if descending { None } else { self.rows_together(&blocked) };
         let mut body = Region::of(std::mem::take(&mut blocked.body));
         self.region(&mut body, true);
@@ -200,12 +210,13 @@ impl Scheduler<'_> {
             blocked.each_block.extend(stmts);
             lanes.args[0] = done;
         }
-        let lanes = self.isolate(&blocked.each_block, lanes);
+        let lanes = if scatters { lanes } else { self.isolate(&blocked.each_block, lanes) };
         [blocked.each_block, vec![lanes], blocked.after].concat()
     }
 
     fn kernels(&mut self, lockstep: &mut Lockstep, blocked: &Blocked) -> Option<Vec<Stmt>> {
-        if self.options.hessian {
+        // A kernel reads and writes through windows.
+        if self.options.hessian || ![Pass::Kernels, Pass::Windows].iter().all(|&pass| self.options.runs(pass)) {
             return None;
         }
         let (mut body, mut trial) = (Region::of(blocked.body.clone()), blocked.empty());

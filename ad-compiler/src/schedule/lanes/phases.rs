@@ -192,8 +192,7 @@ impl Cutter<'_> {
     }
 
     fn is_irregular(&self, stmt: &Stmt) -> bool {
-        matches!(stmt.op, Op::Address(Step::Index) | Op::Plain(_, _, Shape::Element))
-            && self.cut.strides.of(stmt.args[1]).is_none()
+        self.cut.strides.is_irregular(stmt)
     }
 
     /// The work that the kernels must do to be worth the buffers between them and the rest.
@@ -207,8 +206,8 @@ impl Cutter<'_> {
             floats
         };
 
-        let each =
-            if stmts.iter().any(|stmt| self.is_irregular(stmt)) { WORTH_BUFFER } else { WORTH_BUFFER_IF_REGULAR };
+        let is_scalar = |stmt: &Stmt| self.is_irregular(stmt) || matches!(stmt.op, Op::Loop { .. });
+        let each = if stmts.iter().any(is_scalar) { WORTH_BUFFER } else { WORTH_BUFFER_IF_REGULAR };
         each * floats_of(Kind::Scalar).intersection(&floats_of(Kind::Vector)).count()
     }
 }

@@ -13,6 +13,7 @@ use super::super::slice::arithmetic_of;
 use super::super::{Blocked, Scheduler};
 use super::Lockstep;
 use crate::ir::{AccessKind, Addresses, Effect, Op, OperationKind, Region, Role, Shape, Step, Stmt, Var, code};
+use crate::passes::Pass;
 use crate::ty::Ty;
 
 /// The runtime's `MARGIN`.
@@ -44,7 +45,7 @@ impl Scheduler<'_> {
             _ => {}
         });
         let (span, len) = (blocked.span, blocked.len);
-        for (target, derivative) in targets {
+        for (target, derivative) in targets.into_iter().filter(|_| self.options.runs(Pass::Reductions)) {
             let Some((op, like)) = derivative else {
                 let term = self.vars.like(target, Role::Value);
                 body.rename_uses(&|var| if var == target { term } else { var });
@@ -87,15 +88,7 @@ impl Scheduler<'_> {
 
     /// Has each lane add to a term, in place of the derivative or the cell `target`.
     fn divert(&mut self, target: Var, like: Var, body: &mut Region, blocked: &mut Blocked) -> Var {
-        // rustc infers its type from what is added to it.
-        let term = self.vars.named(&self.vars[target].name.clone(), self.vars[like].role.clone(), Ty::Unknown);
-        body.each_region(&mut |region| {
-            for stmt in region.stmts.iter_mut().filter(|stmt| matches!(stmt.op, Op::Accumulate | Op::AddTo)) {
-                if stmt.args[0] == target && self.vars.is_derivative(stmt.args[1]) {
-                    (stmt.op, stmt.args[0]) = (Op::Accumulate, term);
-                }
-            }
-        });
+        let term = self.add_to_variable(target, like, body);
         self.keep_term(term, code!(blocked.span=> __ad::Total::zero()), body, blocked)
     }
 
@@ -107,6 +100,9 @@ impl Scheduler<'_> {
         blocked: &mut Blocked,
         fewest: usize,
     ) {
+        if !self.options.runs(Pass::Gathers) {
+            return;
+        }
         let (own, forms, addresses) = (body.defined(), &lockstep.forms, Addresses::of(self.vars, body));
         let mut arrays = BTreeMap::<Var, BTreeMap<_, Vec<_>>>::new();
         for (position, stmt) in body.stmts.iter().enumerate() {

@@ -7,9 +7,8 @@ use quote::ToTokens;
 use syn::{BinOp, Expr};
 
 use super::super::kernel::runtime_path;
-use crate::ir::{Effect, Op, Region, Role, Stmt, Var, Vars, variable};
-use crate::passes::{is_unusual, iteration};
-use crate::ty::Ty;
+use crate::ir::{Op, Region, Stmt, Var, Vars, variable};
+use crate::passes::{discrete_text, is_unusual, iteration};
 
 const MOST_ITERATIONS: i64 = 9;
 const MOST_STATEMENTS: usize = 1500;
@@ -114,17 +113,9 @@ fn share_integers(vars: &Vars, mut stmts: Vec<Stmt>) -> Vec<Stmt> {
     let (mut known, mut replaced) = (HashMap::new(), HashMap::new());
     stmts.retain_mut(|stmt| {
         stmt.rename_uses(&|var| replaced.get(&var).copied().unwrap_or(var));
-        let (Op::Plain(_, Effect::Pure, _), &[out]) = (&stmt.op, &stmt.outs[..]) else { return true };
-        let is_discrete = vars[out].ty == Ty::Int || matches!(vars[out].role, Role::Helper);
-        // Literals alone may have another type in each place.
-        let has_type = stmt.args.is_empty() || !stmt.args.iter().all(|&arg| vars.is_literal(arg));
-        let Some(expr) = stmt
-            .expression()
-            .filter(|expr| is_discrete && has_type && !vars[out].mutable && !matches!(expr, Expr::Lit(_)))
-        else {
-            return true;
-        };
-        let first = *known.entry(expr.to_token_stream().to_string()).or_insert(out);
+        let Some(text) = discrete_text(vars, stmt) else { return true };
+        let out = stmt.outs[0];
+        let first = *known.entry(text).or_insert(out);
         replaced.insert(out, first);
         first == out
     });
