@@ -9,7 +9,9 @@ mod support;
 
 mod arrays;
 mod forks;
+mod indices;
 mod kernels;
 mod lanes;
 mod report;
+mod switches;
 mod threads;

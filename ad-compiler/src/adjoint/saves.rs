@@ -13,7 +13,7 @@ use super::{Sweeps, Swept, Transposer};
 use crate::ir::{Effect, Label, Op, Region, Role, Shape, Stmt, Var, code, free_variables};
 use crate::ty::Ty;
 
-/// The most statements that are run again to spare one saved value.
+/// The most statements that are run again to spare one saved value, apart from offsets to an index.
 const MOST_RECOMPUTED: usize = 12;
 
 /// Where a region's values wait for its reverse.
@@ -132,7 +132,8 @@ impl Transposer<'_> {
         if !(is_address || is_pure) || !is_worthwhile || self.vars[out].mutable {
             return;
         }
-        let (mut cost, mut is_free) = (1, true);
+        let is_offset = matches!(stmt.op, Op::Plain(_, _, Shape::Sum | Shape::Difference | Shape::Cast | Shape::Nth));
+        let (mut cost, mut is_free) = (usize::from(!is_offset), true);
         for &arg in stmt.args.iter().filter(|&&arg| !self.vars.is_literal(arg)) {
             let Some(known) = self.availability.get(&arg).filter(|_| !self.vars[arg].mutable) else { return };
             if known.level == self.level {

@@ -81,7 +81,7 @@ impl Planner<'_> {
         let shared = plans.iter().filter(|(_, plan)| !matches!(plan, Plan::Exclusive(_) | Plan::OwnElement));
         let (mut is_local, mut is_swept) = (false, false);
         for &(array, _) in shared {
-            let sweeps = reads.of_array(array).any(|read| read.is_consecutive && !read.varies);
+            let sweeps = reads.of_array(array).any(|read| read.moves && !read.varies);
             is_local |= !sweeps && reads.of_array(array).any(|read| read.varies);
             is_swept |= sweeps;
         }
@@ -120,6 +120,8 @@ struct Read<'t> {
     is_own: bool,
     /// Whether the index moves by one in some loop around it.
     is_consecutive: bool,
+    /// Whether the index changes in some loop around it.
+    moves: bool,
     /// Whether it depends on the iteration at all.
     varies: bool,
 }
@@ -155,6 +157,7 @@ impl<'t> Reads<'t> {
                 is_own: stride.is_some_and(|stride| stride != 0),
                 is_consecutive: key
                     .is_some_and(|&key| loops.iter().any(|strides| matches!(strides.of(key), Some(1 | -1)))),
+                moves: key.is_some_and(|&key| loops.iter().any(|strides| strides.of(key) != Some(0))),
                 varies,
             });
         });

@@ -41,6 +41,15 @@ pub(crate) fn variable(expr: &Expr) -> Option<Var> {
     }
 }
 
+/// The expression that a block consists of.
+pub(crate) fn only_expression(block: &syn::Block) -> Option<&Expr> {
+    if let [syn::Stmt::Expr(only, None)] = &block.stmts[..] { Some(only) } else { None }
+}
+
+pub(crate) fn is_comparison(op: BinOp) -> bool {
+    matches!(op, BinOp::Eq(_) | BinOp::Ne(_) | BinOp::Lt(_) | BinOp::Le(_) | BinOp::Gt(_) | BinOp::Ge(_))
+}
+
 impl Stmt {
     /// The expression of an [`Op::Plain`], with a placeholder for each argument.
     pub(crate) fn expression(&self) -> Option<Expr> {

@@ -14,7 +14,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use proc_macro2::{Span, TokenStream};
 
-pub(crate) use access::{AccessKind, variable};
+pub(crate) use access::{AccessKind, is_comparison, only_expression, variable};
 pub(crate) use addresses::Addresses;
 pub(crate) use callee::*;
 pub(crate) use template::{Template, code, generated, respan};
@@ -236,8 +236,12 @@ pub(crate) enum Shape {
     Sum,
     /// `a, b -> a - b`, on integers.
     Difference,
+    /// `a -> a as isize`, or as another integer that is wide enough for an index.
+    Cast,
     /// `range, k ->` its integer number `k`.
     Nth,
+    /// `start, size, total ->` where a chunk ends, which is sooner for the last.
+    ChunkEnd,
     /// It begins with `slice[index]`, the first two arguments.
     Element,
     /// `target, term`: adds to a float.
@@ -280,7 +284,7 @@ impl Step {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Term {
     Plus,
     Minus,

@@ -168,7 +168,11 @@ impl Vars {
     /// Its value, if it is an integer literal of moderate size.
     pub(crate) fn integer(&self, var: Var) -> Option<i64> {
         let Role::Literal(tokens) = &self[var].role else { return None };
-        syn::parse2::<syn::LitInt>(tokens.clone()).ok()?.base10_parse::<i32>().ok().map(i64::from)
+        syn::parse_str::<syn::LitInt>(&tokens.to_string().replace(['(', ')', ' '], ""))
+            .ok()?
+            .base10_parse::<i32>()
+            .ok()
+            .map(i64::from)
     }
 
     pub(crate) fn mutable(&mut self, var: Var) -> Var {

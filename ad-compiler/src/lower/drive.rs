@@ -125,7 +125,13 @@ impl<'a, 'f> Lowerer<'a, 'f> {
             Slicing::Chunks { exact: false, .. } => code!(span=> #start + #size.min(#total - #start)),
             _ => code!(span=> #start + #size),
         };
-        let end = self.count(span, "end", end);
+        let is_clipped = matches!(slicing, Slicing::Chunks { exact: false, from_end: false });
+        let (tokens, end) = (end, self.vars().index("end"));
+        self.emit(Stmt::plain(span, [end], Effect::Pure, tokens).shaped(if is_clipped {
+            Shape::ChunkEnd
+        } else {
+            Shape::Other
+        }));
         let slice = self.slice_between(elements, start, end, span);
         if let (Slicing::Chunks { .. } | Slicing::Runs, Value::Operand(Operand { twin: Some(chunk), .. })) =
             (slicing, &slice)

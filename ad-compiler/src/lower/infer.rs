@@ -97,6 +97,12 @@ impl Lowerer<'_, '_> {
                 end: Some(end),
                 ..
             }) if [start, end].iter().any(|bound| self.type_of(bound) == Ty::Int) => Ty::of_std("Range", vec![Ty::Int]),
+            Expr::If(syn::ExprIf { cond, then_branch, else_branch: Some((_, otherwise)), .. }) if !has_let(cond) => {
+                // Both branches have one type, so either may show it.
+                let types = [self.type_of_block(then_branch), self.type_of(otherwise)];
+                types.into_iter().find(Ty::is_number).unwrap_or_default()
+            }
+            Expr::Block(syn::ExprBlock { label: None, block, .. }) => self.type_of_block(block),
             Expr::Struct(literal) => self.types.constructed(&literal.path),
             Expr::Reference(reference) => self.type_of(&reference.expr).borrowed(reference.mutability.is_some()),
             Expr::Unary(unary) => match (unary.op, self.type_of(&unary.expr)) {
@@ -190,6 +196,11 @@ impl Lowerer<'_, '_> {
         }
     }
 
+    /// The type of a block that is only a number, and so binds no name anew.
+    fn type_of_block(&self, block: &syn::Block) -> Ty {
+        crate::ir::only_expression(block).map(|only| self.type_of(only)).filter(Ty::is_number).unwrap_or_default()
+    }
+
     fn types_of<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> Vec<Ty> {
         exprs.into_iter().map(|expr| self.type_of(expr)).collect()
     }
@@ -273,6 +284,13 @@ impl Lowerer<'_, '_> {
             (.., "sum" | "product" | "collect") => turbofish(call).map(|ty| self.types.of(ty)).unwrap_or_default(),
             _ => Ty::Unknown,
         }
+    }
+}
+
+fn has_let(condition: &Expr) -> bool {
+    match condition {
+        Expr::Binary(chain) => has_let(&chain.left) || has_let(&chain.right),
+        other => matches!(other, Expr::Let(_)),
     }
 }
 

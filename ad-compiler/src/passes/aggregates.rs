@@ -1,4 +1,4 @@
-//! Sees through small arrays and structs that never change: a float that is read from one is the float
+//! Sees through small arrays and structs that never change: a number that is read from one is the number
 //! that was put in. Arithmetic on points and vectors then looks as if it were written on their coordinates.
 
 use std::collections::HashMap;
@@ -7,10 +7,12 @@ use quote::ToTokens;
 use syn::{Expr, UnOp};
 
 use crate::ir::{Aggregate, Effect, Op, Program, Region, Role, Step, Stmt, Var, Vars, variable};
+use crate::schedule::runtime_path;
 use crate::ty::Ty;
 
 pub(super) fn see_through_aggregates(program: &mut Program) {
-    let mut values = Values { vars: &program.vars, parts: HashMap::new(), replaced: HashMap::new() };
+    let mut values =
+        Values { vars: &mut program.vars, parts: HashMap::new(), items: HashMap::new(), replaced: HashMap::new() };
     values.region(&mut program.body);
     let vars = &mut program.vars;
     program.body.each_region(&mut |region| {
@@ -25,9 +27,11 @@ pub(super) fn see_through_aggregates(program: &mut Program) {
 const MOST_SLOTS: usize = 64;
 
 struct Values<'v> {
-    vars: &'v Vars,
+    vars: &'v mut Vars,
     /// The variable in each field of an aggregate, or of what a reference leads to.
     parts: HashMap<Var, Vec<(String, Var)>>,
+    /// The part that each item of a loop over an aggregate refers to.
+    items: HashMap<Var, Var>,
     replaced: HashMap<Var, Var>,
 }
 
@@ -44,6 +48,14 @@ pub(crate) fn parts_of(expr: &Expr) -> Option<Vec<(String, Var)>> {
         }
         _ => None,
     }
+}
+
+/// The variable in `items(&array[..])`.
+pub(crate) fn lent_array(call: &syn::ExprCall) -> Option<Var> {
+    let (Some(Expr::Reference(borrow)), "items") = (call.args.first(), &*runtime_path(&call.func)?) else {
+        return None;
+    };
+    if let Expr::Index(all) = &*borrow.expr { variable(&all.expr) } else { None }
 }
 
 impl Values<'_> {
@@ -65,15 +77,37 @@ impl Values<'_> {
     }
 
     fn note(&mut self, out: Var, expr: &Expr, only_reads: bool) {
+        if let Expr::MethodCall(call) = expr
+            && only_reads
+            && call.method == "get"
+            && let Some(item) = self.item(call)
+        {
+            self.items.insert(out, item);
+        }
         let source = self.source(expr);
         if let Some(parts) = parts_of(expr).or_else(|| self.parts.get(&source?).cloned()) {
             self.parts.insert(out, parts);
         } else if let Some(source) =
             source.filter(|&source| only_reads && matches!(self.vars[source].role, Role::Value))
-            && [out, source].iter().all(|&var| self.vars[var].ty == Ty::Float)
+            && self.vars[out].ty.is_number()
+            && self.vars[out].ty == self.vars[source].ty
         {
             self.replaced.insert(out, source);
+        } else if let Some(literal) = source.and_then(|source| self.typed_literal(out, source)) {
+            self.replaced.insert(out, literal);
         }
+    }
+
+    /// `2usize`, for a variable that is declared as a `usize` and given `2`, as the parameter of a closure may be.
+    fn typed_literal(&mut self, out: Var, source: Var) -> Option<Var> {
+        let value = usize::try_from(self.vars.integer(source)?).ok()?;
+        (self.vars[out].annotation.as_ref()?.to_string() == "usize").then(|| self.vars.count(value))
+    }
+
+    fn item(&self, get: &syn::ExprMethodCall) -> Option<Var> {
+        let items = variable(&get.receiver).filter(|&items| self.vars[items].ty == Ty::Other.borrowed(false))?;
+        let position = usize::try_from(self.vars.integer(variable(get.args.first()?)?)?).ok()?;
+        Some(self.parts.get(&items)?.get(position)?.1)
     }
 
     /// The variable that a place is a copy of.
@@ -85,6 +119,12 @@ impl Values<'_> {
         let lent = |whole: &Expr| self.source(whole).filter(|whole| self.parts.contains_key(whole));
         match place {
             Expr::Paren(paren) => self.source(&paren.expr),
+            Expr::Call(call) => lent_array(call).filter(|array| self.parts.contains_key(array)),
+            Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr, .. })
+                if let Some(&part) = variable(expr).and_then(|item| self.items.get(&item)) =>
+            {
+                Some(part)
+            }
             Expr::Reference(borrow) if borrow.mutability.is_none() => lent(&borrow.expr),
             Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr, .. }) => {
                 variable(expr).filter(|&var| matches!(self.vars[var].ty, Ty::Ref { .. })).and_then(|_| lent(expr))

@@ -1,99 +1,129 @@
-//! Gives equal indices and equal addresses one variable, so that analyses can compare variables.
+//! Gives equal indices, addresses and floats one variable. Analyses can then compare variables, and an element that
+//! is read twice has its adjoint added to once.
 
 use std::collections::HashMap;
 
 use quote::ToTokens;
 use syn::Expr;
 
-use super::changes_links;
-use crate::ir::{Effect, Op, Program, Region, Role, Shape, Step, Stmt, Var, Vars};
+use super::{changes_links, declares_items};
+use crate::ir::{Effect, Op, Program, Region, Role, Shape, Step, Stmt, Term, Var, Vars};
 use crate::ty::Ty;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Key {
     Index(Shape, Vec<Var>),
-    Integer(String),
     Address(Step, Vec<Var>),
+    Integer(String),
+    /// With the number of the loop's body or the task that it is in. Between those, a float might have to be saved.
+    Float(usize, Float),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Float {
+    Value(String),
+    Math(&'static str, Vec<Var>),
+    /// The twin at an address, and the value that was read from there.
+    Load(Var, Var),
+    Combine(Vec<Term>, Vec<Var>),
 }
 
 struct Merger<'p> {
     vars: &'p Vars,
-    known: HashMap<Key, Var>,
+    /// Whether a name means the same throughout the function.
+    trusts_names: bool,
+    known: HashMap<Key, Vec<Var>>,
     /// The keys of `known` that a change to a cell can outdate.
     links: Vec<Key>,
     replaced: HashMap<Var, Var>,
+    frames: usize,
 }
 
 pub(super) fn merge_common(program: &mut Program) {
-    Merger { vars: &program.vars, known: HashMap::new(), links: Vec::new(), replaced: HashMap::new() }
-        .region(&mut program.body);
+    let (vars, trusts_names, (known, links, replaced)) =
+        (&program.vars, !declares_items(&program.body), Default::default());
+    Merger { vars, trusts_names, known, links, replaced, frames: 0 }.region(&mut program.body, 0);
 }
 
-/// The code of a statement that makes an integer or a range, if the same code is sure to make the same again.
-pub(crate) fn discrete_text(vars: &Vars, stmt: &Stmt) -> Option<String> {
-    let (Op::Plain(_, Effect::Pure, _), &[out]) = (&stmt.op, &stmt.outs[..]) else { return None };
-    let info = &vars[out];
-    let is_discrete = info.ty == Ty::Int || matches!(info.role, Role::Helper);
+/// The code of a statement, if the same code is sure to give the same again.
+pub(crate) fn repeatable_text(vars: &Vars, stmt: &Stmt) -> Option<String> {
+    let (Op::Plain(_, Effect::Pure | Effect::Derived, _), &[out]) = (&stmt.op, &stmt.outs[..]) else { return None };
     // Literals alone may have another type in each place, and so may one that is shifted.
     let has_type = stmt.args.is_empty() || !stmt.args.iter().all(|&arg| vars.is_literal(arg));
     let text = stmt.expression().filter(|expr| !matches!(expr, Expr::Lit(_)))?.to_token_stream().to_string();
     let is_shift = text.contains("<<") || text.contains(">>");
-    (is_discrete && has_type && !is_shift && !info.mutable && info.annotation.is_none()).then_some(text)
+    (has_type && !is_shift && !vars[out].mutable && vars[out].annotation.is_none()).then_some(text)
 }
 
 impl Merger<'_> {
-    fn key(&self, stmt: &Stmt) -> Option<Key> {
-        let is_steady = |var: &Var| !self.vars[*var].mutable;
-        let key = match stmt.op {
-            Op::Address(step) => Key::Address(step, stmt.args.clone()),
-            // Two literals alone may be inferred to have different types in different places.
-            Op::Plain(_, _, shape @ (Shape::Sum | Shape::Difference))
-                if stmt.args.len() == 2
-                    && stmt.args.iter().any(|&arg| !self.vars.is_literal(arg))
-                    && stmt
-                        .outs
-                        .iter()
-                        .all(|&out| self.vars[out].ty.is_number() && self.vars[out].annotation.is_none()) =>
+    /// `read` is the float that the statement before has read from memory that cannot change.
+    fn key(&self, stmt: &Stmt, frame: usize, read: Option<Var>) -> Option<Key> {
+        let (vars, args) = (self.vars, stmt.args.clone());
+        let is_settled = |var: &Var| !vars[*var].mutable;
+        let out =
+            stmt.outs.first().filter(|_| stmt.outs.iter().chain(&stmt.args).all(is_settled)).map(|&out| &vars[out])?;
+        // Two literals alone may be inferred to have different types in different places.
+        let is_typed = args.iter().any(|&arg| !vars.is_literal(arg))
+            && stmt.outs.iter().all(|&out| vars[out].annotation.is_none());
+        let is_float = is_typed && out.ty == Ty::Float && !out.is_change;
+        let text = || repeatable_text(vars, stmt).filter(|_| self.trusts_names);
+        Some(match &stmt.op {
+            &Op::Address(step) => Key::Address(step, args),
+            &Op::Plain(_, _, shape @ (Shape::Sum | Shape::Difference))
+                if is_typed && args.len() == 2 && out.ty.is_number() =>
             {
-                Key::Index(shape, stmt.args.clone())
+                Key::Index(shape, args)
             }
-            Op::Plain(_, _, Shape::Other | Shape::Element)
-                if !stmt.args.is_empty() && stmt.outs.iter().all(|&out| self.vars[out].ty == Ty::Int) =>
-            {
-                Key::Integer(discrete_text(self.vars, stmt)?)
+            Op::Plain(_, _, Shape::Other | Shape::Element | Shape::Cast) if is_typed && out.ty == Ty::Int => {
+                Key::Integer(text()?)
             }
+            Op::Plain(..) if is_float && matches!(out.role, Role::Value) => Key::Float(frame, Float::Value(text()?)),
+            &Op::Math(rule) if is_float => Key::Float(frame, Float::Math(rule, args)),
+            Op::Load if is_float => Key::Float(frame, Float::Load(args[0], read?)),
+            Op::Combine(terms) if is_float => Key::Float(frame, Float::Combine(terms.clone(), args)),
             _ => return None,
-        };
-        (stmt.outs.len() == 1 && stmt.outs.iter().chain(&stmt.args).all(is_steady)).then_some(key)
+        })
     }
 
-    fn region(&mut self, region: &mut Region) {
-        let mut added = Vec::new();
+    fn current(&self, var: Var) -> Var {
+        self.replaced.get(&var).copied().unwrap_or(var)
+    }
+
+    fn region(&mut self, region: &mut Region, frame: usize) {
+        let (mut added, mut read) = (Vec::new(), None);
         region.stmts.retain_mut(|stmt| {
-            stmt.args.iter_mut().for_each(|arg| *arg = self.replaced.get(arg).copied().unwrap_or(*arg));
+            stmt.args.iter_mut().for_each(|arg| *arg = self.current(*arg));
             if !self.links.is_empty() && changes_links(self.vars, stmt) {
                 self.links.drain(..).for_each(|key| _ = self.known.remove(&key));
             }
-            stmt.regions.iter_mut().for_each(|inner| self.region(inner));
+            for inner in &mut stmt.regions {
+                self.frames += 1;
+                self.region(inner, if matches!(stmt.op, Op::If | Op::Block(None)) { frame } else { self.frames });
+            }
+            let key = self.key(stmt, frame, read.take().map(|read| self.current(read)));
+            // The front end reads a float's twin just after the float.
+            read = stmt.outs.first().copied().filter(|_| matches!(stmt.op, Op::Plain(_, Effect::Pure, _)));
+            if let Some(earlier) = key.as_ref().and_then(|key| self.known.get(key)) {
+                let pairs =
+                    Vec::from_iter(stmt.outs.iter().zip(earlier).map(|(&out, &earlier)| (out, self.current(earlier))));
+                self.replaced.extend(pairs);
+                return false;
+            }
             // The slope of `exp` is its value, so the adjoint need save only one of them.
             if let (Op::Math("exp"), &[value, slope]) = (&stmt.op, &stmt.outs[..])
                 && !self.vars[value].mutable
             {
                 self.replaced.insert(slope, value);
             }
-            let Some(key) = self.key(stmt) else { return true };
-            if let Some(&earlier) = self.known.get(&key) {
-                self.replaced.insert(stmt.outs[0], earlier);
-                return false;
-            }
+            let Some(key) = key else { return true };
             if matches!(key, Key::Address(step, _) if step.follows_links()) {
                 self.links.push(key.clone());
             }
-            self.known.insert(key.clone(), stmt.outs[0]);
+            self.known.insert(key.clone(), stmt.outs.clone());
             added.push(key);
             true
         });
-        region.results.iter_mut().for_each(|result| *result = self.replaced.get(result).copied().unwrap_or(*result));
+        region.results.iter_mut().for_each(|result| *result = self.current(*result));
         added.iter().for_each(|key| _ = self.known.remove(key));
     }
 }

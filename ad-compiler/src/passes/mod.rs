@@ -7,6 +7,7 @@ mod exits;
 mod hoist;
 mod independence;
 mod outline;
+mod patterns;
 mod purity;
 mod speculate;
 mod spill;
@@ -14,9 +15,10 @@ mod subslices;
 mod switches;
 mod tie;
 mod unroll;
+mod windows;
 
-pub(crate) use aggregates::parts_of;
-pub(crate) use common::discrete_text;
+pub(crate) use aggregates::{lent_array, parts_of};
+pub(crate) use common::repeatable_text;
 pub(crate) use dead_code::{remove_dead_code, remove_unused_copies};
 pub(crate) use hoist::{hoist_task_invariants, is_sure_read};
 pub(crate) use outline::outline_long_regions;
@@ -24,7 +26,7 @@ pub(crate) use switches::Pass;
 pub(crate) use tie::tie_recomputed_types;
 pub(crate) use unroll::{is_unusual, iteration};
 
-use crate::ir::{Op, OperationKind, Program, Stmt, Vars};
+use crate::ir::{Op, OperationKind, Program, Region, Stmt, Vars};
 use crate::options::Options;
 
 /// Turns what the front end made into the input of both modes.
@@ -32,11 +34,14 @@ pub(crate) fn prepare(program: &mut Program, options: &Options) {
     remove_dead_code(program, options.plain);
     spill::spill(program);
     if !options.plain {
+        patterns::split_tuple_patterns(program);
         purity::find_pure_arithmetic(program);
+        purity::find_index_casts(program);
         exits::branch_around_exits(program);
         unroll::unroll_tiny_loops(program);
         aggregates::see_through_aggregates(program);
         if options.split.is_none() {
+            windows::read_through_windows(program);
             subslices::index_through_subslices(program);
         }
         hoist::hoist_links(program);
@@ -46,6 +51,11 @@ pub(crate) fn prepare(program: &mut Program, options: &Options) {
         hoist::hoist_loop_invariants(program);
         speculate::speculate_kernels(program);
     }
+}
+
+/// Whether a block in it declares an item, which is out of scope elsewhere.
+fn declares_items(region: &Region) -> bool {
+    region.any(&|stmt| matches!(stmt.op, Op::Verbatim(_)) && stmt.outs.is_empty())
 }
 
 /// Whether it may change an address that is kept in a cell, as `push` or a swap of two `Vec`s does.

@@ -1,9 +1,11 @@
-//! The front end takes any method call that it copies for one with effects. This finds those that
+//! The front end takes any method call or `if` that it copies for one with effects. This finds those that
 //! are only arithmetic on numbers, such as `(i + 1).min(n - 1)`, which may then be repeated and moved.
 
+use quote::ToTokens;
 use syn::{BinOp, Expr};
 
-use crate::ir::{Effect, Op, Program, Shape, Var, variable};
+use crate::ir::{Effect, Op, Program, Shape, Var, is_comparison, only_expression, variable};
+use crate::ty::Ty;
 
 /// Cheap methods that every number has of its own, if it has them at all.
 const METHODS: [&str; 14] = [
@@ -25,10 +27,12 @@ const METHODS: [&str; 14] = [
 
 pub(super) fn find_pure_arithmetic(program: &mut Program) {
     let vars = &program.vars;
-    // An item in an inner block would be out of scope where a statement is repeated.
-    let may_name_items = !program.body.any(&|stmt| matches!(stmt.op, Op::Verbatim(_)) && stmt.outs.is_empty());
+    let may_name_items = !super::declares_items(&program.body);
     program.body.each_region(&mut |region| {
-        for stmt in region.stmts.iter_mut().filter(|stmt| matches!(stmt.op, Op::Plain(_, Effect::Writes, Shape::Other)))
+        for stmt in region
+            .stmts
+            .iter_mut()
+            .filter(|stmt| matches!(stmt.op, Op::Plain(_, Effect::Writes | Effect::Reads, Shape::Other)))
         {
             let is_number = |&var: &Var| vars[var].ty.is_number();
             if stmt.outs.len() == 1
@@ -43,6 +47,27 @@ pub(super) fn find_pure_arithmetic(program: &mut Program) {
     });
 }
 
+/// Marks the casts through which an index keeps its stride.
+pub(super) fn find_index_casts(program: &mut Program) {
+    // Where one of these wraps, the index is negative or beyond any array.
+    const WIDE: [&str; 5] = ["i32", "i64", "isize", "u64", "usize"];
+    let vars = &program.vars;
+    program.body.each_region(&mut |region| {
+        for stmt in &mut region.stmts {
+            if let (Op::Plain(_, Effect::Pure, Shape::Other), &[out], &[source]) =
+                (&stmt.op, &stmt.outs[..], &stmt.args[..])
+                && vars[out].ty == Ty::Int
+                && vars[source].ty == Ty::Int
+                && let Some(Expr::Cast(cast)) = stmt.expression()
+                && variable(&cast.expr).is_some()
+                && WIDE.contains(&&*cast.ty.to_token_stream().to_string())
+            {
+                *stmt = stmt.clone().shaped(Shape::Cast);
+            }
+        }
+    });
+}
+
 fn is_arithmetic(expr: &Expr, may_name_items: bool) -> bool {
     let is_part = |part: &Expr| is_arithmetic(part, may_name_items);
     match expr {
@@ -50,8 +75,13 @@ fn is_arithmetic(expr: &Expr, may_name_items: bool) -> bool {
         Expr::Path(_) => may_name_items || variable(expr).is_some(),
         Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Unary(syn::ExprUnary { expr, .. }) => is_part(expr),
         Expr::Cast(cast) => may_name_items && is_part(&cast.expr),
+        Expr::If(syn::ExprIf { cond, then_branch, else_branch: Some((_, otherwise)), .. }) => {
+            is_part(cond) && only_expression(then_branch).is_some_and(is_part) && is_part(otherwise)
+        }
+        Expr::Block(block) => only_expression(&block.block).is_some_and(is_part),
         Expr::Binary(binary) => {
-            matches!(binary.op, BinOp::Add(_) | BinOp::Sub(_) | BinOp::Mul(_) | BinOp::Div(_) | BinOp::Rem(_))
+            (is_comparison(binary.op)
+                || matches!(binary.op, BinOp::Add(_) | BinOp::Sub(_) | BinOp::Mul(_) | BinOp::Div(_) | BinOp::Rem(_)))
                 && is_part(&binary.left)
                 && is_part(&binary.right)
         }

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 
 use syn::Expr;
 
+use super::aggregates::{lent_array, parts_of};
 use crate::ir::{Effect, LoopKind, Op, Program, Region, Shape, Stmt, Var, Vars, variable};
 
-const MOST_ITERATIONS: usize = 4;
+pub(crate) const MOST_ITERATIONS: usize = 4;
 const MOST_STATEMENTS: usize = 160;
 
 pub(super) fn unroll_tiny_loops(program: &mut Program) {
@@ -22,13 +23,17 @@ pub(super) fn unroll_tiny_loops(program: &mut Program) {
     });
 }
 
-/// The length of a loop over a range of literals, which the front end sets up just `before` it.
+/// The length of a loop over a range of literals or over an array that is written out, which the front end sets up just `before` it.
 fn iterations(vars: &Vars, before: &[Stmt], looping: &Stmt) -> Option<usize> {
     let (Op::Loop { kind: LoopKind::Sequential, .. }, [.., range, len]) = (&looping.op, before) else { return None };
     if vars.integer(looping.args[0]) != Some(0) || len.outs != looping.args[1..] || len.args != range.outs {
         return None;
     }
     let (Expr::Call(call), Expr::MethodCall(count)) = (range.expression()?, len.expression()?) else { return None };
+    if let Some(array) = lent_array(&call).filter(|_| count.method == "count") {
+        let written = before.iter().rfind(|stmt| stmt.outs == [array]).filter(|_| !vars[array].mutable)?;
+        return Some(parts_of(&written.expression()?)?.len());
+    }
     let (Expr::Range(range), true) = (call.args.first()?, count.method == "count") else { return None };
     let [start, end] = [&range.start, &range.end].map(|bound| vars.integer(variable(bound.as_ref()?)?));
     usize::try_from(end? - start? + i64::from(matches!(range.limits, syn::RangeLimits::Closed(_)))).ok()

@@ -1,37 +1,17 @@
 //! Asks for the elements that a block reads through an index array before its iterations run. An
 //! iteration with its derivative is too long for the processor to wait for several of those at once.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::slice::{repeatable, slice};
-use super::{Blocked, Enclosing, Scheduler, Strides};
-use crate::ir::{Effect, Op, Region, Role, Shape, Step, Stmt, code};
+use super::{Blocked, Scheduler};
+use crate::ir::{Effect, Op, Region, Role, Shape, Stmt, code};
 use crate::ty::Ty;
 
 /// An index that takes more statements than this is not worth working out twice.
 const LONGEST_SLICE: usize = 6;
 
 impl Scheduler<'_> {
-    /// For each shared array that a parallel loop's lanes gather from or scatter to, asks for what is likely to be next.
-    pub(super) fn follow_gathers(&self, blocked: &Blocked, body: &Region, strides: &Strides) -> Vec<Stmt> {
-        let (&Blocked { span, first, len, .. }, inside, mut arrays) = (blocked, body.defined(), BTreeMap::new());
-        let Some(Enclosing { chunks, .. }) = self.enclosing else { return Vec::new() };
-        for stmt in &body.stmts {
-            let &[array, key, ..] = &stmt.args[..] else { continue };
-            let extent = match stmt.op {
-                _ if inside.contains(&array) || strides.of(key).is_some() => continue,
-                Op::Address(Step::Index) if self.vars[array].is_scattered => code!(span=> __ad::Homed::extent(&#array)),
-                Op::Plain(_, _, Shape::Element) if self.vars[array].ty.element().is_some() => {
-                    code!(span=> __ad::extent_of_values(&#array[..]))
-                }
-                _ => continue,
-            };
-            arrays.insert(array, extent);
-        }
-        let fetch = |extent| code!(span=> __ad::prefetch_share(#extent, #first..#first + #len, #chunks.iterations()));
-        arrays.into_values().map(|extent| Stmt::plain(span, [], Effect::Writes, fetch(extent))).collect()
-    }
-
     /// The loop must be a parallel one, whose windows are already open.
     pub(super) fn fetch_ahead(&mut self, blocked: &mut Blocked) {
         let (body, inside) = (&blocked.body, Region::of(blocked.body.clone()).defined());

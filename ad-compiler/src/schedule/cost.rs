@@ -80,7 +80,9 @@ fn of(stmt: &Stmt) -> Option<[f64; 2]> {
         Op::Load | Op::Store | Op::AddTo => [0.0, 0.1],
         Op::Combine(_) | Op::Operation { .. } => [0.0, 0.03],
         Op::If | Op::Match(_) => [0.5, 0.0],
-        Op::Address(_) | Op::Copy | Op::Plain(_, _, Shape::Sum | Shape::Difference | Shape::Nth) => [0.0; 2],
+        Op::Address(_) | Op::Copy | Op::Plain(_, _, Shape::Sum | Shape::Difference | Shape::Cast | Shape::Nth) => {
+            [0.0; 2]
+        }
         _ => [0.03, 0.0],
     })
 }
@@ -232,7 +234,10 @@ impl Estimator<'_> {
         let span = self.span;
         match expr {
             _ if let Some(var) = variable(expr) => self.of_variable(var),
-            Expr::Paren(paren) => self.of_expression(&paren.expr),
+            Expr::Paren(syn::ExprParen { expr, .. }) => self.of_expression(expr),
+            Expr::Cast(cast) if variable(&cast.expr).is_some_and(|var| self.vars[var].ty == Ty::Int) => {
+                self.of_expression(&cast.expr)
+            }
             Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(literal), .. }) => {
                 let value = literal.base10_parse::<f64>().ok()?;
                 Some(code!(span=> #value))

@@ -35,6 +35,7 @@ use std::collections::{HashMap, HashSet};
 use proc_macro2::Span;
 
 pub(crate) use cost::{estimate, is_brief};
+pub(crate) use kernel::runtime_path;
 use outcome::Outcome;
 pub(crate) use stages::has_kernel;
 pub(crate) use strides::Strides;
@@ -60,18 +61,11 @@ struct Scheduler<'p> {
     addresses: Addresses,
     /// The statements that define integers and ranges.
     integers: HashMap<Var, Stmt>,
-    enclosing: Option<Enclosing>,
+    /// The length of the slices that the parallel loop takes, as `par_chunks` does, if that is a constant.
+    row_length: Option<Var>,
     /// The level of SIMD, inside code that is compiled for each.
     tier: Var,
     outcome: Outcome,
-}
-
-/// The parallel loop that is being put in lockstep.
-#[derive(Clone, Copy)]
-struct Enclosing {
-    chunks: Var,
-    /// The length of the slices that it takes, as `par_chunks` does, if that is a constant.
-    row_length: Option<Var>,
 }
 
 /// A loop on its way to becoming a loop over blocks.
@@ -119,7 +113,7 @@ pub(crate) fn schedule(program: &mut Program, options: &Options, is_tangent: boo
         items,
         addresses,
         integers,
-        enclosing: None,
+        row_length: None,
         tier,
         outcome,
     };
@@ -254,15 +248,15 @@ impl Scheduler<'_> {
     fn parallel(&mut self, parallel: &mut Stmt) {
         let (chunks, task) = (parallel.args[0], &mut parallel.regions[0]);
         let is_own = |stmt: &Stmt| matches!(stmt.op, Op::Loop { kind: LoopKind::Elementwise, .. });
-        let row_length = task.free().into_iter().find(|&var| self.constant(var).is_some());
-        self.enclosing = Some(Enclosing { chunks, row_length });
+        self.row_length = task.free().into_iter().find(|&var| self.constant(var).is_some());
+
         let may_join_lanes = |stmt: &Stmt| self.options.split.is_none() && !is_elementary(&stmt.regions[0]);
         let lanes = task
             .stmts
             .iter()
             .find(|stmt| is_own(stmt) && may_join_lanes(stmt))
             .and_then(|looping| self.in_lockstep(looping));
-        self.enclosing = None;
+        self.row_length = None;
         let pops = |stmt: &Stmt| match stmt.op {
             Op::Pull => !self.tapeless.contains(&stmt.args[0]),
             _ => matches!(stmt.op, Op::Recall | Op::Parallel { .. } | Op::Fork { .. }),

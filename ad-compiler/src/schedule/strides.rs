@@ -32,7 +32,7 @@ impl Strides {
         let stride = match (shape, args.as_deref()) {
             (Shape::Sum, Some(&[a, b])) => a.checked_add(b),
             (Shape::Difference, Some(&[a, b])) => a.checked_sub(b),
-            (Shape::Nth, Some(&[0, k])) => Some(k),
+            (Shape::Nth, Some(&[0, k])) | (Shape::Cast, Some(&[k])) => Some(k),
             (_, Some(args)) if *effect < Effect::Writes && args.iter().all(|&arg| arg == 0) => Some(0),
             _ => None,
         };

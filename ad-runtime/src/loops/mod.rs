@@ -19,13 +19,10 @@ pub use fork::{
 };
 pub use lanes::{CellTerms, Floats, NARROW, PerLane, chain, gather_taps, gather_terms, nothing_like, opaque, row_of};
 pub use parallel::{Brief, Task, amount, callee_cost, cost, forward_tasks, reverse_tasks, run_tasks, typical};
-pub use prefetch::{
-    extent_of_values, outgrows_cache, prefetch_cell, prefetch_cells, prefetch_element, prefetch_row, prefetch_share,
-    prefetch_values,
-};
+pub use prefetch::{outgrows_cache, prefetch_cell, prefetch_cells, prefetch_element, prefetch_row, prefetch_values};
 pub(crate) use prefetch::{prefetch, prefetch_line};
 pub use rayon::iter::IntoParallelIterator;
-pub use runs::{Interior, blocks_of, wrapping};
-pub use sharing::{Homed, Scatter, Sharing, home, scatter, share};
+pub use runs::{Interior, blocks_of, crossing, wrapping};
+pub use sharing::{Scatter, Sharing, home, scatter, share};
 pub use source::*;
 pub use tiles::{DirectionLoop, Tile, direction_loop, dispatch_directions, is_direct};

@@ -3,9 +3,7 @@
 //! A prefetch is only a hint: it never faults and changes nothing, whatever the address.
 #![allow(unsafe_code)]
 
-use std::ops::Range;
-
-use super::Homed;
+use super::sharing::Homed;
 
 const CACHE_LINE: usize = 64;
 const CACHE_BYTES: usize = 1 << 20;
@@ -42,23 +40,6 @@ pub fn prefetch_row<T>(row: &[T], rows: usize, count: usize) {
     if bytes.wrapping_mul(count) > CACHE_BYTES {
         prefetch(row.as_ptr().addr().wrapping_add(bytes.wrapping_mul(rows)), bytes);
     }
-}
-
-/// A gather mostly reads near the part of an array that matches its part of the loop, in an order that the processor
-/// cannot foresee. This prefetches a stretch some way beyond the part that matches `block`.
-#[inline(always)]
-pub fn prefetch_share(array: Range<usize>, block: Range<usize>, iterations: usize) {
-    const LEAD: usize = 16 << 10;
-    if array.len() > CACHE_BYTES {
-        let bytes = |count: usize| (count as f64 * (array.len() as f64 / iterations as f64)) as usize;
-        prefetch(array.start.wrapping_add(bytes(block.start) + LEAD), bytes(block.len()));
-    }
-}
-
-/// The addresses of some values.
-#[inline(always)]
-pub fn extent_of_values<T>(values: &[T]) -> Range<usize> {
-    values.as_ptr().addr()..values.as_ptr_range().end.addr()
 }
 
 /// The same as [`prefetch_values`] for a window of cells.

@@ -72,6 +72,12 @@ impl<Indices: Fn(usize) -> [usize; K], const K: usize> DoubleEndedIterator for B
     }
 }
 
+/// An index that moves by one with `iteration` for as long as `a` and `b` compare alike. Their difference must move by one.
+#[inline(always)]
+pub fn crossing<T: PartialOrd>(iteration: usize, a: T, b: T) -> usize {
+    iteration.wrapping_add(usize::from(a < b) + 2 * usize::from(a > b))
+}
+
 /// The iterations of a loop that run on SIMD lanes. The others are at either end.
 #[derive(Clone, Copy)]
 pub struct Interior {

@@ -127,7 +127,13 @@ impl Translator<'_> {
             _ if let Some(var) = variable(expr) => self.float(var)?.id,
             Expr::Lit(syn::ExprLit { lit: syn::Lit::Float(literal), .. }) => self.uniform(literal.to_token_stream()),
             Expr::Paren(paren) => self.arithmetic(&paren.expr)?,
-            Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr, .. }) => self.float(variable(expr)?)?.id,
+            Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr, .. }) => match variable(expr) {
+                Some(reference) => self.float(reference)?.id,
+                None => self
+                    .element(expr, Items::Lent)
+                    .filter(|array| array.source == Source::Items)
+                    .map(|array| self.load(array))?,
+            },
             Expr::Unary(syn::ExprUnary { op: UnOp::Neg(_), expr, .. }) => {
                 let operand = self.arithmetic(expr)?;
                 self.line(quote!(-#operand), &[operand])

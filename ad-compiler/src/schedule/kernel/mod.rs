@@ -27,7 +27,8 @@ use super::{Blocked, Scheduler, Strides};
 use crate::ir::{Effect, Op, Region, Role, Shape, Stmt, Var, code};
 use crate::passes::Pass;
 use crate::ty::Ty;
-pub(super) use expression::{kept_values, runtime_path};
+pub(super) use expression::kept_values;
+pub(crate) use expression::runtime_path;
 use graph::{Array, Graph, Id, Node, Source, Sum};
 pub(super) use statement::{Items, Setting, Translator, Work};
 

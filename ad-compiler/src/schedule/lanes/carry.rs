@@ -2,10 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use syn::{BinOp, Expr, ExprBinary};
+
 use super::Lockstep;
 use super::cut::{Cutter, Segment};
 use crate::ir::{AccessKind, Effect, Op, Role, Shape, Stmt, Term, Var, code, free_variables};
 use crate::ty::Ty;
+
+const MOST_STEPS: usize = 6;
 
 impl Cutter<'_> {
     /// The statements that give `stmts` what earlier segments have defined.
@@ -68,9 +72,27 @@ impl Cutter<'_> {
                 // One buffer then serves a derivative and its copies.
                 Op::Copy | Op::Combine(_) if self.vars.is_derivative(stmt.outs[0]) => true,
                 _ => {
-                    self.cut.strides.of(stmt.outs[0]).is_some() || leads_somewhere() && stmt.args.iter().all(is_strided)
+                    self.cut.strides.of(stmt.outs[0]).is_some()
+                        || leads_somewhere() && stmt.args.iter().all(is_strided)
+                        || self.follows_from_index(stmt, 0)
                 }
             }
+    }
+
+    /// Whether a few quick steps lead from the lane's index to this integer or slice, as to the bounds of a chunk.
+    fn follows_from_index(&self, stmt: &Stmt, depth: usize) -> bool {
+        let is_known = |arg: &Var| {
+            !self.scope.varying.contains(arg)
+                || self.cut.strides.of(*arg).is_some()
+                || self.scope.defined.get(arg).is_some_and(|earlier| self.follows_from_index(earlier, depth + 1))
+        };
+        let is_quick = |expr| !matches!(expr, Expr::Binary(ExprBinary { op: BinOp::Div(_) | BinOp::Rem(_), .. }));
+        depth < MOST_STEPS
+            && self.can_repeat(stmt)
+            && matches!(stmt.op, Op::Plain(_, Effect::Pure, shape) if shape != Shape::Element)
+            && matches!(self.vars[stmt.outs[0]].ty, Ty::Int | Ty::Ref { mutable: false, .. })
+            && stmt.expression().is_some_and(is_quick)
+            && stmt.args.iter().all(is_known)
     }
 
     /// Whether a copy of the variable is still good when its segment has ended.

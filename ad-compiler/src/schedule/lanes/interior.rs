@@ -1,9 +1,11 @@
 //! Reads under a branch, such as `x[i - 1]` where the flow comes from the left. A vector must read all of
 //! its lanes, whichever way each goes. So the lanes run only the *interior* of the loop, where every such
-//! index is in bounds, and the loop's other version runs the few iterations at either end.
+//! index is in bounds, and the loop's other version runs the few iterations at either end. A last
+//! chunk that is shorter than the rest is left to it too.
 
 use std::collections::BTreeSet;
 
+use proc_macro2::{Span, TokenStream};
 use syn::{BinOp, Expr};
 
 use super::super::Strides;
@@ -99,19 +101,40 @@ fn arithmetic_at(top: &[Stmt], var: Var, inside: &BTreeSet<Var>, strides: &Strid
     inside.contains(&var) && (is_defined && arithmetic_of(top, var).is_some() || strides.is_index(var))
 }
 
+/// An index that moves by one, and the code for what it must stay below.
+pub(super) type Limit = (Var, TokenStream);
+
+pub(super) fn limits_of(vars: &Vars, reach: &Reach, span: Span) -> Vec<Limit> {
+    let len = |array: Var| {
+        if vars.is_twin(array) { code!(span=> __ad::cell_count(#array)) } else { code!(span=> #array.len()) }
+    };
+    reach.iter().map(|&(array, key)| (key, len(array))).collect()
+}
+
+/// Takes every chunk of a slice to be whole, so that LLVM sees its length. Returns the limits under which it is.
+pub(super) fn whole_chunks(vars: &Vars, body: &mut Region) -> Vec<Limit> {
+    let (strides, mut limits) = (Strides::within_task(vars, body), Vec::new());
+    for position in 0..body.stmts.len() {
+        let (before, [end, ..]) = body.stmts.split_at_mut(position) else { continue };
+        if let (Op::Plain(_, _, Shape::ChunkEnd), &[start, size, total], span) = (&end.op, &end.args[..], end.span)
+            && let Some(&[number, _]) = before.iter().find(|stmt| stmt.outs == [start]).map(|product| &product.args[..])
+            && [number, size, total].map(|var| strides.of(var)) == [Some(1), Some(0), Some(0)]
+            && !before.iter().any(|stmt| stmt.outs.contains(&size) || stmt.outs.contains(&total))
+            && arithmetic_of(before, number).is_some()
+        {
+            *end = Stmt::plain(span, end.outs.clone(), Effect::Pure, code!(span=> #start + #size));
+            limits.push((number, code!(span=> #total / #size)));
+        }
+    }
+    limits
+}
+
 /// The statements that narrow `range`, which is not empty, to the interior.
-pub(super) fn narrow(
-    vars: &Vars,
-    body: &Region,
-    reach: &Reach,
-    [start, range]: [Var; 2],
-    span: proc_macro2::Span,
-) -> Vec<Stmt> {
-    let needed: BTreeSet<_> = reach.iter().filter_map(|&(_, key)| arithmetic_of(&body.stmts, key)).flatten().collect();
+pub(super) fn narrow(body: &Region, limits: Vec<Limit>, [start, range]: [Var; 2], span: Span) -> Vec<Stmt> {
+    let needed: BTreeSet<_> = limits.iter().filter_map(|&(key, _)| arithmetic_of(&body.stmts, key)).flatten().collect();
     let mut stmts = vec![Stmt::plain(span, [body.params[0]], Effect::Derived, code!(span=> #start))];
     stmts.extend(needed.into_iter().map(|at| body.stmts[at].clone()));
-    stmts.extend(reach.iter().map(|&(array, key)| {
-        let len = if vars.is_twin(array) { code!(span=> __ad::cell_count(#array)) } else { code!(span=> #array.len()) };
+    stmts.extend(limits.into_iter().map(|(key, len)| {
         Stmt::plain(span, [], Effect::Writes, code!(span=> #range.keep_within(#start, #key, #len))).shaped(Shape::Write)
     }));
     stmts

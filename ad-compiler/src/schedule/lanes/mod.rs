@@ -95,10 +95,28 @@ impl Scheduler<'_> {
         prune::prune(self.vars, &mut body, !self.is_tangent && !self.options.hessian);
         let bent = runs::bent_indices(self.vars, &body);
         // The ends of the loop will run before its interior, which the tape would not allow.
-        let keeps_order = body
-            .any(&|stmt| !super::is_straight(stmt) || matches!(stmt.op, Op::Operation { .. } | Op::Save | Op::Recall));
-        let reach =
-            if keeps_order || !bent.is_empty() { Reach::new() } else { interior::speculate(self.vars, &mut body) };
+        let keeps_order = body.any(&|stmt| {
+            matches!(
+                stmt.op,
+                Op::Call(_)
+                    | Op::Pull
+                    | Op::Operation { .. }
+                    | Op::Save
+                    | Op::Recall
+                    | Op::Parallel { .. }
+                    | Op::Fork { .. }
+            )
+        });
+        let is_straight = body.stmts.iter().all(super::is_straight);
+        let reach = if keeps_order || !is_straight || !bent.is_empty() {
+            Reach::new()
+        } else {
+            interior::speculate(self.vars, &mut body)
+        };
+        let mut within = interior::limits_of(self.vars, &reach, span);
+        if !keeps_order {
+            within.extend(interior::whole_chunks(self.vars, &mut body));
+        }
         let all_cuts = [Cuts::LoopsAndKernels, if has_kernel { Cuts::Kernels } else { Cuts::None }];
         let mut attempts = all_cuts.into_iter().flat_map(|cuts| [(cuts, true), (cuts, false)]);
         let cut =
@@ -124,9 +142,7 @@ impl Scheduler<'_> {
             stores: &cut.stores,
         };
         let mut stmts = self.assemble(&mut lockstep, cut.pieces);
-        if kind == LoopKind::Elementwise {
-            stmts.splice(..0, self.follow_gathers(&lockstep.frame, &body, &cut.strides));
-        }
+
         stmts.extend(marks.pop());
         stmts.splice(..0, marks);
         let width = self
@@ -146,8 +162,8 @@ impl Scheduler<'_> {
             let needed = super::slice::arithmetic_of(&body.stmts, len)?.into_iter().map(|at| body.stmts[at].clone());
             keep_if(needed.collect(), code!(span=> #len <= #LONGEST_SHORT_LOOP));
         }
-        if !reach.is_empty() {
-            limits.extend(interior::narrow(self.vars, &body, &reach, [start, range], span));
+        if !within.is_empty() {
+            limits.extend(interior::narrow(&body, within, [start, range], span));
         }
         let bounds = if limits.is_empty() { [start, end] } else { ["start", "end"].map(|name| self.vars.index(name)) };
         let mut blocks =

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use syn::Expr;
 
 use crate::ir::{Effect, Op, Region, Role, Stmt, Var, Vars, variable};
-use crate::passes::{is_sure_read, parts_of};
+use crate::passes::{is_sure_read, lent_array, parts_of};
 use crate::ty::Ty;
 
 /// `has_ghosts` says that the twin of a float is empty, as in the forward sweep of an adjoint.
@@ -47,8 +47,16 @@ pub(crate) fn is_hint(vars: &Vars, stmt: &Stmt) -> bool {
         && matches!(stmt.expression(), Some(Expr::If(hint)) if matches!(*hint.cond, Expr::Lit(_)))
 }
 
-/// Whether it puts an aggregate together, takes one apart or borrows a variable, and so cannot panic.
+/// Whether it puts an aggregate together, takes one apart or borrows from a variable, and so cannot panic.
 fn only_arranges(vars: &Vars, expr: &Expr) -> bool {
     let lent = if let Expr::Reference(borrow) = expr { &*borrow.expr } else { expr };
-    variable(lent).is_some() || parts_of(expr).is_some() || is_sure_read(vars, lent)
+    let is_handed_out = match expr {
+        Expr::MethodCall(call) => {
+            variable(&call.receiver).is_some_and(|items| vars[items].ty == Ty::Other.borrowed(false))
+                && ["count", "get", "get_many"].iter().any(|name| call.method == name)
+        }
+        Expr::Call(call) => lent_array(call).is_some(),
+        _ => false,
+    };
+    is_handed_out || variable(lent).is_some() || parts_of(expr).is_some() || is_sure_read(vars, lent)
 }

@@ -63,7 +63,7 @@ impl Scheduler<'_> {
         let up_to =
             |end| Region::of(vec![Stmt::new(span, [], looping.op.clone(), [looping.args[0], end]).with(rows.clone())]);
         let mut work = up_to(ends[0]);
-        if let Some(length) = self.enclosing.and_then(|enclosing| enclosing.row_length) {
+        if let Some(length) = self.row_length {
             // Over whole chunks, LLVM writes the loop out and keeps what the rows share in registers.
             let (end, is_whole) = (ends[0], self.vars.named("is_whole", Role::Value, Ty::Bool));
             let test = Stmt::plain(span, [is_whole], Effect::Pure, code!(span=> #end == #length));

@@ -2,13 +2,16 @@
 //! move by one everywhere else, so a block that ends where any of them does not can use windows.
 //!
 //! Such an index never grows by more than one. So if it has grown by as much as the loop's own from
-//! one iteration to a later one, it has moved by one at each step in between.
+//! one iteration to a later one, it has moved by one at each step in between. The one exception is an `if`, such as
+//! `if i == 0 { n - 1 } else { i - 1 }`, so a block also ends where its condition could change.
 
 use syn::{BinOp, Expr};
 
 use super::super::Strides;
 use super::super::slice::arithmetic_of;
-use crate::ir::{Effect, Op, Region, Role, Shape, Step, Stmt, Var, Vars, code, variable};
+use crate::ir::{
+    Effect, Op, Region, Role, Shape, Step, Stmt, Var, Vars, code, is_comparison, only_expression, variable,
+};
 use crate::ty::Ty;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -26,7 +29,9 @@ pub(super) fn bent_indices(vars: &Vars, body: &Region) -> Vec<Var> {
         if let (Op::Plain(_, Effect::Pure, Shape::Other), &[out]) = (&stmt.op, &stmt.outs[..])
             && vars[out].ty == Ty::Int
             && !vars[out].mutable
-            && stmt.expression().and_then(|expr| motion(&expr, vars, body, &strides)) == Some(Motion::Bent)
+            && stmt.expression().is_some_and(|expr| {
+                motion(&expr, vars, body, &strides) == Some(Motion::Bent) || is_choice(&expr, vars, body, &strides)
+            })
             && arithmetic_of(&body.stmts[..=position], out).is_some()
         {
             strides.note_steady(out);
@@ -39,6 +44,23 @@ pub(super) fn bent_indices(vars: &Vars, body: &Region) -> Vec<Var> {
         keys.filter_map(|(position, stmt)| arithmetic_of(&body.stmts[..position], stmt.args[1])).flatten().collect();
     bent.retain(|index| used.iter().any(|&position| body.stmts[position].outs.contains(index)));
     bent
+}
+
+/// Whether it chooses between an index and a constant, by comparing an index with a constant.
+fn is_choice(expr: &Expr, vars: &Vars, body: &Region, strides: &Strides) -> bool {
+    let is_one_of_each = |pair: [&Expr; 2]| {
+        let motions = pair.map(|part| motion(part, vars, body, strides));
+        motions.contains(&Some(Motion::Steady)) && motions.contains(&Some(Motion::Still))
+    };
+    choice(expr).is_some_and(|(compared, branches)| is_one_of_each(compared) && is_one_of_each(branches))
+}
+
+/// What an `if` compares, and its branches.
+fn choice(expr: &Expr) -> Option<([&Expr; 2], [&Expr; 2])> {
+    let Expr::If(syn::ExprIf { cond, then_branch, else_branch: Some((_, otherwise)), .. }) = expr else { return None };
+    let (Expr::Binary(test), Expr::Block(otherwise)) = (&**cond, &**otherwise) else { return None };
+    is_comparison(test.op)
+        .then_some(([&*test.left, &*test.right], [only_expression(then_branch)?, only_expression(&otherwise.block)?]))
 }
 
 fn motion(expr: &Expr, vars: &Vars, body: &Region, strides: &Strides) -> Option<Motion> {
@@ -94,6 +116,11 @@ pub(super) fn indices_at(vars: &mut Vars, body: &Region, bent: &[Var], span: pro
         Vec::from_iter(needed.into_iter().map(|at| body.stmts[at].clone())),
         vars.named("indices", Role::Value, Ty::Unknown),
     );
-    stmts.push(Stmt::plain(span, [indices], Effect::Pure, code!(span=> [#(#bent as usize),*])));
+    let (index, choices) = (body.params[0], stmts.iter().filter(|stmt| stmt.outs.iter().any(|out| bent.contains(out))));
+    let crossings = Vec::from_iter(choices.filter_map(|stmt| {
+        let [a, b] = choice(&stmt.expression()?)?.0.map(Expr::clone);
+        Some(code!(span=> __ad::crossing(#index, #a, #b)))
+    }));
+    stmts.push(Stmt::plain(span, [indices], Effect::Pure, code!(span=> [#(#bent as usize,)* #(#crossings),*])));
     Region { params: body.params.clone(), stmts, results: vec![indices] }
 }

@@ -202,17 +202,19 @@ impl Scheduler<'_> {
     pub(super) fn linear_forms(&self, body: &Region) -> HashMap<Var, Linear> {
         let mut forms = HashMap::<Var, Linear>::new();
         body.walk(&mut |stmt| {
-            let (&Op::Plain(_, _, shape @ (Shape::Sum | Shape::Difference | Shape::Nth)), &[out], &[a, b]) =
-                (&stmt.op, &stmt.outs[..], &stmt.args[..])
-            else {
-                return;
+            let (shape, out, a, b) = match (&stmt.op, &stmt.outs[..], &stmt.args[..]) {
+                (&Op::Plain(_, _, shape @ (Shape::Sum | Shape::Difference | Shape::Nth)), &[out], &[a, b]) => {
+                    (shape, out, a, Some(b))
+                }
+                (Op::Plain(_, _, Shape::Cast), &[out], &[a]) => (Shape::Cast, out, a, None),
+                _ => return,
             };
             let form = |var: Var| match self.vars.integer(var) {
                 Some(value) => (BTreeMap::new(), value),
                 None => forms.get(&var).cloned().unwrap_or_else(|| (BTreeMap::from([(var, 1)]), 0)),
             };
             let (sign, (mut variables, constant), (others, other)) =
-                (if shape == Shape::Difference { -1 } else { 1 }, form(a), form(b));
+                (if shape == Shape::Difference { -1 } else { 1 }, form(a), b.map(form).unwrap_or_default());
             others.into_iter().for_each(|(var, times)| *variables.entry(var).or_default() += sign * times);
             if !self.vars[out].mutable {
                 forms.insert(out, (variables, constant + sign * other));

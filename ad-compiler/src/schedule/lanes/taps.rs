@@ -7,8 +7,9 @@ use quote::ToTokens;
 use syn::{BinOp, Expr};
 
 use super::super::kernel::runtime_path;
-use crate::ir::{Op, Region, Stmt, Var, Vars, variable};
-use crate::passes::{discrete_text, is_unusual, iteration};
+use crate::ir::{Effect, Op, Region, Role, Stmt, Var, Vars, variable};
+use crate::passes::{is_unusual, iteration, repeatable_text};
+use crate::ty::Ty;
 
 const MOST_ITERATIONS: i64 = 9;
 const MOST_STATEMENTS: usize = 1500;
@@ -113,7 +114,9 @@ fn share_integers(vars: &Vars, mut stmts: Vec<Stmt>) -> Vec<Stmt> {
     let (mut known, mut replaced) = (HashMap::new(), HashMap::new());
     stmts.retain_mut(|stmt| {
         stmt.rename_uses(&|var| replaced.get(&var).copied().unwrap_or(var));
-        let Some(text) = discrete_text(vars, stmt) else { return true };
+        let is_discrete = |&out: &Var| vars[out].ty == Ty::Int || matches!(vars[out].role, Role::Helper);
+        let is_candidate = matches!(stmt.op, Op::Plain(_, Effect::Pure, _)) && stmt.outs.iter().all(is_discrete);
+        let Some(text) = is_candidate.then(|| repeatable_text(vars, stmt)).flatten() else { return true };
         let out = stmt.outs[0];
         let first = *known.entry(text).or_insert(out);
         replaced.insert(out, first);

@@ -1,0 +1,106 @@
+//! The ways to spell an index that the analyses see through, and look-alikes that they must not mistake.
+
+use rayon::prelude::*;
+
+const SIDES: [(isize, isize); 4] = [(0, 1), (1, 0), (0, -1), (-1, 0)];
+
+/// The macro cannot tell what type it gives.
+fn hidden<T>(value: T) -> T {
+    value
+}
+
+compared! {
+    #[lengths(2, 9, 129, 700)]
+    fn wrapping_by_branches(x: &[f64]) -> f64 {
+        let n = x.len();
+        let term = |i: usize| {
+            let (left, right) = (if i == 0 { n - 1 } else { i - 1 }, if i + 1 == n { 0 } else { i + 1 });
+            x[left] * x[i] * (x[right] + 0.5)
+        };
+        (0..n).into_par_iter().map(term).sum()
+    }
+
+    #[lengths(60, 400)]
+    fn a_jump_in_the_middle_of_a_block(x: &[f64]) -> f64 {
+        let (n, mut sum) = (x.len(), 0.0);
+        for i in 0..n - 1 {
+            let (odd, late) = (if i == 37 { n - 1 } else { i }, if n - i < 20 { 3 } else { i + 1 });
+            let early = if 11 >= i { n - 2 } else { i };
+            sum += x[odd] * x[late] * (x[early] + x[i]);
+        }
+        sum
+    }
+
+    #[lengths(9, 144, 2_500)]
+    fn signed_offsets(x: &[f64]) -> f64 {
+        let n = x.len().isqrt();
+        let row = |i: usize| {
+            let mut sum = 0.0;
+            for j in 1..n - 1 {
+                let (mut around, mut beside) = (0.0, 0.0);
+                for up in -1isize..=1 {
+                    for left in -1..=0 {
+                        around += x[(i as isize + up) as usize * n + (j as i32 + left) as usize];
+                    }
+                }
+                for (up, left) in SIDES {
+                    beside += (up + 2) as f64 * x[(i as isize + up) as usize * n + (j as isize + left) as usize];
+                }
+                sum += around * beside;
+            }
+            sum
+        };
+        (1..n - 1).into_par_iter().map(row).sum()
+    }
+
+    #[lengths(300, 900)]
+    fn a_cast_that_wraps(x: &[f64]) -> f64 {
+        (0..x.len()).into_par_iter().map(|i| x[i as u8 as usize] * x[i]).sum()
+    }
+
+    #[lengths(9, 900)]
+    fn neighbours_written_out(x: &[f64]) -> f64 {
+        let (n, mut sum) = (hidden(x.len().isqrt()), 0.0);
+        for i in 0..n {
+            for j in 1..n - 1 {
+                for (a, b) in [(i, j - 1), (i, j + 1), (n - 1 - i, j)] {
+                    sum += (x[a * n + b] - x[i * n + j]).powi(2) * b as f64;
+                }
+                for (weight, &b) in [j + 1, j - 1].iter().rev().enumerate() {
+                    sum += weight as f64 * x[i * n + b];
+                }
+            }
+        }
+        sum
+    }
+
+    #[lengths(3, 4, 130, 600)]
+    fn windows_under_a_branch(x: &[f64]) -> f64 {
+        let flux = |w: &[f64]| if w[1] > 0.0 { w[1] * (w[1] - w[0]) } else { w[1] * (w[2] - w[w.len() - 2]) };
+        x.par_windows(3).map(flux).map(|flux| flux * flux).sum()
+    }
+
+    #[lengths(5, 7, 8, 250, 3_001)]
+    fn a_short_last_chunk(x: &[f64]) -> f64 {
+        let score = |row: &[f64]| row.iter().zip(x).map(|(a, b)| a * b).sum::<f64>().sin() * row.len() as f64;
+        x.par_chunks(7).map(score).sum::<f64>() + x.chunks(4).skip(1).map(|row| row[row.len() - 1].exp()).sum::<f64>()
+    }
+
+    #[lengths(12, 300)]
+    fn repeated_reads_and_math(x: &[f64]) -> f64 {
+        let (mut changing, mut sum) = (x.to_vec(), 0.0);
+        for i in 0..x.len() / 3 - 1 {
+            let along = |axis: usize| x[3 * i + 3 + axis] - x[3 * i + axis];
+            let before = changing[i].sin();
+            changing[i] *= along(0).exp() + along(1) * along(0).exp();
+            sum += before * changing[i].sin() + if x[i] > 0.0 { along(2) / along(2).cosh() } else { along(2) };
+        }
+        sum
+    }
+
+    #[lengths(40)]
+    fn one_shift_at_two_types(x: &[f64]) -> f64 {
+        let narrow = |bits: u8| f64::from(bits);
+        (0..x.len()).map(|i| x[1 << (i % 4)] * narrow(1 << (i % 4)) * x[i]).sum()
+    }
+}
