@@ -110,6 +110,34 @@ pub(crate) fn bounds_behind<'g>(ty: &'g Type, generics: &'g Generics) -> Vec<&'g
     }
 }
 
+/// The traits among those that say more than that it is plain data.
+pub(crate) fn traits_behind<'g>(ty: &'g Type, generics: &'g Generics) -> impl Iterator<Item = &'g syn::PathSegment> {
+    const MARKERS: [&str; 6] = ["Clone", "Copy", "Debug", "Send", "Sized", "Sync"];
+    bounds_behind(ty, generics)
+        .into_iter()
+        .filter_map(trait_of)
+        .filter(|last| !MARKERS.iter().any(|name| last.ident == name))
+}
+
+/// The type in `Trait<T>`.
+pub(crate) fn argument_of(bound: &syn::PathSegment) -> Option<&Type> {
+    let PathArguments::AngleBracketed(arguments) = &bound.arguments else { return None };
+    if let GenericArgument::Type(ty) = arguments.args.first()? { Some(ty) } else { None }
+}
+
+/// The slice that a parameter lends, if it is only known to be `AsRef` of one that may hold floats.
+pub(crate) fn lent_slice<'g>(ty: &'g Type, generics: &'g Generics) -> Option<&'g Type> {
+    let [only] = Vec::from_iter(traits_behind(ty, generics))[..] else { return None };
+    // The function itself must be able to take the slice.
+    let may_be_unsized = bounds_behind(ty, generics).iter().any(|bound| text(bound) == "?Sized");
+    let is_direct = !mentions(ty, "Box")
+        && !mentions(ty, "dyn")
+        && (may_be_unsized || !matches!(ungrouped(ty), Type::Reference(_)));
+    argument_of(only).filter(|lent| {
+        is_direct && only.ident == "AsRef" && matches!(Ty::of(lent), Ty::Slice(element) if !element.is_inert())
+    })
+}
+
 /// The parameters and the result of a closure's type.
 #[derive(Clone)]
 pub(crate) struct Callable {

@@ -82,6 +82,10 @@ pub(crate) fn last_name(ty: &Type) -> Option<String> {
 
 const INTEGERS: [&str; 12] = ["u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128", "isize"];
 
+/// The collections of std that have no twin.
+pub(crate) const OTHER_COLLECTIONS: [&str; 7] =
+    ["BTreeMap", "BTreeSet", "BinaryHeap", "HashMap", "HashSet", "LinkedList", "VecDeque"];
+
 /// A type that is known to be unable to carry a derivative, and what to use instead.
 pub(crate) fn unsupported(written: &Type) -> Option<(String, &'static str)> {
     match written {
@@ -92,7 +96,7 @@ pub(crate) fn unsupported(written: &Type) -> Option<(String, &'static str)> {
         Type::Path(path) => {
             let name = path.path.segments.last()?.ident.to_string();
             let instead = match name.as_str() {
-                "VecDeque" | "LinkedList" | "BinaryHeap" | "HashMap" | "BTreeMap" | "HashSet" | "BTreeSet" => "a `Vec`",
+                name if OTHER_COLLECTIONS.contains(&name) => "a `Vec`",
                 "Cow" | "Cell" | "RefCell" | "Mutex" | "RwLock" => "the value itself, a `Vec` or a reference",
                 "Rc" | "Arc" => {
                     return match crate::declarations::type_arguments(&path.path).next()? {

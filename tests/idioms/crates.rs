@@ -51,3 +51,16 @@ fn a_normal_sample_moves_with_its_parameters() {
     }
     draws::check(0.1, 0.3);
 }
+
+#[test]
+fn tuples_of_neighbours_and_of_pairs() {
+    #[differentiate(adjoint)]
+    fn chain(x: &[f64]) -> f64 {
+        let mut total: f64 = x.iter().tuple_windows().map(|(a, b)| a * b).sum();
+        for (k, (a, b, c)) in x.iter().filter(|x| **x > 0.0).map(|x| x.sin()).tuple_windows().enumerate() {
+            total += a * b * c * k as f64;
+        }
+        total + x.iter().tuple_combinations().map(|(a, b)| (a - b).powi(-2)).sum::<f64>()
+    }
+    chain::check(&X);
+}

@@ -4,7 +4,9 @@
 #![deny(warnings)]
 
 mod crates;
+mod lints;
 mod macros;
+mod namesakes;
 mod syntax;
 mod wrappers;
 

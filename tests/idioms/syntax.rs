@@ -124,3 +124,108 @@ fn a_plain_solver_takes_a_detached_closure() {
     }
     cube_root::check(8.0);
 }
+
+#[test]
+fn an_iterator_shows_what_is_left_of_it() {
+    #[differentiate(adjoint)]
+    fn runs(x: &[f64]) -> f64 {
+        let (mut items, mut total) = (x.iter().map(|x| x * 2.0).peekable(), 0.0);
+        while let Some(mut run) = items.next() {
+            while let Some(next) = items.next_if(|next| *next < 0.0) {
+                run *= next;
+            }
+            total += items.peek().map_or(1.0, |next| next.sin()) * run * (items.len() + 1) as f64;
+        }
+        total
+    }
+    runs::check(&X);
+}
+
+#[test]
+fn a_zip_takes_one_more_from_its_first_part() {
+    struct Counter(f64);
+
+    impl Counter {
+        fn get(&mut self) -> f64 {
+            self.0 += 1.0;
+            self.0
+        }
+    }
+
+    #[differentiate(adjoint)]
+    fn weighted(x: &[f64]) -> f64 {
+        let (mut counter, mut total) = (Counter(0.0), 0.0);
+        for (k, (weight, x)) in std::iter::repeat_with(|| counter.get()).zip(x).enumerate() {
+            total += weight * x * k as f64;
+        }
+        total += (0..4).map(|k| counter.get() * x[k]).skip(2).sum::<f64>();
+        let mut items = x.iter();
+        for (a, b) in items.by_ref().zip(x.iter().filter(|x| **x < 0.0)) {
+            total += a * b;
+        }
+        total * counter.get() * items.next().unwrap()
+    }
+    weighted::check(&X);
+}
+
+#[test]
+fn a_vector_meets_a_slice() {
+    #[differentiate(adjoint)]
+    fn first_two(x: &[f64], is_squared: bool) -> f64 {
+        let squared: Vec<f64> = x.iter().map(|x| x * x).collect();
+        let chosen = if is_squared { &squared } else { x };
+        chosen[0] * chosen[1]
+    }
+    first_two::check(&X, true);
+    first_two::check(&X, false);
+}
+
+#[test]
+fn operators_are_called_by_name() {
+    use std::ops::{Div, Mul, Neg, Sub};
+
+    #[differentiate(adjoint)]
+    fn named(a: f64, b: f64) -> f64 {
+        a.sub(b).mul(a).neg().div(&b)
+    }
+    assert_eq!(named::gradient(3.0, 2.0), (-1.5, (-2.0, 2.25)));
+}
+
+#[test]
+fn a_borrowing_struct_has_an_annotated_trait() {
+    #[differentiate(adjoint)]
+    trait Energy {
+        fn energy(&self, stiffness: f64) -> f64;
+    }
+
+    #[derive(Differentiable)]
+    struct Springs<'x>(&'x [f64]);
+
+    #[differentiate(adjoint)]
+    impl Energy for Springs<'_> {
+        fn energy(&self, stiffness: f64) -> f64 {
+            stiffness * squares(self.0)
+        }
+    }
+
+    #[differentiate(adjoint)]
+    fn total(x: &[f64]) -> f64 {
+        Springs(&x[1..]).energy(x[0])
+    }
+    total::check(&X);
+}
+
+#[test]
+fn whatever_lends_a_slice_is_one() {
+    #[differentiate(adjoint, passive(weights))]
+    fn weighted<V: AsRef<[f64]> + Sync>(x: V, weights: impl AsRef<[f64]>) -> f64 {
+        x.as_ref().par_iter().zip(weights.as_ref()).map(|(x, weight)| weight * x * x).sum()
+    }
+
+    #[differentiate(adjoint)]
+    fn three_ways(x: &[f64]) -> f64 {
+        weighted(x, Y) * weighted([x[1], 2.0], Y) + weighted(x[2..].to_vec(), vec![3.0])
+    }
+    assert_eq!(weighted::gradient(&[3.0], vec![2.0]), (18.0, vec![12.0]));
+    three_ways::check(&X);
+}

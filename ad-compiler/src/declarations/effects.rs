@@ -122,7 +122,7 @@ impl Effects {
             return Reach::No;
         }
         remembered(&self.methods, name.to_owned(), || {
-            let modules = self.modules.get_or_init(|| modules_of_crate(types));
+            let modules = self.modules.get_or_init(|| types.modules());
             let impls = modules.iter().flat_map(|scope| scope.module().impls.iter().map(move |block| (scope, block)));
             let functions = impls.filter_map(|(scope, block)| {
                 let Entry::Item(text) = block.functions.get(name)? else { return None };
@@ -150,23 +150,6 @@ fn remembered<K: std::hash::Hash + Eq + Clone>(
     let reach = find();
     known.borrow_mut().insert(key, reach);
     reach
-}
-
-fn modules_of_crate(types: &Types) -> Vec<Scope> {
-    let as_module = |resolved| if let Some(Resolved::Module(scope)) = resolved { Some(scope) } else { None };
-    let root = types.home.as_ref().and_then(|home| as_module(home.resolve(&["crate".to_owned()], Namespace::Types)));
-    let (mut pending, mut modules) = (Vec::from_iter(root.into_iter().chain(types.home.clone())), Vec::new());
-    while let Some(scope) = pending.pop() {
-        if !modules.contains(&scope) {
-            let inner =
-                scope.module().types.iter().filter(|(_, entry)| matches!(entry, Entry::Module(_) | Entry::FileModule));
-            pending.extend(
-                inner.filter_map(|(name, _)| as_module(scope.resolve(std::slice::from_ref(name), Namespace::Types))),
-            );
-            modules.push(scope);
-        }
-    }
-    modules
 }
 
 /// Goes through the calls in a callee's body.

@@ -109,6 +109,11 @@ impl Types {
         impls.any(|(.., (scope, position))| scope.module().impls[position].functions.contains_key(name))
     }
 
+    /// Whether any `impl` or trait in the crate has a function of this name.
+    pub(crate) fn may_be_own_method(&self, name: &str) -> bool {
+        self.modules().iter().any(|scope| scope.module().impls.iter().any(|block| block.functions.contains_key(name)))
+    }
+
     /// The whole path of a function of another crate, however it was imported.
     pub(crate) fn foreign(&self, path: &syn::Path) -> Option<Vec<String>> {
         match self.resolve(&names(path), Namespace::Values) {

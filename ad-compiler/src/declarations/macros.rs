@@ -8,7 +8,6 @@ use proc_macro2::TokenStream;
 use syn::Meta;
 
 use super::index::{Entry, Landmark};
-use super::scope::{Namespace, Resolved};
 use super::{Scope, Types, names};
 
 /// The most imports that are followed for one name, which also ends any cycle of globs.
@@ -138,12 +137,6 @@ impl Search<'_> {
         let is_of_std =
             ["dbg", "matches", "vec"].contains(&name.as_str()) && !scope.module().imports.contains_key(name);
         self.before(scope, position, name).or_else(|| if is_of_std { None } else { self.at_path(scope, path) })
-    }
-}
-
-impl Scope {
-    fn module_at(&self, path: &[String]) -> Option<Self> {
-        if let Resolved::Module(module) = self.resolve(path, Namespace::Types)? { Some(module) } else { None }
     }
 }
 

@@ -12,6 +12,7 @@ mod extensions;
 mod functions;
 mod index;
 pub(crate) mod library;
+mod lints;
 mod macros;
 mod scope;
 mod stores;
@@ -32,6 +33,7 @@ use crate::ty::{Nominal, Origin, Ty};
 pub(crate) use functions::Function;
 use index::Entry;
 use library::Dense;
+pub(crate) use lints::forbidden_lints;
 pub(crate) use macros::Meaning;
 pub(crate) use scope::Scope;
 use scope::{Namespace, Resolved};
@@ -159,6 +161,24 @@ impl Types {
     /// Whether the two see the same items.
     pub(crate) fn is_beside(&self, other: &Self) -> bool {
         self.scope.is_some() && self.scope == other.scope
+    }
+
+    /// All those of the crate, and any block that the annotated function is in.
+    fn modules(&self) -> Vec<Scope> {
+        let (mut pending, mut modules) =
+            (Vec::from_iter(self.home.iter().flat_map(|home| [home.root(), home.clone()])), Vec::new());
+        while let Some(scope) = pending.pop() {
+            if !modules.contains(&scope) {
+                let inner = scope
+                    .module()
+                    .types
+                    .iter()
+                    .filter(|(_, entry)| matches!(entry, Entry::Module(_) | Entry::FileModule));
+                pending.extend(inner.filter_map(|(name, _)| scope.module_at(std::slice::from_ref(name))));
+                modules.push(scope);
+            }
+        }
+        modules
     }
 
     fn within(&self, scope: &Scope) -> Self {

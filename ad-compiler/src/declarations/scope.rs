@@ -52,6 +52,10 @@ impl Scope {
         Some(Self { file, index })
     }
 
+    pub(super) fn of_file(path: &Path) -> Option<Self> {
+        Some(Self { file: index::file(path)?, index: 0 })
+    }
+
     pub(super) fn module(&self) -> &Module {
         &self.file.modules[self.index]
     }
@@ -99,6 +103,10 @@ impl Scope {
 
     pub(super) fn resolve(&self, path: &[String], namespace: Namespace) -> Option<Resolved> {
         self.follow(path, namespace, &mut { MOST_STEPS })
+    }
+
+    pub(super) fn module_at(&self, path: &[String]) -> Option<Self> {
+        if let Resolved::Module(module) = self.resolve(path, Namespace::Types)? { Some(module) } else { None }
     }
 
     fn follow(&self, path: &[String], namespace: Namespace, steps: &mut usize) -> Option<Resolved> {

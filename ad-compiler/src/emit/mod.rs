@@ -7,6 +7,7 @@ mod closure;
 mod forms;
 mod hessian;
 mod keyed;
+mod lints;
 mod names;
 mod objects;
 mod rule;
@@ -27,6 +28,7 @@ use crate::pipeline::Bodies;
 use crate::quoting::own_code;
 use crate::signature::{Kind, Parameter, Passing, Signature, Site};
 pub(crate) use keyed::{Overload, keyed};
+pub(crate) use lints::lints;
 use names::Names;
 pub(crate) use objects::{Virtual, impl_marker, is_dyn_compatible, objects, skip_marker};
 
@@ -103,22 +105,15 @@ fn imports() -> TokenStream {
     own_code!(use #runtime as __ad; use #runtime::methods::*;)
 }
 
-/// The attributes that keep the user's lints off generated code.
-pub(crate) fn lints() -> TokenStream {
-    own_code!(
-        #[allow(warnings, unused, nonstandard_style, deprecated, unreachable_pub, unused_qualifications, unused_results, trivial_casts, trivial_numeric_casts, unconditional_panic)]
-        #[allow(missing_docs, missing_copy_implementations, missing_debug_implementations, refining_impl_trait, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
-    )
-}
-
-/// A type of the function's name, with the forms on it.
-pub(crate) fn free_function(emitter: &Emitter) -> TokenStream {
+/// A type of the function's name, with the forms on it. The function `is_generic` if it has type or const parameters,
+/// named or not.
+pub(crate) fn free_function(emitter: &Emitter, is_generic: bool) -> TokenStream {
     let (function, runtime, lints) = (emitter.signature.function, runtime(Span::call_site()), lints());
     let (visibility, own) = (&function.vis, &function.sig.ident);
     let name = emitter.options.name.as_ref().unwrap_or(own);
     let members = members(emitter).into_iter().map(|member| member.defined(&syn::parse_quote!(pub)));
     // A generic function cannot be named without its arguments, but the type that has its name can.
-    let confirm = match emitter.is_generic() {
+    let confirm = match is_generic {
         false => Some(own_code!(Some(&#own))),
         true => (name == own).then(|| own_code!(None::<&Self>)),
     };
@@ -222,12 +217,6 @@ impl<'s> Emitter<'s> {
 
     pub(crate) fn impl_predicates(&self) -> Vec<syn::WherePredicate> {
         self.impl_predicates.clone()
-    }
-
-    /// Whether the function has type or const parameters, named or not.
-    fn is_generic(&self) -> bool {
-        generics::arguments(&self.generics).next().is_some()
-            || self.parameter_types.iter().any(|ty| generics::anonymous_parts(ty).0)
     }
 
     fn has_opaque_result(&self) -> bool {

@@ -317,7 +317,9 @@ impl Block<'_> {
         let known_to_trait = generics::arguments(&syntax.generics).filter(|name| generics::mentions(&given, name));
         let home = self.home(Site::TraitImpl(path.clone(), known_to_trait.cloned().collect()));
 
-        let (mut added, mut keyed) = (emit::impl_marker(Some(self.syntax), true), TokenStream::new());
+        // Only a type that borrows nothing can offer its sweeps to a `dyn`.
+        let borrows = generics::set_lifetimes(&mut Type::clone(own), "'_", true);
+        let (mut added, mut keyed) = (emit::impl_marker(Some(self.syntax), !borrows), TokenStream::new());
         for (method, _) in self.functions.iter().filter(|(_, options)| options.skip) {
             added.extend(emit::skip_marker(&method.sig.ident, &method.attrs));
         }

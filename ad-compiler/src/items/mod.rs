@@ -10,6 +10,7 @@ mod modules;
 mod pointers;
 mod rules;
 mod signatures;
+mod slices;
 mod traits;
 
 use proc_macro2::{Span, TokenStream};
@@ -76,7 +77,9 @@ fn free_function(function: &ItemFn, options: &Options, errors: &mut Vec<Error>) 
         return None;
     }
     let home = Home { types, ..Home::default() };
-    differentiate(function, &home, options, true, errors, emit::free_function)
+    let is_generic = crate::generics::arguments(&function.sig.generics).next().is_some()
+        || crate::generics::mentions(&function.sig.inputs, "impl");
+    differentiate(function, &home, options, true, errors, |emitter| emit::free_function(emitter, is_generic))
 }
 
 /// Hands `emit` the function's derivatives, unless there are none to declare. They have no code if
@@ -110,7 +113,7 @@ fn differentiate<R>(
     let mut function = signatures::spelt_out(&signature.map_err(|refusals| errors.extend(refusals)).ok()?);
     crate::lower::respell(&home.types, &mut function);
     let signature = Signature::new(&function, home, options).map_err(|refusals| errors.extend(refusals)).ok()?;
-    let underived = signatures::refuse_underived(&signature);
+    let underived = [signatures::refuse_underived(&signature), slices::refuse_conversions(&signature)].concat();
     if !underived.is_empty() {
         errors.extend(underived);
         return None;

@@ -66,6 +66,7 @@ impl VisitMut for Anonymous {
 /// The function, with all that done to its signature.
 pub(super) fn spelt_out(signature: &Signature) -> ItemFn {
     let (mut function, mut anonymous) = (signature.function.clone(), Anonymous(Vec::new()));
+    super::slices::spell_out(&mut function, &signature.parameters);
     HiddenLifetimes(&signature.types).visit_signature_mut(&mut function.sig);
     for (input, parameter) in function.sig.inputs.iter_mut().zip(&signature.parameters) {
         if let (FnArg::Typed(input), Kind::Data, true) = (input, &parameter.kind, parameter.has_twin) {

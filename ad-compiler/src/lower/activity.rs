@@ -23,6 +23,15 @@ pub(super) struct Activation {
     pub(super) before: Option<Node>,
 }
 
+/// Whether it takes a lock or borrows a cell.
+pub(super) fn is_guard(expr: &Expr) -> bool {
+    let Expr::MethodCall(call) = bare(expr) else { return false };
+    match call.method.to_string().as_str() {
+        "unwrap" | "expect" => is_guard(&call.receiver),
+        name => call.args.is_empty() && ["lock", "read", "write", "borrow", "borrow_mut"].contains(&name),
+    }
+}
+
 impl<'a> Lowerer<'a, '_> {
     pub(super) fn is_active(&self, id: BindingId) -> bool {
         let binding = &self.bindings[id.0];
@@ -183,7 +192,9 @@ impl<'a> Lowerer<'a, '_> {
             place.root.filter(|_| !is_mutable).and_then(|root| self.lent.get(&root)).cloned().unwrap_or_default();
         let own = place.binding.filter(|_| is_mutable).map(|id| self.activation_of(id));
         let pointed = place.root.and_then(|root| self.origins.get(&root)).cloned().unwrap_or_default();
+        let is_guard = self.definition_of(place).is_some_and(|definition| is_guard(&definition));
         if !place.is_in_passive_field
+            && !is_guard
             && (self.activate(&pointed) || self.activate(&lent) || self.activate(own.as_slice()))
         {
             return;
@@ -193,7 +204,7 @@ impl<'a> Lowerer<'a, '_> {
             _ if place.is_in_passive_field => {
                 "remove `#[passive]` from the field, and derive `Differentiable` for its struct".to_owned()
             }
-            _ if self.is_guard(place) => {
+            _ if is_guard => {
                 "add the terms up with `sum`, or `fold` and `reduce`, or `collect` them and store them after the loop"
                     .to_owned()
             }
@@ -205,11 +216,11 @@ impl<'a> Lowerer<'a, '_> {
         self.refuse_at(place.span, "a differentiated value is stored where no derivative follows it", &cure);
     }
 
-    /// Whether the place is reached through what `lock` gave.
-    fn is_guard(&self, place: &Place) -> bool {
+    /// The expression that gave the variable which the place is in.
+    fn definition_of(&self, place: &Place) -> Option<Expr> {
         let mut definitions = self.regions.iter().flat_map(|region| &region.stmts);
         let definition = definitions.find(|stmt| place.root.is_some_and(|root| stmt.outs == [root]));
-        definition.and_then(Stmt::expression).is_some_and(|expr| crate::generics::mentions(&expr, "lock"))
+        definition.and_then(Stmt::expression)
     }
 
     /// Gives twins to the variables that `statement` activates.

@@ -124,7 +124,10 @@ pub(crate) fn compound(op: &BinOp) -> Option<BinOp> {
 type Addend = (Term, Option<Var>, Option<Var>);
 
 fn not_arithmetic() -> Refusal {
-    Refusal::new("this operator has no derivative for these operands", "apply it to one float at a time")
+    Refusal::new(
+        "this operator has no derivative for these operands",
+        "apply it to one float at a time, or write it as an annotated method",
+    )
 }
 
 impl<'a> Lowerer<'a, '_> {
@@ -256,7 +259,7 @@ impl<'a> Lowerer<'a, '_> {
         }
         let Some(rule) = rule else {
             // rustc's own error says all there is to say about `2 * x`.
-            for operand in [left, right].iter().filter(|_| !types.contains(&Ty::Float)) {
+            for operand in [left, right].iter().filter(|_| !types.iter().all(Ty::is_number)) {
                 self.require_inert(&self.ty(operand.primal), operand.twin, span, &not_arithmetic());
             }
             let ty = if types.iter().all(|ty| matches!(ty, Ty::Int | Ty::Unknown)) && types.contains(&Ty::Int) {
@@ -347,6 +350,16 @@ impl<'a> Lowerer<'a, '_> {
             }
             result
         })
+    }
+
+    /// `!x`, which is for `bool`s and integers.
+    pub(super) fn complement(&mut self, unary: &'a ExprUnary) -> Value<'a> {
+        let (op, span, place) = (unary.op, unary.op.span(), self.place(&unary.expr));
+        let Operand { primal, twin } = self.read(&place);
+        self.require_inert(&self.ty(primal), twin, span, &not_arithmetic());
+        let ty = Some(place.ty.peeled().clone()).filter(Ty::is_inert).unwrap_or_default();
+        let effect = if ty == Ty::Unknown { Effect::Reads } else { Effect::Pure };
+        Value::passive(self.compute(span, ty, effect, code!(span=> #op #primal)))
     }
 
     fn negated_literal(&mut self, literal: Var, span: Span) -> Var {

@@ -203,6 +203,15 @@ impl<'a> Lowerer<'a, '_> {
                 return coerced;
             }
             let parameter = written.filter(|(function, _)| function.differentiates(first + position));
+            if let Some((function, ty)) = parameter
+                && crate::generics::lent_slice(ty, &function.syntax.sig.generics).is_some()
+                && !matches!(Ty::of(ty), Ty::Ref { .. })
+                && !matches!(self.type_of(argument), Ty::Ref { .. })
+            {
+                // The callee's derivatives take a slice.
+                let owner = self.place(argument);
+                return Value::Operand(self.borrow(&owner, false));
+            }
             if let Some((function, ty)) = parameter {
                 self.expect(argument, function.types.of(ty));
                 if crate::generics::Callable::of(ty, &function.syntax.sig.generics).is_some() {
@@ -421,7 +430,7 @@ impl<'a> Lowerer<'a, '_> {
                 return self.as_method(node, &name, None, arguments, span);
             }
             ("f32" | "f64" | "Add" | "Sub" | "Mul" | "Div" | "Neg" | "Clone" | "Vec", _, 1..)
-                if is_active && name != "with_capacity" =>
+                if is_active && name != "with_capacity" && !self.types.is_concrete(&owner_ty) =>
             {
                 return self.as_method(node, &name, Ty::named(&owner).is_number().then_some(&owner), arguments, span);
             }
@@ -444,10 +453,10 @@ impl<'a> Lowerer<'a, '_> {
                 self.perform(span, code!(span=> <#(#owner)::* as __ad::Scalar>::from_f64(0.0)));
                 return self.as_method(node, &name, None, arguments, span);
             }
-            (_, "Err", _) => {
+            (_, "Err", _) if !self.types.is_concrete(&owner_ty) => {
                 Refusal::new("the error of a `Result` carries no derivative", "write `Err(rayon_ad::detach(..))`")
             }
-            _ if is_active && name.starts_with(char::is_uppercase) => return self.constructor(path, arguments, span),
+            _ if is_active && self.is_constructor(function) => return self.constructor(path, arguments, span),
             _ if is_plain => Refusal::new(
                 format!("`{name}` receives a differentiated value but has no derivative"),
                 if is_associated { "put `#[differentiate]` on its `impl`" } else { "add `#[differentiate]` to it" },

@@ -1,6 +1,7 @@
 //! Methods that use an iterator up. Sums and products are here, and most of the rest are in the prelude.
 
 mod collect;
+mod lookahead;
 
 use std::rc::Rc;
 
@@ -56,10 +57,7 @@ impl<'a> Lowerer<'a, '_> {
             return None;
         }
         let stream = self.stream(&call.receiver, false);
-        let expected = turbofish(call)
-            .map(|ty| self.types.of(ty))
-            .or_else(|| self.expected.get(&node).cloned())
-            .unwrap_or_default();
+        let expected = self.wanted_of(node, call);
         Some(match (name.as_str(), definition) {
             ("collect", _) => self.collect_as(node, &stream, call, &expected),
             ("sum" | "product", _) => self.total(node, &stream, call, &expected),
@@ -106,8 +104,13 @@ impl<'a> Lowerer<'a, '_> {
                 }
                 self.expand(node, if merges_folds { prelude::MERGE_FOLDS } else { definition }, arguments, span)
             }
-            _ => self.on_passive_items(node, &stream, call),
+            _ => self.look_ahead(node, &stream, call).unwrap_or_else(|| self.on_passive_items(node, &stream, call)),
         })
+    }
+
+    /// The type that the call's turbofish or its context asks for.
+    fn wanted_of(&self, node: Node, call: &ExprMethodCall) -> Ty {
+        turbofish(call).map(|ty| self.types.of(ty)).or_else(|| self.expected.get(&node).cloned()).unwrap_or_default()
     }
 
     /// Whether a receiver that does not show itself to be an iterator must be treated as one.
@@ -130,14 +133,12 @@ impl<'a> Lowerer<'a, '_> {
                 "remainder" | "into_remainder" | "take_remainder" => {
                     "take the remainder as a slice, as in `&values[len / size * size..]`"
                 }
+                "tuple_windows" => "`.collect()` the values into a `Vec`, and take its `windows`",
                 _ => "write it as a `for` loop, or `.collect()` the values into a `Vec` and index that",
             },
         );
         let all = self.collect(node, stream, span);
-        let expected = super::infer::turbofish(call)
-            .map(|ty| self.types.of(ty))
-            .or_else(|| self.expected.get(&node).cloned())
-            .unwrap_or_default();
+        let expected = self.wanted_of(node, call);
         if let Some(value) = self.library_total(node, call, &all, &expected) {
             return value;
         }

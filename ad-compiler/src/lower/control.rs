@@ -374,6 +374,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     pub(super) fn for_loop(&mut self, each: &'a ExprForLoop) -> Value<'a> {
         let (label, span) = (each.label.as_ref(), each.for_token.span);
         let stream = self.stream(&each.expr, false);
+        let stream = if self.is_in_prelude { stream } else { self.item_by_item(stream) };
         self.breakable(label, span, |this| {
             this.drive(&stream, &mut |this, item| {
                 _ = this.pass(label, &each.body, |this| this.bind(&each.pat, item, None))

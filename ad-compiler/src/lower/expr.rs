@@ -153,11 +153,7 @@ impl<'a> Lowerer<'a, '_> {
                 _ => self.comparison(binary),
             },
             Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => self.negation(unary),
-            Expr::Unary(unary) => {
-                let (op, operand) = (unary.op, self.place(&unary.expr));
-                let (ty, operand) = (operand.ty.peeled().clone(), self.read(&operand).primal);
-                Value::passive(self.compute(span, ty, Effect::Pure, code!(span=> #op #operand)))
-            }
+            Expr::Unary(unary) => self.complement(unary),
             Expr::Cast(cast) => self.cast(cast),
             Expr::Assign(assign) => {
                 let value = self.expr(&assign.right);
@@ -178,8 +174,14 @@ impl<'a> Lowerer<'a, '_> {
                 self.question_mark(Node::of(expr), value, attempt.question_token.span)
             }
             Expr::Block(block) => self.block(block),
-            Expr::If(branch) => self.conditional(branch),
-            Expr::Match(choice) => self.choice(choice),
+            Expr::If(branch) => {
+                self.coerce_to_slices(expr);
+                self.conditional(branch)
+            }
+            Expr::Match(choice) => {
+                self.coerce_to_slices(expr);
+                self.choice(choice)
+            }
             Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) => match Mark::of(expr) {
                 Some(mark) => self.marked_loop(expr, &mark),
                 None => self.unmarked_loop(expr),

@@ -40,6 +40,24 @@ impl<'a> Lowerer<'a, '_> {
         Operand { primal: self.compute(span, Ty::Unknown, Effect::Writes, items), twin }
     }
 
+    /// The iterator as a `for` loop takes it, by `next`. A `zip` then takes one more item from a longer part before the
+    /// shortest, which shows if that part changes a variable.
+    pub(super) fn item_by_item(&self, stream: Rc<Stream<'a>>) -> Rc<Stream<'a>> {
+        let kind = match &stream.kind {
+            Kind::Zip(parts) if parts.iter().rev().skip(1).any(|part| part.has_effects && self.changes_state(part)) => {
+                stream.kind.clone()
+            }
+            Kind::Adapted(node, inner, adaptor @ (Adaptor::Enumerate | Adaptor::Map(_)))
+                if let inner = self.item_by_item(inner.clone())
+                    && inner.len.is_none() =>
+            {
+                Kind::Adapted(*node, inner, adaptor.clone())
+            }
+            _ => return stream,
+        };
+        Rc::new(Stream { kind, len: None, ..Stream::clone(&stream) })
+    }
+
     fn changes_state(&self, stream: &Stream<'a>) -> bool {
         let is_changeable = |&id: &super::scope::BindingId| {
             let is_mutable = matches!(self.bindings[id.0].value, Value::Operand(Operand { primal, .. }) if self.program.vars[primal].mutable);

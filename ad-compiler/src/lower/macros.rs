@@ -51,6 +51,11 @@ pub(crate) fn is_followed_macro(name: &str) -> bool {
     super::library::is_macro(name) || ["azip", "dbg", "izip", "matches", "par_azip", "vec"].contains(&name)
 }
 
+/// Whether its arguments have a `#[cfg]`, which `items::conditions` does not answer.
+pub(super) fn has_conditions(invocation: &Macro) -> bool {
+    crate::generics::text(&invocation.tokens).contains("#[cfg(")
+}
+
 fn never_returns(invocation: &Macro) -> bool {
     ["panic", "unreachable", "unimplemented", "todo"].contains(&macro_name(invocation).as_str())
 }
@@ -124,6 +129,10 @@ impl<'a> Lowerer<'a, '_> {
         let survey = self.glance(&whole);
         if !survey.active && !survey.jumps {
             return self.verbatim(&whole);
+        }
+        if has_conditions(invocation) && !ends_derivatives(&name) {
+            let cure = "put it on a whole statement, an arm or a field, or write `if cfg!(..)`";
+            return self.refuse(invocation, "a `#[cfg]` in the arguments of a macro cannot be differentiated", cure);
         }
         if let Some(value) = self.library_macro(invocation) {
             return value;

@@ -15,7 +15,7 @@ use super::wrappers::Wanted;
 use super::{Lowerer, Node, Value, prelude};
 use crate::declarations::Function;
 use crate::ir::{Effect, Operand, OperationKind, code};
-use crate::ty::Ty;
+use crate::ty::{OTHER_COLLECTIONS, Ty};
 
 const LOSE_DERIVATIVES: [&str; 6] = ["to_bits", "to_le_bytes", "to_be_bytes", "to_ne_bytes", "as_ptr", "as_mut_ptr"];
 
@@ -213,6 +213,15 @@ impl<'a> Lowerer<'a, '_> {
         let is_active = receiver.is_active() || arguments.iter().any(|argument| self.carries_derivative(argument));
         let declared = self.types.method(&receiver.ty, &call.method.to_string(), |_| true);
         let is_active = self.order_method(call, declared.as_ref()) || is_active;
+        if let Ty::Named(named) = receiver.ty.peeled()
+            && arguments.iter().any(|argument| self.carries_derivative(argument))
+            && OTHER_COLLECTIONS.contains(&named.name.as_str())
+            && !self.types.is_concrete(receiver.ty.peeled())
+            && ["insert", "push", "push_back", "push_front"].iter().any(|name| call.method == name)
+        {
+            let what = format!("a `{}` cannot carry a derivative", named.name);
+            return self.refuse(&call.method, &what, "use a `Vec`; a queue, a heap or a map can hold indices into it");
+        }
         let loses_derivatives = LOSE_DERIVATIVES.iter().any(|name| call.method == name);
         if !is_active
             || loses_derivatives

@@ -14,7 +14,7 @@ use super::place::Place;
 use super::scope::Name;
 use super::{Lowerer, Node, Value};
 use crate::ir::{Effect, Op, Operand, OperationKind, Role, Step, Stmt, Template, Var, code, generated};
-use crate::ty::Ty;
+use crate::ty::{Origin, Ty};
 
 /// Rust's default binding mode.
 #[derive(Clone, Copy)]
@@ -55,6 +55,18 @@ pub(super) fn simple_name(pattern: &Pat) -> Option<&PatIdent> {
         Pat::Ident(name) if name.by_ref.is_none() && name.subpat.is_none() => Some(name),
         _ => None,
     }
+}
+
+/// The variant of `Option` or `Result` that `path` names in a value of the type `ty`. An enum may have namesakes.
+fn variant_of_std(path: &syn::Path, ty: &Ty) -> Option<&'static str> {
+    let mut names = path.segments.iter().rev().map(|segment| segment.ident.to_string());
+    let (name, owner) = (names.next()?, names.next());
+    let is_of_std = match ty.peeled() {
+        Ty::Named(named) if matches!(named.origin, Origin::Declared(_)) => false,
+        Ty::Optional(_) => true,
+        _ => owner.is_none_or(|owner| owner.ends_with("Option") || owner.ends_with("Result")),
+    };
+    ["Some", "Ok", "Err"].into_iter().find(|known| is_of_std && *known == name)
 }
 
 fn is_rest(pattern: &Pat) -> bool {
@@ -344,10 +356,8 @@ impl<'a> Lowerer<'a, '_> {
                 let address = part.address.map(|address| self.step(span, Step::Deref, address, &[]));
                 self.walk(&reference.pat, Part { ty, address, mode: BindingMode::Move }, renamed, twins);
             }
-            Pat::TupleStruct(variant) if variant.path.segments.last().is_some_and(|last| last.ident == "Err") => {}
-            Pat::TupleStruct(variant)
-                if !variant.path.segments.last().is_some_and(|last| last.ident == "Some" || last.ident == "Ok") =>
-            {
+            Pat::TupleStruct(variant) if variant_of_std(&variant.path, &part.ty) == Some("Err") => {}
+            Pat::TupleStruct(variant) if variant_of_std(&variant.path, &part.ty).is_none() => {
                 let fields = variant.elems.iter().take_while(|field| !is_rest(field)).enumerate();
                 let fields: Vec<_> = fields.map(|(position, field)| (position.into(), field)).collect();
                 if fields.len() + 1 < variant.elems.len() {

@@ -47,7 +47,13 @@ impl<'a> Lowerer<'a, '_> {
         operand
     }
 
-    /// A tuple struct or a tuple variant.
+    /// Whether what is called is taken for a tuple struct or a tuple variant.
+    pub(super) fn is_constructor(&self, function: &Expr) -> bool {
+        matches!(super::expr::bare(function), Expr::Path(path)
+            if variant_of(&path.path).starts_with(char::is_uppercase) && self.types.function(&path.path).is_none())
+    }
+
+    /// The call of one. rustc confirms that it is no function, which could not stand in a pattern.
     pub(super) fn constructor(&mut self, path: &syn::ExprPath, arguments: Vec<Value<'a>>, span: Span) -> Value<'a> {
         let fields = arguments
             .into_iter()
@@ -55,7 +61,12 @@ impl<'a> Lowerer<'a, '_> {
             .map(|(position, value)| (position.into(), self.field_value(value, span), span));
         let fields: Vec<_> = fields.collect();
         let values = fields.iter().map(|(_, value, _)| value.primal);
-        Value::Operand(self.construct(&path.path, code!(span=> #path(#(#values),*)), &fields, None, span))
+        let made = self.construct(&path.path, code!(span=> #path(#(#values),*)), &fields, None, span);
+        if !self.types.is_concrete(&self.ty(made.primal)) {
+            let primal = made.primal;
+            self.confirm_statically(span, code!(span=> if let #path(..) = &#primal {}));
+        }
+        Value::Operand(made)
     }
 
     /// `rest` is the address of what follows any `..`, or `Some(None)` if that is passive.

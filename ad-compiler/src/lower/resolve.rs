@@ -249,8 +249,7 @@ impl Resolver<'_, '_, '_> {
             }
             Expr::Reference(reference) => (false, reference.mutability.is_some() && is_outer(&reference.expr)),
             Expr::Call(call) => {
-                let is_variant = super::call::owner_and_name(&call.func)
-                    .is_some_and(|(_, name)| name.starts_with(char::is_uppercase));
+                let is_variant = self.lowerer.is_constructor(&call.func);
                 let lends = |argument| matches!(self.outer_root(argument), Some(Some(id)) if matches!(argument, Expr::Path(_)) && self.lowerer.binding_ty(id).is_mutable_ref());
                 let callee = if let Expr::Path(path) = &*call.func {
                     self.lowerer.types.function(&path.path).filter(|_| self.read_only)
@@ -262,7 +261,16 @@ impl Resolver<'_, '_, '_> {
             Expr::MethodCall(call) => {
                 let (types, name) = (&self.lowerer.types, call.method.to_string());
                 let may_keep = self.read_only && !call.args.is_empty() && types.any_method_may_keep(&name);
-                (!super::method::only_looks(call), may_keep || is_store(&name) && is_outer(&call.receiver))
+                let changes_receiver = || {
+                    let Some(Some(id)) = self.outer_root(&call.receiver) else { return false };
+                    types
+                        .method(&self.lowerer.binding_ty(id), &name, |_| true)
+                        .is_some_and(|own| own.changes_receiver())
+                };
+                (
+                    !super::method::only_looks(call) || changes_receiver(),
+                    may_keep || is_store(&name) && is_outer(&call.receiver),
+                )
             }
             Expr::Macro(_) => (true, false),
             _ => (false, false),

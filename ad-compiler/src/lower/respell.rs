@@ -7,13 +7,17 @@ use quote::{ToTokens, format_ident, quote};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, Ident, ItemFn, Stmt, Token};
+use syn::{Expr, Ident, ItemFn, Pat, Stmt, Token};
 
 use super::expr::bare;
-use super::macros::macro_name;
+use super::macros::{has_conditions, macro_name};
 use crate::declarations::Types;
 use crate::generics::text;
 use crate::ir::{code, generated};
+
+/// The methods that are respelt, unless the crate has one of the same name.
+const RESPELT: [&str; 7] =
+    ["collect_vec", "get_unchecked", "get_unchecked_mut", "tuple_combinations", "tuple_windows", "uget", "uget_mut"];
 
 struct Respeller<'t> {
     types: &'t Types,
@@ -106,9 +110,33 @@ impl Respeller<'_> {
         }
     }
 
+    /// Gives any `tuple_windows` or `tuple_combinations` in `items` the length that `pattern` shows its tuples to have.
+    fn spell_tuples(&self, items: &mut Expr, pattern: &Pat) {
+        match (pattern, items) {
+            (Pat::Type(syn::PatType { pat, .. }) | Pat::Reference(syn::PatReference { pat, .. }), items) => {
+                self.spell_tuples(items, pat)
+            }
+            (Pat::Tuple(syn::PatTuple { elems, .. }), Expr::MethodCall(call)) => match call.method.to_string().as_str()
+            {
+                name @ ("tuple_combinations" | "tuple_windows")
+                    if !elems.iter().any(|part| matches!(part, Pat::Rest(_)))
+                        && !self.types.may_be_own_method(name) =>
+                {
+                    let parts = elems.iter().map(|_| quote!(_));
+                    call.turbofish.get_or_insert(syn::parse_quote!(::<(#(#parts,)*)>));
+                }
+                "enumerate" if elems.len() == 2 => self.spell_tuples(&mut call.receiver, &elems[1]),
+                "zip" if elems.len() == 2 => self.spell_tuples(&mut call.receiver, &elems[0]),
+                "filter" | "skip" | "step_by" | "take" => self.spell_tuples(&mut call.receiver, pattern),
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+
     fn respelt(&mut self, expr: &mut Expr) -> Option<Expr> {
         match expr {
-            Expr::Macro(invocation) if macro_name(&invocation.mac) == "izip" => {
+            Expr::Macro(invocation) if macro_name(&invocation.mac) == "izip" && !has_conditions(&invocation.mac) => {
                 let mut parts = invocation.mac.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).ok()?;
                 parts.iter_mut().for_each(|part| self.visit_expr_mut(part));
                 zipped(&parts, invocation.mac.path.span())
@@ -132,10 +160,16 @@ impl Respeller<'_> {
                     _ => None,
                 }
             }
+            Expr::MethodCall(call) if !RESPELT.iter().any(|name| call.method == name) => None,
+            Expr::MethodCall(call) if self.types.may_be_own_method(&call.method.to_string()) => None,
             Expr::MethodCall(call) => {
                 let (receiver, span) = (&call.receiver, call.method.span());
                 let borrow = match (call.method.to_string().as_str(), call.args.len()) {
                     ("collect_vec", 0) => return syn::parse2(code!(span=> #receiver.collect::<Vec<_>>())).ok(),
+                    // This shows it to be an iterator.
+                    ("tuple_combinations" | "tuple_windows", 0) => {
+                        return syn::parse2(code!(span=> #call.into_iter())).ok();
+                    }
                     ("get_unchecked" | "uget", 1) => code!(span=> &),
                     ("get_unchecked_mut" | "uget_mut", 1) => code!(span=> &mut),
                     _ => return None,
@@ -179,6 +213,16 @@ impl VisitMut for Respeller<'_> {
                 *expr = syn::parse_quote!(#keyword { #inner });
             }
             return;
+        }
+        match expr {
+            Expr::ForLoop(each) => self.spell_tuples(&mut each.expr, &each.pat),
+            Expr::MethodCall(syn::ExprMethodCall { receiver, args, .. })
+                if let Some(Expr::Closure(closure)) = args.last()
+                    && let Some(item) = closure.inputs.last() =>
+            {
+                self.spell_tuples(receiver, item)
+            }
+            _ => {}
         }
         visit_mut::visit_expr_mut(self, expr);
         if let Some(respelt) = self.respelt(expr) {

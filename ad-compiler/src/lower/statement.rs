@@ -198,6 +198,22 @@ impl<'a> Lowerer<'a, '_> {
         each_tail(expr, &mut |tail| _ = self.expected.insert(Node::of(tail), ty.clone()));
     }
 
+    /// If one branch of `choice` gives a slice, notes that the others are coerced to one, as `&vec` is.
+    pub(super) fn coerce_to_slices(&mut self, choice: &'a Expr) {
+        let mut tails = Vec::new();
+        each_tail(choice, &mut |tail| tails.push((tail, self.type_of(tail))));
+        let is_slice = |ty: &Ty| matches!(ty, Ty::Ref { to, .. } if matches!(**to, Ty::Slice(_)));
+        if !tails.iter().any(|(_, ty)| is_slice(ty)) {
+            return;
+        }
+        let is_shared = tails.iter().any(|(_, ty)| matches!(ty, Ty::Ref { mutable: false, .. }));
+        let cast = if is_shared { syn::parse_quote!(_ as &[_]) } else { syn::parse_quote!(_ as &mut [_]) };
+        let Expr::Cast(cast) = self.arena.alloc(cast) else { return };
+        for (tail, _) in tails.iter().filter(|(_, ty)| matches!(ty, Ty::Ref { .. }) && !is_slice(ty)) {
+            self.coerced.entry(Node::of(*tail)).or_insert(&cast.ty);
+        }
+    }
+
     /// Notes which parts of `expr` become `dyn` objects, if its type is `written` with any. Each must be
     /// coerced before it meets the others.
     pub(super) fn coerce_objects(&mut self, expr: &'a Expr, written: &'a syn::Type) {

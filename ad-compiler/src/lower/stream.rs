@@ -204,7 +204,15 @@ impl<'a> Stream<'a> {
 
     /// Whether it can be asked for one item at a time.
     pub(super) fn can_be_pulled(&self) -> bool {
-        self.len.is_some() || matches!(self.kind, Kind::Foreign(_) | Kind::Resumable(..))
+        self.len.is_some() || self.resumes()
+    }
+
+    /// Whether it goes on from where it was left.
+    fn resumes(&self) -> bool {
+        match &self.kind {
+            Kind::Adapted(_, inner, adaptor) => adaptor.is_stateless() && inner.resumes(),
+            kind => matches!(kind, Kind::Foreign(_) | Kind::Resumable(..)),
+        }
     }
 }
 
@@ -323,7 +331,12 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     pub(super) fn zipped(&mut self, mut parts: Vec<Rc<Stream<'a>>>, span: Span) -> Rc<Stream<'a>> {
         // One part can push its items. The others must be pulled.
         let pushed = parts.iter().position(|part| !part.can_be_pulled());
-        let rest = parts.iter_mut().skip(pushed.map_or(usize::MAX, |position| position + 1));
+        // So must that one, where it could show that an earlier part was not asked first.
+        let is_seen =
+            |position: usize| !parts[position].has_effects && parts[..position].iter().any(|part| part.has_effects);
+        let first_pulled = pushed
+            .map_or(usize::MAX, |position| position + usize::from(!is_seen(position) || parts[position].is_endless));
+        let rest = parts.iter_mut().skip(first_pulled);
         rest.filter(|part| !part.can_be_pulled()).for_each(|part| *part = self.resumable(part.clone()));
         let lens: Option<Vec<_>> = parts.iter().map(|part| part.len).collect();
         let len = lens.and_then(|lens| {

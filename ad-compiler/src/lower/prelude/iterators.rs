@@ -21,6 +21,7 @@ pub(super) const SEQUENTIAL: Table = &[
     ("count", "|this| { let mut count = 0usize; for _ in this { count += 1; } count }"),
     ("last", "|this| this.fold(None, |_, __item| Some(__item))"),
     ("next", "|this| 'found: { for __item in this { break 'found Some(__item); } None }"),
+    ("next_if", "|this, test| if this.peek().is_some_and(test) { this.next() } else { None }"),
     ("next_back", "|this| this.rev().next()"),
     ("nth", "|this, n| this.skip(n).next()"),
     ("find", "|this, test| this.filter(test).next()"),
