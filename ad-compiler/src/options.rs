@@ -62,8 +62,22 @@ impl Rule {
 /// Whose seeds count, of the processes that compute a result together.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Seeds {
+    Parts,
     Once,
+    Copies,
     Each,
+}
+
+impl Seeds {
+    fn named(value: &LitStr) -> std::result::Result<Self, String> {
+        match value.value().as_str() {
+            "parts" => Ok(Self::Parts),
+            "once" => Ok(Self::Once),
+            "copies" => Ok(Self::Copies),
+            "each" => Ok(Self::Each),
+            text => Err(format!("`seeds` cannot be {text:?}\nwrite \"once\", \"copies\", \"parts\" or \"each\"")),
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -261,7 +275,8 @@ impl Options {
             }
             "name" => self.name = Some(meta.value()?.parse()?),
             "prefetch" => self.prefetch = meta.value()?.parse::<LitBool>()?.value,
-            "directions" | "sections" | "seeds" | "analyses" => return Ok(self.choose(name, &meta.value()?.parse()?)),
+            "seeds" => return Ok(Seeds::named(&meta.value()?.parse()?).map(|seeds| self.seeds = Some(seeds))),
+            "directions" | "sections" | "analyses" => return Ok(self.choose(name, &meta.value()?.parse()?)),
 
             _ => {
                 let known = KNOWN.map(|example| example.split(['(', ' ']).next().unwrap_or(example));
@@ -280,7 +295,6 @@ impl Options {
             match name {
                 "directions" => ["simd", "parallel"],
                 "sections" => ["fused", "split"],
-                "seeds" => ["once", "each"],
                 _ => ["on", "off"],
             },
             value.value(),
@@ -291,7 +305,6 @@ impl Options {
         match name {
             "directions" => self.parallel_directions = Some((text == second, value.span())),
             "sections" => self.split = (text == second).then(|| value.span()),
-            "seeds" => self.seeds = Some(if text == first { Seeds::Once } else { Seeds::Each }),
             _ => self.plain = text == second,
         }
         Ok(())

@@ -2,7 +2,7 @@
 //!
 //! Every rank of the communicator makes each call but [`send_receive()`], in the same order and in the same form. A
 //! buffer is a float, an array, a slice or a `Vec` of floats, or of arrays of floats. Ranks that do not match end the
-//! job with a message, and so does a panic on any of them.
+//! job with a message, and so does a panic that one of them does not catch.
 
 use ad_macros::differentiate;
 use ad_runtime::custom::rule::{Element, Floats, Sweep};

@@ -185,6 +185,29 @@ fn an_output_that_a_call_has_copied_to_every_rank_counts_once() {
     });
 }
 
+#[differentiate(adjoint, seeds = "copies")]
+fn mean(comm: &SimpleCommunicator, x: &[f64], means: &mut Vec<f64>) {
+    mpi::all_reduce_sum(comm, x, means);
+    let size = f64::from(comm.size());
+    means.par_iter_mut().for_each(|mean| *mean /= size);
+}
+
+#[differentiate(adjoint, seeds = "parts")]
+fn squared_in_place(comm: &SimpleCommunicator, part: &mut [f64]) -> f64 {
+    part[0] *= part[0];
+    mpi::sum(comm, part[0])
+}
+
+#[test]
+fn an_option_tells_copies_from_equal_parts() {
+    on(2, |comm| {
+        let (mut x_b, mut part_b) = ([0.0], [1.0]);
+        mean::adjoint(comm, &[own(comm)], &mut x_b, &mut vec![0.0], &mut vec![1.0]);
+        squared_in_place::adjoint(comm, &mut [3.0], &mut part_b, 10.0);
+        assert_eq!((x_b, part_b), ([0.5], [66.0]));
+    });
+}
+
 #[differentiate(adjoint)]
 fn dealt(comm: &SimpleCommunicator, whole: &[f64], part: &mut [f64]) {
     mpi::scatter(comm, 0, whole, part);

@@ -21,6 +21,8 @@ impl Emitter<'_> {
     pub(in crate::emit) fn open_ledger(&self) -> Option<TokenStream> {
         let convention = match self.options.seeds {
             None => own_code!(ByType),
+            Some(Seeds::Parts) => own_code!(Parts),
+            Some(Seeds::Copies) => own_code!(Copies),
             Some(Seeds::Once) => own_code!(Once),
             Some(Seeds::Each) => own_code!(Each),
         };
@@ -44,7 +46,8 @@ impl Emitter<'_> {
     /// Whether the seeds of a `&mut` parameter may turn out not to count, which a joint adjoint would learn too late.
     pub(super) fn may_drop_seeds(&self, arguments: &[Argument]) -> bool {
         match self.options.seeds {
-            Some(Seeds::Each) => false,
+            Some(Seeds::Copies) => arguments.iter().any(|argument| argument.parameter.is_output()),
+            Some(Seeds::Parts | Seeds::Each) => false,
             Some(Seeds::Once) | None => arguments.iter().any(|argument| self.is_copy(argument)),
         }
     }
