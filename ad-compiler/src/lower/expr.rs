@@ -13,6 +13,9 @@ use crate::attribute::marks::Mark;
 use crate::ir::{Aggregate, Effect, OperationKind, code};
 use crate::ty::Ty;
 
+/// The longest passive array of indices that is taken apart, so that a loop over it can be unrolled.
+const MOST_LISTED_INDICES: usize = 4;
+
 /// The expression inside any parentheses.
 pub(super) fn bare(expr: &Expr) -> &Expr {
     match expr {
@@ -112,6 +115,14 @@ impl<'a> Lowerer<'a, '_> {
     fn is_transparent(&self, expr: &Expr) -> bool {
         let is_simple = match expr {
             Expr::Binary(_) | Expr::Unary(_) | Expr::Index(_) | Expr::Cast(_) | Expr::Field(_) => true,
+            // A few indices, such as those of a cell's neighbours.
+            Expr::Array(array) if array.elems.len() <= MOST_LISTED_INDICES => {
+                let is_index = |ty: &Ty| match ty {
+                    Ty::Tuple(parts) => parts.iter().all(|part| *part == Ty::Int),
+                    ty => *ty == Ty::Int,
+                };
+                return !array.elems.is_empty() && array.elems.iter().all(|part| is_index(&self.type_of(part)));
+            }
             Expr::MethodCall(call) => {
                 is_float_method(&call.method.to_string(), call.args.len())
                     && *self.type_of(&call.receiver).peeled() == Ty::Float
