@@ -8,7 +8,7 @@ use syn::Expr;
 use super::aggregates::{lent_array, parts_of};
 use crate::ir::{Effect, LoopKind, Op, Program, Region, Shape, Stmt, Var, Vars, variable};
 
-pub(crate) const MOST_ITERATIONS: usize = 4;
+const MOST_ITERATIONS: usize = 4;
 const MOST_STATEMENTS: usize = 160;
 
 pub(super) fn unroll_tiny_loops(program: &mut Program) {
