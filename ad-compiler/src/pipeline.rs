@@ -3,9 +3,9 @@
 use syn::Error;
 
 use crate::adjoint::{self, Adjoint, Sweeps};
-use crate::ir::{self, Op, Program, Var};
+use crate::ir::{self, Op, Program, Shape, Var};
 use crate::options::Options;
-use crate::signature::Signature;
+use crate::signature::{Signature, Site};
 use crate::{lower, passes, schedule};
 
 /// The differentiated code of one function.
@@ -40,6 +40,7 @@ pub(crate) fn bodies(signature: &Signature, options: &Options) -> Result<Bodies,
     let mut program = lower::lower(signature)?;
 
     let (mut second_split, mut second_joint) = (None, None);
+    let is_of_trait = matches!(signature.home.site, Site::TraitImpl(..));
     if options.hessian {
         // The options that insist on a schedule are about the other forms.
         let (mut curved, options) =
@@ -47,7 +48,7 @@ pub(crate) fn bodies(signature: &Signature, options: &Options) -> Result<Bodies,
         adjoint::keep_first_order(&mut program);
         passes::prepare(&mut curved, options);
         second_split = Some(scheduled_adjoint(&curved, Sweeps::Split, options).0);
-        if signature.has_flat_outputs() && signature.has_gradient() {
+        if signature.has_flat_outputs() && signature.has_gradient() && !is_of_trait {
             second_joint = second_order_joint(signature, &curved, options);
         }
     }
@@ -57,7 +58,7 @@ pub(crate) fn bodies(signature: &Signature, options: &Options) -> Result<Bodies,
     let plans = if options.plans { adjoint::report(&program, options) } else { String::new() };
     let mut outcomes = Vec::new();
     let tangent = options.tangent.then(|| {
-        let mut program = program.clone();
+        let mut program = without_seeds(&program);
         if !options.plain {
             passes::hoist_task_invariants(&mut program);
         }
@@ -70,8 +71,13 @@ pub(crate) fn bodies(signature: &Signature, options: &Options) -> Result<Bodies,
         adjoint
     };
     let split = options.adjoint.then(|| adjoint(Sweeps::Split));
-    let joint =
-        (options.adjoint && has_loops(&program) && signature.has_flat_outputs()).then(|| adjoint(Sweeps::Joint));
+    // The methods of a trait are mostly called by other annotated code, and a second adjoint takes time to compile.
+    let has_tasks = program.body.any(&|stmt| matches!(stmt.op, Op::Parallel { .. }));
+    let joint = (options.adjoint
+        && has_loops(&program)
+        && signature.has_flat_outputs()
+        && (!is_of_trait || has_tasks && !options.may_have_effects()))
+    .then(|| adjoint(Sweeps::Joint));
     // The last is the one that the public adjoint runs, if there is one.
     let mut errors = outcomes.pop().unwrap_or_default();
     let adjoints = [&split, &joint, &second_split, &second_joint].into_iter().flatten();
@@ -87,6 +93,12 @@ pub(crate) fn bodies(signature: &Signature, options: &Options) -> Result<Bodies,
     } else {
         Err(errors)
     }
+}
+
+fn without_seeds(program: &Program) -> Program {
+    let mut program = program.clone();
+    program.body.stmts.retain(|stmt| !matches!(stmt.op, Op::Plain(_, _, Shape::Seeds)));
+    program
 }
 
 fn has_loops(program: &Program) -> bool {
@@ -110,7 +122,11 @@ fn second_order_joint(signature: &Signature, program: &Program, options: &Option
 
 /// Also returns the errors of the options that insist on a schedule which it lacks.
 fn scheduled_adjoint(program: &Program, sweeps: Sweeps, options: &Options) -> (Adjoint, Vec<Error>) {
-    let mut adjoint = adjoint::adjoint(program.clone(), sweeps, options);
+    let mut adjoint = adjoint::adjoint(
+        if sweeps == Sweeps::Joint { program.clone() } else { without_seeds(program) },
+        sweeps,
+        options,
+    );
     let errors = schedule::schedule(&mut adjoint.program, options, false).errors(options);
     (adjoint, errors)
 }

@@ -23,8 +23,18 @@ pub(crate) struct Signature<'a> {
     pub(crate) result_kind: Kind,
     /// If it stands for a closure, what that captures.
     pub(crate) captures: Option<Captures<'a>>,
-    /// Whether the body has been seen to leave every cell where it is, as no `push` and no exchange of `Vec`s does.
-    pub(crate) keeps_cells: Cell<bool>,
+    pub(crate) seeding: Cell<Seeding>,
+}
+
+/// When the seeds of the `&mut` parameters can be put in their cells, as the body has shown.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Seeding {
+    /// Before it runs, since it leaves every cell where it is, as no `push` and no exchange of `Vec`s does.
+    OnEntry,
+    /// Before it runs, since it takes them along to the cells that they end up in.
+    Moved,
+    #[default]
+    OnReturn,
 }
 
 /// What is around a function.
@@ -171,7 +181,7 @@ impl<'a> Signature<'a> {
             result,
             result_kind,
             captures: None,
-            keeps_cells: Cell::new(false),
+            seeding: Cell::default(),
         };
         for (position, input) in sig.inputs.iter().enumerate() {
             if let FnArg::Typed(input) = input {
@@ -288,12 +298,10 @@ impl<'a> Signature<'a> {
     /// Whether every seed is in place before the function starts, so that a reverse sweep can begin
     /// before the forward sweep has ended.
     pub(crate) fn has_flat_outputs(&self) -> bool {
-        let mut outputs = self.parameters.iter().filter(|parameter| parameter.is_output());
         self.has_public_forms()
-            && matches!(self.home.site, Site::Free | Site::Inherent)
+            && matches!(self.home.site, Site::Free | Site::Inherent | Site::TraitImpl(..))
             && self.result_ty().is_flat()
-            && (self.keeps_cells.get()
-                || outputs.all(|parameter| matches!(&parameter.ty, Ty::Ref { to, .. } if to.is_flat())))
+            && self.seeding.get() != Seeding::OnReturn
     }
 
     /// Whether it may map its differentiated parameters to one float, and change none of them.
@@ -306,7 +314,7 @@ impl<'a> Signature<'a> {
     /// The same function, which must be no closure, with other options.
     pub(crate) fn with_options<'o>(&'o self, options: &'o Options) -> Signature<'o> {
         let (types, parameters, result_kind) = (self.types.clone(), self.parameters.clone(), self.result_kind.clone());
-        Signature { options, types, parameters, result_kind, captures: None, keeps_cells: Cell::default(), ..*self }
+        Signature { options, types, parameters, result_kind, captures: None, seeding: Cell::default(), ..*self }
     }
 
     /// Whether it has forms. The generic rows of a flat rule may or may not be slices, so no form could name their shadows.

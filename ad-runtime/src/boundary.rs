@@ -185,7 +185,8 @@ impl<P: Pointee + ?Sized, D: Directions> Bound<P, D> {
             let cells = Span::exclusive(shadows.as_mut_ptr().cast(), shadows.len());
             return Self { address: P::address(cells), shadow, runs: Vec::new() };
         }
-        let cells = if is_moved {
+        // A view that is moved cannot overwrite its elements, or it would have been refused.
+        let cells = if is_moved && !P::Element::IS_VIEW {
             lasting_cells::<_, Adjoint<D>>(&mut cx.store, value.values())
         } else {
             Buffer::<_, Adjoint<D>>::holding(&mut cx.store, value.values(), shadows).lasting(&mut cx.store)
@@ -209,6 +210,21 @@ impl<P: Pointee + ?Sized, D: Directions> Bound<P, D> {
         }
     }
 
+    /// Panics if a `&mut` parameter has ended up with other cells than those that were seeded on entry.
+    #[inline(always)]
+    #[track_caller]
+    pub fn check_unmoved(&self, name: &str, value: &P) {
+        if !P::Element::IN_PLACE {
+            // SAFETY: by the invariants.
+            let shadows = P::shadows_mut(unsafe { &mut *self.shadow });
+            let is_unmoved = runs_of::<_, Adjoint<D>>(value.values(), P::cells(&self.address), shadows) == self.runs;
+            assert!(
+                is_unmoved,
+                "rayon-ad misjudged what happens to `{name}`, through a fault of its own: please report it"
+            );
+        }
+    }
+
     /// Picks up the seed of a `&mut` parameter, for the cells that the parameter has ended up with.
     #[inline(always)]
     pub fn seed(&self, value: &P) -> Lifted {
@@ -223,6 +239,15 @@ impl<P: Pointee + ?Sized, D: Directions> Bound<P, D> {
     #[inline(always)]
     pub fn finish(self) {
         add_to_shadow(&self.runs);
+    }
+}
+
+/// Takes the seeds of a `Vec`'s elements from the cells that they had to those that they have now.
+#[inline]
+pub fn move_seeds<G: Twin, M>(cx: &mut Context<M>, old: Span<G>, new: Span<G>) {
+    const { assert!(G::FLAT) };
+    if old.start().cell() != new.start().cell() {
+        (0..old.len().min(new.len())).for_each(|k| crate::twin::add_to(cx, new.at(k), crate::twin::take(old.at(k))));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use crate::context::Store;
+use crate::context::{Pooled, Store};
 use crate::directions::{Directions, IfSecond, Lanes, Order, Second, is_second};
 use crate::scalar::Scalar;
 use crate::twin::Twin;
@@ -44,7 +44,7 @@ impl<D: Directions> Mode for Tangent<D> {
     type Directions = D;
     type Carried<F: Scalar> = D::Of<F>;
     // Freed with the user's `Vec`, so a long run needs no more memory than a short one.
-    type Owner<G: Twin> = Vec<G::Cell>;
+    type Owner<G: Twin> = Pooled<G::Cell>;
 
     #[inline(always)]
     fn carry<F: Scalar>(cell: impl FnOnce() -> D::Of<F>) -> D::Of<F> {
@@ -56,9 +56,8 @@ impl<D: Directions> Mode for Tangent<D> {
         carried
     }
 
-    fn allocate<G: Twin>(_: &mut Store, count: usize) -> (*mut G::Cell, Vec<G::Cell>) {
-        let mut cells: Vec<_> = (0..count).map(|_| G::blank_cell()).collect();
-        (cells.as_mut_ptr(), cells)
+    fn allocate<G: Twin>(_: &mut Store, count: usize) -> (*mut G::Cell, Pooled<G::Cell>) {
+        Pooled::cells::<G>(count)
     }
 }
 

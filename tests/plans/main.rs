@@ -8,10 +8,12 @@
 mod support;
 
 mod arrays;
+mod callees;
 mod forks;
 mod indices;
 mod kernels;
 mod lanes;
 mod report;
+mod seeds;
 mod switches;
 mod threads;

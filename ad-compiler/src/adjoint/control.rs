@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::saves::Storage;
-use super::{Swept, Transposer};
+use super::{Sweeps, Swept, Transposer};
 use crate::ir::{Effect, LoopKind, Op, Phase, Region, Role, Stmt, Var, Version, code};
 
 impl Transposer<'_> {
@@ -20,10 +20,13 @@ impl Transposer<'_> {
             }
             _ => {}
         }
+        // A pullback has room for what every branch saves, and is copied whole. The tape takes only what has run.
+        let has_calls = stmt.any(&|stmt| matches!(stmt.op, Op::Call(_)));
+        let storage = if has_calls && self.sweeps == Sweeps::Split { Storage::Tape } else { storage.of_branch() };
         let mut reverses = Vec::new();
         for region in &mut stmt.regions {
             let params = region.params.clone();
-            let Swept { forward, reverse } = self.region(std::mem::take(region), storage.of_branch(), &[]);
+            let Swept { forward, reverse } = self.region(std::mem::take(region), storage, &[]);
             *region = Region::of(forward).taking(params);
             reverses.push(reverse);
         }

@@ -6,6 +6,8 @@
 //!                                                  loop { body; reverse of body };
 //!                                                  after;  reverse of before
 //! ```
+//!
+//! The same goes for a branch, a block or an `install` that ends in such a parallel loop.
 
 use std::collections::HashSet;
 
@@ -17,13 +19,7 @@ impl Transposer<'_> {
     /// Both sweeps of `stmts`, one after the other or, if `may_fuse`, interleaved.
     pub(super) fn frame(&mut self, mut stmts: Vec<Stmt>, seeds: &[(Var, Var)], may_fuse: bool) -> Vec<Stmt> {
         self.frames.push(Vec::new());
-        let is_candidate = |stmt: &Stmt| {
-            matches!(
-                stmt.op,
-                Op::Parallel { .. } | Op::Loop { kind: LoopKind::Elementwise | LoopKind::Independent, .. }
-            ) && !stmt.is_open()
-        };
-        let position = stmts.iter().rposition(is_candidate).filter(|_| may_fuse);
+        let position = stmts.iter().rposition(|stmt| may_fuse && self.is_candidate(stmt));
         let all = match position.and_then(|position| self.clear_the_way(&mut stmts, position)) {
             Some(position) => self.fused(stmts, position, seeds),
             None => {
@@ -34,11 +30,41 @@ impl Transposer<'_> {
         [self.frames.pop().unwrap_or_default(), all].concat()
     }
 
+    /// Whether it is an independent loop, or something around a parallel one that can be fused.
+    fn is_candidate(&self, stmt: &Stmt) -> bool {
+        let fuses = |region: &Region| {
+            let last = region.stmts.iter().rposition(|stmt| self.is_candidate(stmt));
+            last.filter(|&last| has_tasks(&region.stmts[last]))
+                .is_some_and(|last| self.clear_the_way(&mut region.stmts.clone(), last).is_some())
+        };
+        !stmt.is_open()
+            && match stmt.op {
+                Op::Parallel { .. } | Op::Loop { kind: LoopKind::Elementwise | LoopKind::Independent, .. } => true,
+                Op::If | Op::Block(_) | Op::Install { .. } => {
+                    has_tasks(stmt)
+                        && !self.may_have_effects
+                        && stmt.regions.iter().any(fuses)
+                        && !stmt.regions.iter().flat_map(|region| &region.stmts).any(Stmt::is_open)
+                }
+                _ => false,
+            }
+    }
+
     /// Moves what does not depend on the loop at `position` ahead of it, if the reverse of the rest
     /// then needs nothing from the loop. Returns the loop's new position.
     fn clear_the_way(&self, stmts: &mut Vec<Stmt>, position: usize) -> Option<usize> {
         let (mut late, mut early): (HashSet<_>, _) = (stmts[position].outs.iter().copied().collect(), Vec::new());
-        let is_chunked = stmts[position].any(&|stmt| matches!(stmt.op, Op::Loop { kind: LoopKind::Chunk, .. }))
+        stmts[position].walk(&mut |stmt| late.extend(stmt.target()));
+        // A branch may also give a value to a variable that was declared without one.
+        late.extend(
+            stmts
+                .iter()
+                .filter(|stmt| matches!(stmt.op, Op::Declare))
+                .flat_map(|stmt| &stmt.outs)
+                .filter(|_| !is_loop(&stmts[position])),
+        );
+        let is_chunked = is_loop(&stmts[position])
+            && stmts[position].any(&|stmt| matches!(stmt.op, Op::Loop { kind: LoopKind::Chunk, .. }))
             && !stmts[position].any(&|stmt| matches!(stmt.op, Op::Loop { kind: LoopKind::Elementwise, .. }));
         for (offset, stmt) in stmts.iter().enumerate().skip(position + 1) {
             let is_early = |vars: &[Var]| !vars.iter().any(|var| late.contains(var));
@@ -53,6 +79,7 @@ impl Transposer<'_> {
                 }
                 Op::Combine(all) => terms(all, &stmt.args).all(|(_, own)| is_early(&own[1..])),
                 Op::Copy | Op::Zero | Op::Accumulate | Op::Pack(_) => true,
+                Op::Assign if has_tasks(&stmts[position]) => true,
                 Op::Operation { kind: OperationKind::Pure, twins, .. } => {
                     stmt.args.iter().rev().take(*twins).all(|&twin| self.vars.is_literal(twin))
                 }
@@ -61,7 +88,7 @@ impl Transposer<'_> {
             if !can_wait || is_chunked {
                 return None;
             }
-            late.extend(&stmt.outs);
+            late.extend(stmt.outs.iter().copied().chain(stmt.target()));
         }
         let moved: Vec<_> = early.iter().rev().map(|&offset| stmts.remove(offset)).collect();
         stmts.splice(position..position, moved.into_iter().rev());
@@ -85,8 +112,24 @@ impl Transposer<'_> {
             all
         };
         let before = sweep(self, before);
+        let [twin_sums, adjoint_sums] = if is_loop(&looping) {
+            self.fuse_iterations(&mut looping)
+        } else {
+            self.fuse_regions(&mut looping);
+            Default::default()
+        };
+        let after = sweep(self, after);
+        let mut rest =
+            [self.seed(seeds), after.reverse, vec![looping], twin_sums, adjoint_sums, after.forward, before.reverse]
+                .concat();
+        self.declare_adjoints(&mut rest, own.into_iter());
+        [before.forward, rest].concat()
+    }
+
+    /// Returns the statements that follow a parallel loop: those that define the twins of its sums, and those that add up its adjoints.
+    fn fuse_iterations(&mut self, looping: &mut Stmt) -> [Vec<Stmt>; 2] {
         let is_parallel = matches!(looping.op, Op::Parallel { .. });
-        let (twin_sums, inner_seeds) = if is_parallel { self.split_sums(&mut looping) } else { Default::default() };
+        let (twin_sums, inner_seeds) = if is_parallel { self.split_sums(looping) } else { Default::default() };
         let body = &mut looping.regions[0];
         self.level += 1;
         self.note_given(body.params[0]);
@@ -109,13 +152,28 @@ impl Transposer<'_> {
         let mut adjoint_sums = Vec::new();
         if is_parallel {
             looping.op = Op::Parallel { phase: Phase::Whole, sections: 1 };
-            adjoint_sums = self.privatise(&mut looping, 0, |_| true);
+            adjoint_sums = self.privatise(looping, 0, |_| true);
         }
-        let after = sweep(self, after);
-        let mut rest =
-            [self.seed(seeds), after.reverse, vec![looping], twin_sums, adjoint_sums, after.forward, before.reverse]
-                .concat();
-        self.declare_adjoints(&mut rest, own.into_iter());
-        [before.forward, rest].concat()
+        [twin_sums, adjoint_sums]
     }
+
+    /// Has each region of a statement that runs one of them once reverse itself.
+    fn fuse_regions(&mut self, stmt: &mut Stmt) {
+        for region in &mut stmt.regions {
+            let given = region.results.iter().zip(&stmt.outs);
+            let seeds: Vec<_> = given
+                .filter_map(|(&result, &out)| Some((result, self.vars.is_twin(out).then(|| self.adjoint(out))??)))
+                .collect();
+            region.stmts = self.frame(std::mem::take(&mut region.stmts), &seeds, true);
+        }
+        stmt.outs.iter().for_each(|&out| self.note_saved(out));
+    }
+}
+
+fn is_loop(stmt: &Stmt) -> bool {
+    matches!(stmt.op, Op::Parallel { .. } | Op::Loop { .. })
+}
+
+fn has_tasks(stmt: &Stmt) -> bool {
+    stmt.any(&|stmt| matches!(stmt.op, Op::Parallel { .. }))
 }

@@ -61,6 +61,9 @@ struct Transposer<'p> {
     recomputes: bool,
     /// Whether an iteration that is reversed at once gives its memory to the next.
     reuses: bool,
+    sweeps: Sweeps,
+    /// Whether a call may communicate. The seed is then not known before every call has run.
+    may_have_effects: bool,
     /// Whether twins carry tangents in the forward sweep, for second derivatives.
     carries: bool,
     /// The adjoint of each twin that has one, and the other way round.
@@ -117,6 +120,8 @@ pub(crate) fn adjoint(mut program: Program, sweeps: Sweeps, options: &Options) -
         is_lean: !options.plain,
         recomputes: options.runs(Pass::Recomputation),
         reuses: options.runs(Pass::Reuse),
+        sweeps,
+        may_have_effects: options.may_have_effects(),
         carries: options.hessian,
         adjoints: HashMap::new(),
         twins: HashMap::new(),

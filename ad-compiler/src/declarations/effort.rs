@@ -3,6 +3,8 @@
 //! A parallel loop is cut by this, so a wrong guess costs time and changes no derivative. Whatever
 //! could take longer with larger data has no estimate.
 
+mod size;
+
 use std::collections::HashMap;
 
 use syn::visit::{self, Visit};
@@ -12,6 +14,7 @@ use super::index::Entry;
 use super::library::{Dense, Form, Library};
 use super::{Function, Types, is_among, owner_of};
 use crate::ty::{Origin, Ty};
+pub(crate) use size::Size;
 
 /// Nanoseconds for arithmetic, for a function such as `exp`, and for one of a small matrix.
 const ARITHMETIC: f64 = 0.3;
@@ -22,7 +25,6 @@ pub(crate) const ARRAY_LENGTH: f64 = 4.0;
 /// The most callees that are read, one inside another and in all.
 const DEEPEST_CALL: usize = 5;
 const MOST_CALLEES: usize = 64;
-const DEEPEST_FIELD: usize = 6;
 
 /// Methods of numbers, options and slices that take a constant time.
 const CONSTANT: &str = "abs_diff and_then as_deref as_mut as_mut_slice as_ref as_slice ceil checked_add checked_div checked_mul \
@@ -51,17 +53,6 @@ pub(super) fn is_of_matrices(method: &str) -> bool {
     [Library::Nalgebra, Library::Complex].into_iter().any(|library| library.is_on() && has_it(library))
 }
 
-/// How much some values may hold.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Size {
-    /// Their types tell it.
-    Fixed,
-    /// They have slices, whose elements can be read in a constant time.
-    Slices,
-    /// Even an operator on them may take any time.
-    Any,
-}
-
 /// Tells whether floats have a method with this name and this many arguments.
 pub(crate) type IsOfFloats = fn(&str, usize) -> bool;
 
@@ -81,45 +72,6 @@ pub(crate) struct Effort<'e> {
 }
 
 impl Types {
-    pub(crate) fn size_of(&self, ty: &Ty) -> Size {
-        self.size_within(ty, DEEPEST_FIELD)
-    }
-
-    fn size_within(&self, ty: &Ty, depth: usize) -> Size {
-        let Some(depth) = depth.checked_sub(1) else { return Size::Slices };
-        match ty {
-            Ty::Slice(part) | Ty::Vec(part) => Size::max(Size::Slices, self.size_within(part, depth)),
-            Ty::Ref { to: part, .. } | Ty::Array(part) | Ty::Optional(part) => self.size_within(part, depth + 1),
-            Ty::Tuple(parts) => parts.iter().map(|part| self.size_within(part, depth)).fold(Size::Fixed, Size::max),
-            Ty::Named(_) if let Some(target) = ty.boxed() => self.size_within(target, depth),
-            Ty::Named(_) if let Some(dense) = Dense::of(ty) => {
-                if dense.is_inline() {
-                    Size::Fixed
-                } else {
-                    Size::Any
-                }
-            }
-            Ty::Named(nominal) => match self.declaration(nominal) {
-                Some((scope, item)) => {
-                    let (generics, fields): (_, Vec<_>) = match &*item {
-                        Item::Struct(item) => (&item.generics, item.fields.iter().collect()),
-                        Item::Enum(item) => {
-                            (&item.generics, item.variants.iter().flat_map(|variant| &variant.fields).collect())
-                        }
-                        _ => return Size::Fixed,
-                    };
-                    let types = Self { depth: self.depth, ..self.bound_to(scope, generics, &nominal.arguments) };
-                    fields
-                        .iter()
-                        .map(|field| types.size_within(&types.declared(&field.ty), depth))
-                        .fold(Size::Fixed, Size::max)
-                }
-                None => Size::Slices,
-            },
-            _ => Size::Fixed,
-        }
-    }
-
     /// Nanoseconds for what `visit` shows, in code whose data has this `size`.
     pub(crate) fn effort(
         &self,

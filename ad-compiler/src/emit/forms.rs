@@ -1,5 +1,6 @@
 //! The public forms. They check the shapes of the caller's shadows and bind them to twins.
 
+mod arrays;
 mod closures;
 mod copies;
 mod held;
@@ -18,7 +19,7 @@ use super::{Emitter, Member, imports, runtime};
 use crate::generics::without_borrows;
 use crate::ir::code;
 use crate::quoting::own_code;
-use crate::signature::{Parameter, Passing};
+use crate::signature::{Parameter, Passing, Seeding, Site};
 use crate::ty::{Ty, ungrouped};
 
 pub(super) use copies::Copies;
@@ -115,8 +116,7 @@ impl Emitter<'_> {
             forms.extend(self.mode(&arguments, None, &self.run_tangent(&arguments)));
         }
         if self.options.adjoint {
-            let is_joint = self.bodies.is_some_and(|bodies| bodies.joint.is_some()) && !self.may_drop_seeds(&arguments);
-            forms.extend(self.mode(&arguments, Some(&seed), &self.run_adjoint(&arguments, &seed, is_joint)));
+            forms.extend(self.mode(&arguments, Some(&seed), &self.run_adjoint(&arguments, &seed)));
             forms.extend(self.gradient(&arguments));
             forms.extend(self.pullback(&arguments, &seed));
         }
@@ -169,11 +169,12 @@ impl Emitter<'_> {
         let form = |docs: TokenStream, head, body| {
             Member::new(own_code!(#docs #[inline] #[track_caller]), head, quote!(#receive #body))
         };
+        let spread = self.spread_views(arguments);
         let mut forms = vec![
             form(
                 own_code!(#[doc(hidden)]),
                 own_code!(fn #run<#declared __D: #runtime::FirstOrder> #any),
-                quote!(#imports #body),
+                quote!(#imports #spread #body),
             ),
             form(
                 own_code!(#[doc = #docs]),
@@ -213,12 +214,15 @@ impl Emitter<'_> {
 
     fn run_tangent(&self, arguments: &[Argument]) -> TokenStream {
         let span = Span::call_site();
-        let (mut before, mut after, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut before, mut after, mut outputs) =
+            (Vec::from_iter(arguments.iter().filter_map(Argument::loan)), Vec::new(), Vec::new());
         for argument in arguments.iter().filter(|argument| argument.parameter.differentiated) {
             let (Argument { text, shadows: [shadow, _], twin, .. }, value) = (argument, argument.borrowed());
             before.push(match argument.parameter.passing {
                 Passing::Value => code!(span=> let #twin = __ad::tangent_input(__cx, #text, #value, &#shadow);),
-                Passing::Shared(_) => code!(span=> let #twin = __ad::tangent_input(__cx, #text, #value, #shadow);),
+                Passing::Shared(_) => {
+                    argument.lending(code!(span=> let #twin = __ad::tangent_input(__cx, #text, #value, #shadow);))
+                }
                 Passing::Mutable(_) => code!(span=> let #twin = __ad::tangent_in_out(__cx, #text, #value, #shadow);),
             });
             if argument.parameter.is_output() {
@@ -243,18 +247,21 @@ impl Emitter<'_> {
         )
     }
 
-    fn run_adjoint(&self, arguments: &[Argument], seed: &Ident, is_joint: bool) -> TokenStream {
+    fn run_adjoint(&self, arguments: &[Argument], seed: &Ident) -> TokenStream {
         let span = Span::call_site();
-        let (mut bind, mut check, mut seeding, mut finish) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let [mut bind, mut check, mut unmoved, mut seeding, mut finish]: [Vec<_>; _] = Default::default();
         for (position, argument) in
             arguments.iter().enumerate().filter(|(_, argument)| argument.parameter.differentiated)
         {
             let (Argument { text, shadows: [_, shadow], twin, .. }, value, position) =
                 (argument, argument.borrowed(), syn::Index::from(position));
             let is_moved = matches!(argument.parameter.passing, Passing::Value);
-            bind.push(code!(span=> let #twin = __ad::Bound::new(__cx, #text, #value, #shadow, #is_moved);));
+            bind.push(
+                argument.lending(code!(span=> let #twin = __ad::Bound::new(__cx, #text, #value, #shadow, #is_moved);)),
+            );
             if argument.parameter.is_output() {
                 check.push(code!(span=> #twin.check_final(#text, #value);));
+                unmoved.push(code!(span=> #twin.check_unmoved(#text, #value);));
                 seeding.push(code!(span=> #twin.seed(#value)));
             }
             finish.extend(is_moved.then(|| code!(span=> __ad::add_to(__cx, #twin.address, __adjoints.#position);)));
@@ -266,7 +273,8 @@ impl Emitter<'_> {
             if self.signature.result.is_some() { quote!(#seed) } else { quote!(()) },
         );
         let address = |Argument { twin, .. }: &Argument| code!(span=> #twin.address);
-        let sweeps = if is_joint {
+        unmoved.retain(|_| self.signature.seeding.get() != Seeding::Moved);
+        let joint = {
             let call = self.sweep_call(
                 "adjoint",
                 arguments,
@@ -278,9 +286,11 @@ impl Emitter<'_> {
                 __lifted.into_iter().for_each(__ad::Lifted::lower);
                 let (__value, __adjoints) = #call;
                 #(#check)*
+                #(#unmoved)*
                 #agree
             )
-        } else {
+        };
+        let split = {
             let (call, value) = (
                 self.sweep_call("forward", arguments, address, None),
                 self.as_carried(own_code!(view), own_code!(&__value)),
@@ -296,9 +306,21 @@ impl Emitter<'_> {
                 let __adjoints = __pullback(__cx, __seed);
             )
         };
+        let sweeps = match self.signature.home.site {
+            _ if self.may_drop_seeds(arguments) => split,
+            Site::Trait(_) => {
+                let (owner, is_joint, results) =
+                    (self.owner(), self.hidden("is_joint"), code!(span=> (__value, __adjoints)));
+                code!(span=> let #results = if #owner::#is_joint() { #joint #results } else { #split #results };)
+            }
+            _ if self.bodies.is_some_and(|bodies| bodies.joint.is_some()) => joint,
+            _ => split,
+        };
+        let loans = arguments.iter().map(Argument::loan);
         code!(span=>
             let __cx = &mut __ad::Context::<__ad::Adjoint<__D>>::default();
             #open
+            #(#loans)*
             #(#bind)*
             #sweeps
             #(#finish)*

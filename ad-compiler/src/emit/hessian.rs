@@ -26,7 +26,7 @@ impl Emitter<'_> {
         let is_in_planes = self.bodies.is_some_and(Bodies::is_in_planes);
         let body = if is_in_planes { self.run_in_planes(arguments) } else { self.run_second_order(arguments) };
         // Without a ledger of its own, its seed would count as that of any adjoint form around it does.
-        let (imports, ledger) = (imports(), self.open_ledger());
+        let (imports, ledger, spread) = (imports(), self.open_ledger(), self.spread_views(arguments));
         Some(Member::new(
             own_code!(
                 /// The value, its gradient, and the product of its Hessian with the given direction.
@@ -34,7 +34,7 @@ impl Emitter<'_> {
                 #[track_caller]
             ),
             own_code!(fn #name<#declared>(#(#parameters),*) -> (#result, #gradient, #gradient) where #predicates #is_float),
-            own_code!(#imports #receive #ledger __ad::second::keep_freed_results(); #body),
+            own_code!(#imports #receive #spread #ledger __ad::second::keep_freed_results(); #body),
         ))
     }
 

@@ -65,7 +65,28 @@ impl Emitter<'_> {
                 Some((Some(program), written)),
             ));
         }
+        sweeps.extend(self.joint_of_trait());
         sweeps
+    }
+
+    /// A trait's forms ask each `impl` whether it has a joint adjoint. By default it has none.
+    fn joint_of_trait(&self) -> Vec<Member> {
+        let (name, hidden) = (self.hidden("is_joint"), own_code!(#[doc(hidden)] #[inline(always)]));
+        let answer = |is_joint: bool| {
+            Member::new(hidden, own_code!(fn #name() -> bool where Self: ::core::marker::Sized), quote!(#is_joint))
+        };
+        match self.signature.home.site {
+            Site::Trait(_) if !self.has_opaque_result() => {
+                let (result, adjoints, unnamed) =
+                    (&self.result_type, self.adjoint_types(), vec![quote!(_); self.parameter_types.len()]);
+                let body = own_code!(::core::unreachable!());
+                let written = Written { values: unnamed.clone(), twins: unnamed, seed: Some(quote!(_)), body };
+                let returns = [quote!((#result, #adjoints)), quote!()];
+                vec![answer(false), self.member("adjoint", Mode::Adjoint, returns, Some((None, written)))]
+            }
+            Site::TraitImpl(..) if self.bodies.is_some_and(|bodies| bodies.joint.is_some()) => vec![answer(true)],
+            _ => Vec::new(),
+        }
     }
 
     fn program(&self, mode: Mode) -> Option<&Program> {

@@ -252,6 +252,8 @@ pub(crate) enum Shape {
     Brief,
     /// It tells a loop's estimate the type of a pullback: `witness, pullback`.
     Callee,
+    /// It keeps the seeds of a `&mut` parameter with its cells, which only a joint adjoint must do.
+    Seeds,
     /// It reads one lane of a block's buffer.
     Lane,
     /// The first or the last statement of an iteration that frees the columns it has made.

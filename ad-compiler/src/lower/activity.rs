@@ -122,6 +122,7 @@ impl<'a> Lowerer<'a, '_> {
             Expr::Call(call) if matches!(&*call.func, Expr::Path(path) if path.path.is_ident("Some") || path.path.is_ident("Ok")) => {
                 all(&mut call.args.iter())
             }
+            Expr::Call(call) if self.makes_mutable_view(call) => all(&mut call.args.iter()),
             Expr::Tuple(tuple) => all(&mut tuple.elems.iter()),
             Expr::Array(array) => all(&mut array.elems.iter()),
             Expr::Struct(literal) => all(&mut literal.fields.iter().map(|field| &field.expr)),

@@ -32,6 +32,7 @@ mod macros;
 mod marked;
 mod method;
 mod normal;
+mod outputs;
 mod overloaded;
 mod parallel;
 mod pattern;
@@ -320,7 +321,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         steady::hoist(&mut self.program.body, &self.steady, &self.program.vars);
         self.keep_fields_in_registers();
         self.index_by_lines();
-        signature.keeps_cells.set(!self.program.body.any(&|stmt| self.may_move_cells(stmt)));
+        signature.seeding.set(self.place_seeds(signature));
         if self.options.watch {
             self.watch_derivatives();
         }

@@ -5,7 +5,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::Lowerer;
-use crate::ir::{Effect, Op, OperationKind, Region, Stmt, Var};
+use crate::ir::{Op, Region, Stmt, Var};
 use crate::ty::Ty;
 
 /// One of the statements that read a field.
@@ -23,19 +23,6 @@ pub(super) struct Read {
 impl Lowerer<'_, '_> {
     pub(super) fn is_shared_root(&self, root: Var) -> bool {
         !self.program.vars[root].mutable && matches!(self.ty(root), Ty::Ref { mutable: false, .. })
-    }
-
-    /// Whether the statement may give some value other cells than it had.
-    pub(super) fn may_move_cells(&self, stmt: &Stmt) -> bool {
-        match &stmt.op {
-            Op::Store => self.ty(stmt.args[1]) != Ty::Float,
-            Op::Call(_) => !stmt.args[..stmt.args.len() / 2]
-                .iter()
-                .all(|&argument| self.ty(argument).is_frozen() && self.ty(argument) != Ty::Other),
-            Op::Operation { kind, .. } => *kind == OperationKind::Mutating,
-            Op::Plain(_, Effect::Writes, _) => stmt.args.iter().any(|&argument| self.program.vars.is_twin(argument)),
-            _ => false,
-        }
     }
 
     /// Marks the statements that `emit` makes as those that do `what` to a field of `root`.

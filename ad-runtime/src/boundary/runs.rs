@@ -15,7 +15,7 @@ use crate::scalar::Scalar;
 use crate::twin::{Owner, Real, Span, Twin};
 
 /// Consecutive floats in cells, and the floats of a shadow that they stand for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Run {
     pub(crate) cells: *mut u8,
     owner: Owner,

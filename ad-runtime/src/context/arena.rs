@@ -6,12 +6,11 @@
 
 use std::alloc::Layout;
 
-use super::block::{ALIGN, Block};
+use super::block::{ALIGN, Block, LARGEST_GROWTH};
 use crate::twin::Twin;
 
 const FIRST_BLOCK: usize = 2 << 10;
 const LARGEST_REPEATED: usize = 16 << 10;
-const LARGEST_GROWTH: usize = 4 << 20;
 
 #[derive(Default)]
 pub(crate) struct Arena {
@@ -74,7 +73,7 @@ impl Arena {
     pub(crate) fn cells<G: Twin>(&mut self, count: usize) -> *mut G::Cell {
         let cells = self.reserve::<G::Cell>(count);
         // SAFETY: there is room for `count` cells.
-        (0..count).for_each(|k| unsafe { cells.add(k).write(G::blank_cell()) });
+        unsafe { super::pooled::write_blanks::<G>(cells, count) };
         cells
     }
 

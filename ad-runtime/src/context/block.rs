@@ -9,13 +9,18 @@ use std::num::NonZero;
 use std::ptr::NonNull;
 use std::sync::{Mutex, PoisonError};
 
-use super::pages::{LARGE_PAGE, prefer_large_pages};
+use super::pages::{LARGE_PAGE, prefer_large_pages, surrender};
 
 /// The alignment of every block: a cache line, and the widest SIMD vector.
 pub(super) const ALIGN: usize = 64;
+/// Tapes and arenas grow by blocks of at most this size, so that any can use those of any other.
+pub(super) const LARGEST_GROWTH: usize = LARGE_PAGE;
+
 /// The allocator recycles smaller blocks well enough by itself.
-const SMALLEST_POOLED: usize = 32 << 10;
-const POOL_BYTES: usize = 512 << 20;
+const SMALLEST_POOLED: usize = 8 << 10;
+const POOL_BYTES: u64 = 512 << 20;
+/// Up to this much, the pool also keeps blocks whose pages the system may take back when it needs them.
+const SURRENDERED_BYTES: u64 = 8 << 30;
 
 /// Idle blocks by the logarithm of their size, and their total size.
 static POOL: Mutex<([Vec<Allocation>; usize::BITS as usize], usize)> =
@@ -68,7 +73,10 @@ impl Block {
     fn release(&mut self) {
         if self.size >= SMALLEST_POOLED {
             let (idle, total) = &mut *POOL.lock().unwrap_or_else(PoisonError::into_inner);
-            if *total + self.size <= POOL_BYTES {
+            let bytes = *total as u64 + self.size as u64;
+            // SAFETY: the block is this one's, and its contents are of no more use.
+            let is_surrendered = || self.size == LARGE_PAGE && unsafe { surrender(self.start(), self.size) };
+            if bytes <= POOL_BYTES || bytes <= SURRENDERED_BYTES && is_surrendered() {
                 *total += self.size;
                 return idle[self.size.ilog2() as usize].push(Allocation(self.start.0));
             }

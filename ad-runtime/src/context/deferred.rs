@@ -16,6 +16,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::Arena;
+use super::loans::Loans;
 use super::loose::{LINE, Loose};
 use super::mirror::{Array, Mirror};
 use super::shortcuts::{Shortcut, Shortcuts};
@@ -23,6 +24,10 @@ use crate::directions::Directions;
 use crate::mode::Mode;
 use crate::scalar::Scalar;
 use crate::twin::{At, Owner, Real, Span, Twin};
+
+/// Clearing and merging so many cells takes as long as a search. A task that keeps returning to more parts of
+/// an array than its shortcuts hold thus gets a copy of all of it.
+const CELLS_PER_SEARCH: usize = 16;
 
 /// The additions of one task. At depth zero, outside any parallel loop, it stays empty.
 #[derive(Default)]
@@ -39,6 +44,8 @@ pub struct Deferred {
     claimed: Vec<Range<usize>>,
     request: Request,
     shortcuts: Shortcuts,
+    /// They are here since each task inherits them with its depth.
+    pub(crate) loans: Loans,
     pub(super) loose: Loose,
     pub(super) arena: Arena,
     /// Cells of each type that take the additions to passive data. Their adjoints are never read.
@@ -53,12 +60,13 @@ unsafe impl Send for Deferred {}
 pub(crate) struct Nesting {
     depth: u32,
     pub(crate) crowd: usize,
+    loans: Loans,
 }
 
-/// What the jobs of a merge read of the finished tasks.
+/// What some jobs all use, as those of a merge do the finished tasks.
 pub(super) struct Shared<T>(pub(super) T);
 
-// SAFETY: the jobs change nothing in the tasks, and each adds to floats that no other does.
+// SAFETY: each job changes only cells that no other touches.
 unsafe impl<T> Sync for Shared<T> {}
 
 impl<T> Shared<T> {
@@ -105,13 +113,14 @@ impl Deferred {
     /// Makes this the additions of one of `tasks` inside `outer`.
     #[inline]
     pub(crate) fn enter(&mut self, outer: Nesting, tasks: usize) {
-        (self.depth, self.crowd) = (outer.depth + 1, outer.crowd.saturating_mul(tasks));
+        (self.depth, self.crowd, self.loans) = (outer.depth + 1, outer.crowd.saturating_mul(tasks), outer.loans);
     }
 
     /// Forgets everything, and returns about how much memory is kept.
     pub(super) fn clear(&mut self) -> usize {
-        let Self { depth, crowd, mirrors, captured, met, claimed, request, shortcuts, loose, arena, voids } = self;
-        (*depth, *crowd, *captured, *request, *shortcuts) = Default::default();
+        let Self { depth, crowd, mirrors, captured, met, claimed, request, shortcuts, loans, loose, arena, voids } =
+            self;
+        (*depth, *crowd, *captured, *request, *shortcuts, *loans) = Default::default();
         mirrors.clear();
         met.clear();
         claimed.clear();
@@ -121,7 +130,7 @@ impl Deferred {
 
     #[inline]
     pub(crate) fn nesting(&self) -> Nesting {
-        Nesting { depth: self.depth, crowd: self.crowd.max(1) }
+        Nesting { depth: self.depth, crowd: self.crowd.max(1), loans: self.loans }
     }
 
     pub(super) fn fork(&self) -> Self {
@@ -336,6 +345,9 @@ impl Deferred {
         let (route, grid, found) = match guessed.filter(|mirror| mirror.array.extent().contains(&address)) {
             Some(mirror) => {
                 let array = mirror.array;
+                if self.shortcuts.searches(route) * CELLS_PER_SEARCH > array.len {
+                    mirror.copy(&mut self.arena);
+                }
                 let (near, cells) = mirror.around(&mut self.arena, (address - array.start.addr()) / array.cell_size);
                 let found =
                     Shortcut::new::<F>(owner, array.cell(near.start).addr(), near.len() * array.cell_size, cells);

@@ -28,6 +28,9 @@ pub(super) struct Line {
     pub(super) is_f32: bool,
 }
 
+#[repr(C, align(64))]
+struct Sums([u8; LINE]);
+
 #[derive(Clone, Default)]
 pub(super) struct Loose {
     pub(super) lines: Vec<Line>,
@@ -35,10 +38,21 @@ pub(super) struct Loose {
     table: Vec<u32>,
 }
 
+// SAFETY: the jobs of a merge only read the sums.
+unsafe impl Send for Line {}
+// SAFETY: likewise.
+unsafe impl Sync for Line {}
+
 impl Line {
     /// Neighbouring lines are in one part.
     fn part(&self) -> usize {
         (self.start >> 9) % PARTS
+    }
+
+    /// Starts to fetch the sums.
+    #[inline(always)]
+    pub(super) fn prefetch(&self) {
+        crate::loops::prefetch(self.sums.addr(), LINE);
     }
 
     /// Visits each float that has a sum. The rest of the line may be anything, and is not touched.
@@ -75,7 +89,9 @@ impl Loose {
         match self.table[slot].checked_sub(1) {
             Some(position) => line = self.lines[position as usize],
             None => {
-                line.sums = arena.zeros(LINE);
+                line.sums = arena.reserve::<Sums>(1).cast();
+                // SAFETY: there is room for them.
+                unsafe { line.sums.write_bytes(0, LINE) };
                 self.lines.push(line);
                 self.table[slot] = self.lines.len() as u32;
             }
@@ -107,16 +123,16 @@ impl Loose {
         }
     }
 
-    /// The positions of the lines in order of their parts, and where each part ends among them.
-    pub(super) fn by_part(&self) -> (Vec<u32>, [usize; PARTS]) {
+    /// The lines in order of their parts, and where each part ends among them.
+    pub(super) fn by_part(&self) -> (Vec<Line>, [usize; PARTS]) {
         let mut next = [0; PARTS];
         self.lines.iter().for_each(|line| next[line.part()] += 1);
         next.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-        let mut positions = vec![0; self.lines.len()];
-        for (position, line) in self.lines.iter().enumerate() {
-            positions[next[line.part()]] = position as u32;
+        let mut sorted = self.lines.clone();
+        for &line in &self.lines {
+            sorted[next[line.part()]] = line;
             next[line.part()] += 1;
         }
-        (positions, next)
+        (sorted, next)
     }
 }

@@ -14,6 +14,7 @@ use crate::schedule::{Chunks, Cost};
 const MOST_BYTES_MERGED_ALONE: usize = 128 << 10;
 const NANOS_PER_BYTE: f32 = 0.05;
 const NANOS_PER_LOOSE_LINE: f32 = 5.0;
+const LINES_AHEAD: usize = 12;
 /// More arrays than this that overlap each other are merged by one job.
 const MOST_ROUNDS: usize = 8;
 
@@ -55,10 +56,11 @@ impl Deferred {
             each_task.map(|chunk| Vec::from_iter(each_task.range(chunk).map(|task| tasks.get()[task].loose.by_part())));
         parts.run(&|chunk| {
             let parts = parts.range(chunk);
-            for (task, (positions, ends)) in tasks.get().iter().zip(sorted.iter().flatten()) {
+            for (lines, ends) in sorted.iter().flatten() {
                 let start = parts.start.checked_sub(1).map_or(0, |previous| ends[previous]);
-                for &position in &positions[start..ends[parts.end - 1]] {
-                    let line = &task.loose.lines[position as usize];
+                for position in start..ends[parts.end - 1] {
+                    let line = &lines[position];
+                    lines.get(position + LINES_AHEAD).inspect(|later| later.prefetch());
                     if line.is_f32 {
                         line.each::<f32>(|target, sum| add_in_place(target, &[sum]));
                     } else {

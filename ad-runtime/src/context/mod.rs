@@ -3,13 +3,17 @@
 mod arena;
 mod block;
 mod deferred;
+#[cfg_attr(not(any(feature = "nalgebra", feature = "ndarray", feature = "num-complex")), expect(dead_code))]
+mod loans;
 mod loose;
 mod merge;
 mod mirror;
 mod pages;
+mod pooled;
 mod recycle;
 mod replay;
 mod shortcuts;
+mod stack;
 mod tape;
 
 use std::any::Any;
@@ -18,7 +22,10 @@ use std::marker::PhantomData;
 pub(crate) use arena::Arena;
 pub use deferred::Deferred;
 pub(crate) use deferred::{Request, overlap};
+#[cfg(any(feature = "nalgebra", feature = "ndarray", feature = "num-complex"))]
+pub(crate) use loans::Loans;
 pub(crate) use pages::prefer_large_pages;
+pub use pooled::Pooled;
 pub(crate) use recycle::Stores;
 pub(crate) use replay::Replay;
 pub use tape::{Column, Kept, Witness, mark_columns, recall, release_columns, save};
@@ -34,10 +41,10 @@ pub struct Context<M> {
 /// The part of a [`Context`] that is the same in every mode. Nothing is allocated until it is used.
 #[derive(Default)]
 pub struct Store {
-    pub(crate) tape: tape::Tape,
+    pub(crate) tape: stack::Tape,
     pub(crate) arena: Arena,
-    /// The memory of [`Column`]s.
-    columns: Arena,
+    /// The memory of [`Column`]s, and of whatever else no sweep reads after the reverse of the statement that made it.
+    pub(crate) columns: Arena,
     pub(crate) deferred: Deferred,
     /// The tasks of each parallel loop that still has to be reversed, latest last.
     pub(crate) tasks: Vec<Vec<Store>>,

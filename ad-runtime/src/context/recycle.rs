@@ -92,9 +92,9 @@ impl Store {
     /// Leaves it with nothing but its largest blocks of memory, and returns about how much that is.
     pub(crate) fn clear(&mut self) -> usize {
         let Self { tape, arena, columns, deferred, tasks, kept, runs_alone } = self;
-        (tape.len, *runs_alone) = (0, false);
+        *runs_alone = false;
         tasks.clear();
         kept.clear();
-        tape.capacity() + arena.clear() + columns.clear() + deferred.clear()
+        tape.clear() + arena.clear() + columns.clear() + deferred.clear()
     }
 }

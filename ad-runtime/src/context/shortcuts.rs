@@ -15,7 +15,8 @@ use crate::twin::Owner;
 const SLOTS: usize = 64;
 
 const NO_SLOTS: &[Shortcut; SLOTS] = &[Shortcut { start: 0, bytes: 0, cells: ptr::null_mut(), key: 0 }; SLOTS];
-const NO_ROUTES: &[Route; Owner::ROUTES] = &[Route { origin: 0, shift: 0, slots: NO_SLOTS }; Owner::ROUTES];
+const NO_ROUTES: &[Route; Owner::ROUTES] =
+    &[Route { origin: 0, shift: 0, searches: 0, slots: NO_SLOTS }; Owner::ROUTES];
 
 /// Some consecutive shared floats, and the cells that take the task's additions to them.
 #[derive(Clone, Copy)]
@@ -31,6 +32,8 @@ struct Route {
     origin: usize,
     /// The logarithm of the bytes that share a slot.
     shift: u32,
+    /// See [`Shortcuts::searches`].
+    searches: u32,
     slots: *const [Shortcut; SLOTS],
 }
 
@@ -89,6 +92,13 @@ impl Shortcuts {
             .then(|| known.cells.wrapping_add(offset).cast())
     }
 
+    /// How many shortcuts that span all of their slot have been noted on a route.
+    #[inline]
+    pub(super) fn searches(&self, route: usize) -> usize {
+        // SAFETY: by the invariant.
+        unsafe { (*self.routes)[route].searches as usize }
+    }
+
     /// Remembers `shortcut` for the `1 << shift` bytes around `target`, which are counted from `origin`.
     #[inline]
     pub(super) fn note(
@@ -106,6 +116,7 @@ impl Shortcuts {
         unsafe {
             let route = &mut (*self.routes.cast_mut())[route];
             (route.origin, route.shift) = (origin, shift);
+            route.searches = route.searches.saturating_add(u32::from(shortcut.bytes >> shift > 0));
             (*route.slots.cast_mut())[route.slot(target)] = shortcut;
         }
     }

@@ -12,7 +12,6 @@ use std::mem::MaybeUninit;
 
 use super::Context;
 use super::arena::Mark;
-use super::block::Block;
 
 /// Carries a type that the macro cannot name from the forward sweep into the reverse sweep.
 pub struct Witness<T>(PhantomData<fn(T) -> T>);
@@ -36,50 +35,6 @@ impl<T> Witness<T> {
     /// Tells rustc that the type is that of `value`.
     #[inline(always)]
     pub fn tie(self, _value: &T) {}
-}
-
-/// A stack of bytes.
-#[derive(Default)]
-pub(crate) struct Tape {
-    block: Block,
-    pub(crate) len: usize,
-}
-
-impl Tape {
-    pub(super) fn capacity(&self) -> usize {
-        self.block.size()
-    }
-
-    #[inline(always)]
-    pub(crate) fn push<T: Copy>(&mut self, value: T) {
-        if size_of::<T>() > self.block.size() - self.len {
-            *self = self.with_room(size_of::<T>().max(3 * self.len).max(256));
-        }
-        // SAFETY: there is room, as just checked.
-        unsafe { self.block.start().add(self.len).cast::<T>().write_unaligned(value) };
-        self.len += size_of::<T>();
-    }
-
-    #[inline(always)]
-    pub(crate) fn pop<T: Copy>(&mut self) -> T {
-        self.len -= size_of::<T>();
-        // SAFETY: by the first invariant, a `T` was pushed here.
-        unsafe { self.block.start().add(self.len).cast::<T>().read_unaligned() }
-    }
-
-    #[cold]
-    fn with_room(&self, room: usize) -> Self {
-        let block = Block::new(self.len + room);
-        // SAFETY: the blocks are distinct, and both hold at least `len` bytes.
-        unsafe { block.start().copy_from_nonoverlapping(self.block.start(), self.len) };
-        Self { block, len: self.len }
-    }
-}
-
-impl Clone for Tape {
-    fn clone(&self) -> Self {
-        self.with_room(0)
-    }
 }
 
 /// Puts `values` on the tape.

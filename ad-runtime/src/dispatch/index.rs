@@ -65,9 +65,9 @@ locate! {
         => Behind<At<G>, Base, K, M>, |at, cx, base, key| at.target().locate(cx, base, key);
     [G: Record,] At<G> where [K: Clone, Base: Indexed<K, M, Twin = G>] => Base::Found, |at, cx, base, key| {
         // An address has no adjoint, so the sweep's reverse never runs to take back what it saved.
-        let saved = cx.store.tape.len;
+        let saved = cx.store.tape.height();
         let found = base.locate(key.clone(), cx, at);
-        cx.store.tape.len = saved;
+        cx.store.tape.return_to(saved);
         found
     };
 }

@@ -9,8 +9,8 @@ use super::operand::{Floats, Handle, Keeper, Kept, Known, Numbers};
 use super::rules::{Reading, Rule, Target};
 use super::second;
 use super::twin::check_extent;
-use crate::context::{Context, Deferred, Pullback, Store};
-use crate::directions::is_second;
+use crate::context::{Context, Deferred, Pooled, Pullback, Store};
+use crate::directions::{Lanes, is_second};
 use crate::mode::Mode;
 use crate::scalar::Scalar;
 use crate::twin::{At, Family, In, Real, Slot, Span, Total, Twin, TwinOf, Twinned};
@@ -116,7 +116,7 @@ pub(super) type Output<R, V, F, M> = Operand<
 pub struct Started<R, F, Inputs, Twins> {
     inputs: Inputs,
     twins: Twins,
-    copies: Vec<Vec<F>>,
+    copies: Vec<Pooled<F>>,
     rule: PhantomData<R>,
 }
 
@@ -125,9 +125,9 @@ fn keep<Reads: Reading, X: Numbers<F> + ?Sized, F: Scalar, M: Mode>(
     value: &X,
     is_read: bool,
     store: &mut Store,
-    own: &mut Vec<Vec<F>>,
+    own: &mut Vec<Pooled<F>>,
 ) -> KeptOf<Reads, X, F, M> {
-    let keeper = is_read.then(|| Keeper { store: (!M::TANGENT).then_some(store), own });
+    let keeper = is_read.then(|| Keeper::new::<M>(store, own));
     Kept::new(value.cell_layout(), Reads::read(|| value.values(keeper)))
 }
 
@@ -272,6 +272,12 @@ where
         T::add(&mut cx.store.deferred, slots.3.at(), seed);
         let cells =
             [cells_of(a.1, &slots.0), cells_of(b.1, &slots.1), cells_of(c.1, &slots.2), cells_of(output, &slots.3)];
+        // Of many distances or products, often only the least or the largest counts.
+        if const { O::IS_FIXED && O::RANK == 0 && !A::IS_FIXED && matches!(R::TARGET, Target::Result) }
+            && is_nothing(cells[3])
+        {
+            return Total::zero();
+        }
         if const { is_second::<M::Directions>() && (R::Inputs::READS_ANY || R::Output::READS_ANY) } {
             second::reverse::<R, F, M>(&mut cx.store.deferred, cells, (a.0, b.0, c.0), result);
         } else {
@@ -279,6 +285,12 @@ where
         }
         (G::peek(slots.0.at()), K::peek(slots.1.at()), H::peek(slots.2.at()))
     }
+}
+
+/// Whether these are the cell of one float, whose adjoint is zero.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn is_nothing<F: Scalar, M: Mode>(cells: Span<Real<F, M>>) -> bool {
+    cells.len() == 1 && Real::peek(cells.start()).0.lanes().iter().all(|&lane| lane == F::ZERO)
 }
 
 /// Applies the rule, or its transpose. The last `cells` are the result's.

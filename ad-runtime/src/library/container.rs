@@ -121,6 +121,9 @@ where
     X: Container<Element: Twinned<Twins: Element> + 'static>,
 {
     let (layout, slot) = (value.layout(), Slot::<DenseOf<X, M>>::default());
+    if store.deferred.loans.are_open {
+        super::lending::lend(store, value);
+    }
     let in_place = Span::exclusive(shadow.lowest().cast_mut().cast(), layout.extent());
     if let Some(cells) = X::Kind::over::<_, M>(in_place).filter(|_| is_alike::<X, M::Directions>(value, shadow)) {
         return Dense(cells);
@@ -136,14 +139,15 @@ where
     Twin::load(slot.at())
 }
 
+/// Whether several indices lead to one element, as in a broadcast.
+pub(super) fn repeats<L: Layout>(layout: L) -> bool {
+    layout.count() > layout.extent()
+        || layout.count() > 0 && (0..L::RANK).any(|axis| layout.dim(axis) > 1 && layout.stride(axis) == 0)
+}
+
 /// A shadow has a float for each element, and a cell would stand for several.
-pub(super) fn refuse_repeats<L: Layout>(layout: L) {
-    let repeats =
-        layout.count() > layout.extent() || (0..L::RANK).any(|axis| layout.dim(axis) > 1 && layout.stride(axis) == 0);
-    assert!(
-        !repeats || layout.count() == 0,
-        "a view that repeats its elements has no shadow: pass `.to_owned()` of it"
-    );
+pub(super) fn refuse_repeats(layout: impl Layout) {
+    assert!(!repeats(layout), "a view that repeats its elements has no shadow: pass `.to_owned()` of it");
 }
 
 pub(super) fn pair<X: Container<Element: Twinned<Twins: Element> + 'static> + ?Sized, M: Mode>(
@@ -206,6 +210,7 @@ macro_rules! differentiable {
             impl<$($generics)*> Twinned for $Type where $T: Twinned<Twins: Element> + 'static, $($bounds)* {
                 type Twins = Owning<Denses<$Kind, <$T as Twinned>::Twins>>;
                 const IN_PLACE: bool = <$T>::IN_PLACE && <Self as Strided>::Layout::IS_FIXED;
+                const IS_VIEW: bool = container::lends::<Self>();
                 const HOLDS_SHARED: bool = <$T>::HOLDS_SHARED || container::lends::<Self>() && !<Self as Strided>::WRITES;
                 const HOLDS_MUTABLE: bool = <$T>::HOLDS_MUTABLE || container::lends::<Self>() && <Self as Strided>::WRITES;
 

@@ -226,6 +226,12 @@ methods_of!(ArrayMethods for [S: RawData, D] ArrayBase<S, D> {
     Computed<ToRadians>: __how_to_radians;
 });
 
+/// A copy of `view`, if several of its indices lead to one element.
+#[inline]
+pub fn spread<T: Clone, D: Rank>(view: &ArrayView<T, D>) -> Option<Array<T, D>> {
+    container::repeats(view.layout()).then(|| view.to_owned())
+}
+
 /// Compiles only for what `s![..]` makes, which holds no float.
 #[inline(always)]
 pub fn slicing<T, In: Dimension, Out: Dimension>(

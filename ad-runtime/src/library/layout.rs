@@ -66,8 +66,9 @@ pub trait Layout: Copy + Send + Sync + 'static {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn nth(&self, mut k: usize, start: usize) -> Index {
         let mut index = [0; MOST_AXES];
-        for (axis, position) in index.iter_mut().enumerate().take(Self::RANK).skip(start) {
-            (*position, k) = if axis + 1 == Self::RANK { (k, 0) } else { (k % self.dim(axis), k / self.dim(axis)) };
+        #[expect(clippy::needless_range_loop, reason = "LLVM does not always see through `skip`")]
+        for axis in start..Self::RANK {
+            (index[axis], k) = if axis + 1 == Self::RANK { (k, 0) } else { (k % self.dim(axis), k / self.dim(axis)) };
         }
         index
     }

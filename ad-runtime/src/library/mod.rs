@@ -12,6 +12,7 @@ mod call;
 mod container;
 mod fields;
 mod layout;
+mod lending;
 #[cfg(any(feature = "nalgebra", feature = "ndarray"))]
 pub mod lines;
 mod link;
@@ -33,6 +34,7 @@ pub mod for_ndarray;
 mod for_num_complex;
 
 pub use call::Computed;
+pub use lending::{Lender, lending};
 #[cfg(feature = "nalgebra")]
 pub use nalgebra;
 #[cfg(feature = "ndarray")]
@@ -48,6 +50,7 @@ pub mod methods {
     pub use super::for_ndarray::ArrayMethods as _;
     #[cfg(feature = "num-complex")]
     pub use super::for_num_complex::ComplexMethods as _;
+    pub use super::lending::{LendsArray as _, LendsNothing as _};
 }
 
 /// Whether a routine in the style of BLAS must not multiply the `old` elements by `beta`. A zero

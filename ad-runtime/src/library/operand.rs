@@ -26,6 +26,8 @@ pub trait Numbers<F: Scalar> {
     type Layout: Layout;
     /// See [`values`](Self::values).
     type Values: Values<F>;
+    /// Whether it is a `&`.
+    const IS_REFERENCE: bool = false;
 
     /// Where its floats have their cells.
     fn cell_layout(&self) -> Self::Layout;
@@ -55,18 +57,18 @@ impl<F: Scalar> Numbers<F> for F {
 /// Implements [`Numbers`] for a type and for references to it. Impls for any reference would overlap that for floats.
 macro_rules! numbers {
     ([$($generics:tt)*] $Type:ty where [$($bounds:tt)*]: $Library:ty, $Layout:ty, $Values:ty, |$this:pat_param, $keeper:pat_param| $layout:expr, $values:expr) => {
-        $crate::library::operand::numbers!(@each [$($generics)*] [$($bounds)*] $Type, $Library, $Layout, $Values, $this, $keeper, $layout, $values; $Type);
-        $crate::library::operand::numbers!(@each [$($generics)*] [$($bounds)*] $Type, $Library, $Layout, $Values, $this, $keeper, $layout, $values; &$Type);
-        $crate::library::operand::numbers!(@each [$($generics)*] [$($bounds)*] $Type, $Library, $Layout, $Values, $this, $keeper, $layout, $values; &mut $Type);
-        $crate::library::operand::numbers!(@each [$($generics)*] [$($bounds)*] $Type, $Library, $Layout, $Values, $this, $keeper, $layout, $values; &&$Type);
-        $crate::library::operand::numbers!(@each [$($generics)*] [$($bounds)*] $Type, $Library, $Layout, $Values, $this, $keeper, $layout, $values; &&mut $Type);
+        $crate::library::operand::numbers!(@each [$($generics)*] [$($bounds)*] $Type, $Library, $Layout, $Values, $this, $keeper, $layout, $values; $Type, false);
+        $crate::library::operand::numbers!(@each [$($generics)*] [$($bounds)*] $Type, $Library, $Layout, $Values, $this, $keeper, $layout, $values; &$Type, true);
+        $crate::library::operand::numbers!(@each [$($generics)*] [$($bounds)*] $Type, $Library, $Layout, $Values, $this, $keeper, $layout, $values; &mut $Type, false);
+        $crate::library::operand::numbers!(@each [$($generics)*] [$($bounds)*] $Type, $Library, $Layout, $Values, $this, $keeper, $layout, $values; &&$Type, true);
+        $crate::library::operand::numbers!(@each [$($generics)*] [$($bounds)*] $Type, $Library, $Layout, $Values, $this, $keeper, $layout, $values; &&mut $Type, true);
     };
     (strided [$($generics:tt)*] $Type:ty where [$($bounds:tt)*]: $Library:ty) => {
         $crate::library::operand::numbers!(
             [$($generics)*] $Type where [$Type: $crate::library::twin::Strided<Element = F>, $($bounds)*]: $Library,
             <$Type as $crate::library::twin::Strided>::Layout,
             $crate::library::operand::ValuesOf<$Type, F>,
-            |this, keeper| $crate::library::twin::Strided::layout(this), $crate::library::operand::Values::of(this, keeper)
+            |this, keeper| $crate::library::twin::Strided::layout(this), $crate::library::operand::Values::of(this, keeper.map(|keeper| keeper.of_elements(<Self as $crate::library::operand::Numbers<F>>::IS_REFERENCE)))
         );
     };
     (integer $Type:ty, $number:expr) => {
@@ -83,11 +85,12 @@ macro_rules! numbers {
             fn values(&self, _: Option<$crate::library::operand::Keeper<F>>) {}
         }
     };
-    (@each [$($generics:tt)*] [$($bounds:tt)*] $Type:ty, $Library:ty, $Layout:ty, $Values:ty, $this:pat_param, $keeper:pat_param, $layout:expr, $values:expr; $For:ty) => {
+    (@each [$($generics:tt)*] [$($bounds:tt)*] $Type:ty, $Library:ty, $Layout:ty, $Values:ty, $this:pat_param, $keeper:pat_param, $layout:expr, $values:expr; $For:ty, $is_reference:literal) => {
         impl<F: $crate::scalar::Scalar, $($generics)*> $crate::library::operand::Numbers<F> for $For where $($bounds)* {
             type Library = $Library;
             type Layout = $Layout;
             type Values = $Values;
+            const IS_REFERENCE: bool = $is_reference;
 
             #[cfg_attr(not(debug_assertions), inline(always))]
             fn cell_layout(&self) -> $Layout {

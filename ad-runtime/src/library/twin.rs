@@ -369,7 +369,7 @@ pub(super) fn adopt<X: Strided<Element: Twinned<Twins: Element>> + ?Sized, M: Mo
     store: &mut Store,
     deep: bool,
 ) -> DenseOf<X, M> {
-    // rustc refuses a passive `&mut` there, but cannot tell a view from any other value.
+    // rustc refuses this, unless an `Option` or a `Vec` hides the view until now.
     assert!(
         deep || !X::WRITES || <In<ElementsOf<X>, M>>::INERT,
         "a passive mutable view cannot receive differentiated values: make its array differentiated"

@@ -169,9 +169,9 @@ fn run_alone<M, Sums: Total>(
 ) -> Sums {
     let (mut total, outer) = (Sums::zero(), replace(&mut cx.store.runs_alone, true));
     for chunk in order {
-        let saved = cx.store.tape.len;
+        let saved = cx.store.tape.height();
         for section in 0..sections {
-            cx.store.tape.len = saved;
+            cx.store.tape.return_to(saved);
             total.absorb(body(cx, task(chunks, chunk, section, true)));
         }
     }

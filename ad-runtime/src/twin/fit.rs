@@ -86,6 +86,12 @@ impl<G: Owned, T: Twinned<Twins: Family<In<M> = G>>, M: Mode> Accept<Passive, T,
 
     #[inline(always)]
     fn accept(store: &mut Store, value: &T, _: Passive) -> Self {
+        const {
+            assert!(
+                !T::IS_VIEW || !T::HOLDS_MUTABLE,
+                "a passive mutable view cannot receive differentiated values: make its array differentiated"
+            )
+        };
         value.adopt::<M>(store, false)
     }
 }

@@ -36,6 +36,8 @@ pub trait Twinned: Differentiable + Sized {
     type Twins: Family;
     /// Whether its cell is the very type of its shadow, so that a caller's shadow can be used in place.
     const IN_PLACE: bool = false;
+    /// Whether it is a library's view of differentiated data.
+    const IS_VIEW: bool = false;
     /// Whether it holds a `&` to differentiated data.
     const HOLDS_SHARED: bool = false;
     /// Whether it holds a `&mut` to differentiated data.

@@ -70,7 +70,7 @@ impl Emitter<'_> {
         } else {
             (pullback, own_code!(__reverse))
         };
-        let ledger = self.open_ledger();
+        let (ledger, spread) = (self.open_ledger(), self.spread_views(arguments));
         let agreement = ledger.as_ref().map(|_| self.agreement(arguments));
         let agree = agreement.map(|it| own_code!(__recording.agree(#it, #has_result.then_some(#value));));
         Some(Member::new(
@@ -81,7 +81,7 @@ impl Emitter<'_> {
             ),
             own_code!(fn #name<#declared>(#(#parameters),*) -> #returns where #predicates),
             own_code!(
-                #receive #imports
+                #receive #imports #spread
                 type __D = __ad::One;
                 let mut __recording = __ad::pullback::Recording::default();
                 let mut __adjoints = __ad::pullback::Fixed::new((#(__ad::zero_shadow(#values)),*));

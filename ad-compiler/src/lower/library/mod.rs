@@ -210,6 +210,11 @@ impl<'a> Lowerer<'a, '_> {
         })
     }
 
+    /// Whether the call is of a function of a mutable view's type, such as `from_shape`.
+    pub(super) fn makes_mutable_view(&self, call: &syn::ExprCall) -> bool {
+        matches!(&*call.func, Expr::Path(path) if self.dense_owner(path).is_some_and(|owner| owner.form == Form::ViewMut))
+    }
+
     /// Lowers the call of `function` on differentiated `arguments`, if it is a library's.
     pub(super) fn library_function(
         &mut self,

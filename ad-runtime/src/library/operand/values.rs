@@ -1,12 +1,13 @@
 //! Copies of an operand's floats, for a rule that reads them.
 //!
-//! Invariants: a [`Stored`] copy lasts as long as its [`Keeper`] in a tangent form, and until the call
-//! ends in an adjoint form; a rule reads only indices within the lengths, and only what it asked to keep.
+//! Invariants: a [`Stored`] copy lasts as long as its [`Keeper`] in a tangent form, and until its
+//! reverse has run in an adjoint form, unless it is memory that is lent for longer; a rule reads only indices within the lengths, and only what it asked to keep.
 #![allow(unsafe_code)]
 
-use crate::context::Store;
+use crate::context::{Loans, Pooled, Store};
 use crate::library::layout::{Index, Layout, Packed, Strides};
 use crate::library::twin::Strided;
+use crate::mode::Mode;
 use crate::scalar::Scalar;
 use crate::second::Dual;
 
@@ -15,10 +16,31 @@ const FEWEST_SHARED: usize = 256;
 /// How many of the latest copies are tried.
 const MOST_TRIED: usize = 16;
 
-/// Where copies go. A tangent form must not fill the arena with them.
+/// Where the copy of an operand goes, if it needs one.
 pub struct Keeper<'k, F> {
-    pub(in crate::library) store: Option<&'k mut Store>,
-    pub(in crate::library) own: &'k mut Vec<Vec<F>>,
+    place: Place<'k, F>,
+    loans: Loans,
+    is_needless: bool,
+}
+
+enum Place<'k, F> {
+    Store(&'k mut Store),
+    /// A tangent form must not fill the arena with copies.
+    Own(&'k mut Vec<Pooled<F>>),
+}
+
+impl<'k, F> Keeper<'k, F> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(in crate::library) fn new<M: Mode>(store: &'k mut Store, own: &'k mut Vec<Pooled<F>>) -> Self {
+        let loans = store.deferred.loans;
+        Self { place: if M::TANGENT { Place::Own(own) } else { Place::Store(store) }, loans, is_needless: false }
+    }
+
+    /// For the operand's own elements. If it `is_reference`, they outlast the library's call, and a tangent needs no more.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(in crate::library) fn of_elements(self, is_reference: bool) -> Self {
+        Self { is_needless: is_reference && matches!(self.place, Place::Own(_)), ..self }
+    }
 }
 
 /// A copy of an operand's floats.
@@ -115,33 +137,16 @@ impl<F: Scalar, L: Layout> Values<F> for Stored<F, L> {
     type Layout = L;
     type Dual = Stored<Dual<F>, L>;
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn of<X: Strided<Element = F> + ?Sized>(value: &X, keeper: Option<Keeper<F>>) -> Self {
         let layout: L =
             *(&value.layout() as &dyn std::any::Any).downcast_ref().expect("a value is stored with its own layout");
-        let (Some(Keeper { mut store, own }), count) = (keeper, layout.count()) else {
-            return Self(std::ptr::null(), layout);
-        };
-        if let Some(store) = store.as_mut().filter(|_| count >= FEWEST_SHARED && layout.extent() == count) {
-            // SAFETY: the elements fill their extent.
-            return Self(shared_copy(store, unsafe { std::slice::from_raw_parts(value.lowest(), count) }), layout);
+        let Some(Keeper { place, loans, is_needless }) = keeper else { return Self(std::ptr::null(), layout) };
+        if is_needless || loans.cover(std::ptr::slice_from_raw_parts(value.lowest(), layout.extent())) {
+            return Self(value.lowest(), layout);
         }
-        let mut next = store.map_or_else(
-            || own.push_mut(Vec::with_capacity(count)).as_mut_ptr(),
-            |store| store.arena.reserve::<F>(count),
-        );
-        if layout.extent() == count {
-            // SAFETY: the elements fill their extent, and there is room for them.
-            unsafe { next.copy_from_nonoverlapping(value.lowest(), count) };
-            return Self(next, layout);
-        }
-        let copy = Self(next, layout.packed());
-        crate::library::container::each_element(value, |&element, _| {
-            // SAFETY: there is room for each element.
-            unsafe { next.write(element) };
-            next = next.wrapping_add(1);
-        });
-        copy
+        let is_whole = layout.extent() == layout.count();
+        Self(copy(value, is_whole, place), if is_whole { layout } else { layout.packed() })
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -188,6 +193,36 @@ impl<F: Scalar, L: Layout> Values<F> for Stored<F, L> {
         }
         Stored(room.as_ptr(), self.1)
     }
+}
+
+/// Copies the elements: as they lie if they fill their extent, and otherwise in order.
+#[inline]
+fn copy<F: Scalar, X: Strided<Element = F> + ?Sized>(value: &X, is_whole: bool, place: Place<F>) -> *const F {
+    let count = value.layout().count();
+    let room = match place {
+        Place::Store(store) if is_whole && count >= FEWEST_SHARED => {
+            // SAFETY: the elements fill their extent.
+            return shared_copy(store, unsafe { std::slice::from_raw_parts(value.lowest(), count) });
+        }
+        Place::Store(store) => store.columns.reserve::<F>(count),
+        Place::Own(own) => {
+            let (room, owner) = Pooled::reserve(count);
+            own.push(owner);
+            room
+        }
+    };
+    if is_whole {
+        // SAFETY: the elements fill their extent, and there is room for them.
+        unsafe { room.copy_from_nonoverlapping(value.lowest(), count) };
+    } else {
+        let mut next = room;
+        crate::library::container::each_element(value, |&element, _| {
+            // SAFETY: there is room for each element.
+            unsafe { next.write(element) };
+            next = next.wrapping_add(1);
+        });
+    }
+    room
 }
 
 /// A copy in the arena, and the address that it was made from.

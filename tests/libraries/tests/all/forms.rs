@@ -60,7 +60,10 @@ fn a_shadow_of_another_shape_is_named() {
 }
 
 #[test]
-#[should_panic = "a view that repeats its elements has no shadow"]
-fn a_broadcast_has_no_shadow() {
-    quadratic::gradient(&Array2::eye(2), array![1.0].broadcast(2).unwrap());
+fn each_element_of_a_broadcast_has_a_derivative_of_its_own() {
+    let (a, one) = (array![[1.0, 2.0], [3.0, 4.0]], array![1.0]);
+    let x = one.broadcast(2).unwrap();
+    assert_eq!(quadratic::gradient(&a, x).1.1, array![7.0, 13.0]);
+    assert_eq!(quadratic::pullback(&a, x).1.pull(1.0).1, array![7.0, 13.0]);
+    assert_eq!(quadratic::tangent(&a, &zero_shadow(&a), x, array![0.0, 1.0]), (10.0, 13.0));
 }

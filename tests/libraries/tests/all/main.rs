@@ -6,6 +6,7 @@ mod complex;
 mod forms;
 mod generic;
 mod geometry;
+mod lending;
 mod lines;
 mod locks;
 mod matrices;
@@ -15,6 +16,7 @@ mod outcomes;
 mod own_macros;
 mod programs;
 mod solvers;
+mod statistics;
 #[path = "../../../common/threads.rs"]
 mod threads;
 mod traversals;
