@@ -27,8 +27,8 @@ pub mod __private {
     pub use ad_runtime::support::*;
     pub use ad_runtime::twin::*;
     pub use ad_runtime::{
-        approx, arrays, check, compare_flat, custom, dispatch as calls, forward_indexing, hint, long_runs, member,
-        object, problem, record, rules, second, unseen, watch,
+        approx, arrays, check, compare_flat, custom, dispatch as calls, forward_indexing, hint, list_impl, long_runs,
+        member, object, problem, record, rules, second, unseen, watch,
     };
 
     #[cfg(any(feature = "nalgebra", feature = "ndarray", feature = "num-complex"))]

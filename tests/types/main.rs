@@ -12,6 +12,7 @@ mod enums;
 mod forms;
 mod generics;
 mod modules;
+mod objects;
 mod operators;
 mod rules;
 mod small_functions;

@@ -7,7 +7,7 @@ use quote::ToTokens;
 use syn::Item;
 
 use super::index::Entry;
-use super::{Function, Types, is_inert};
+use super::{Function, Scope, Types, is_inert};
 use crate::attribute::is_ours;
 use crate::generics;
 use crate::ty::Ty;
@@ -28,6 +28,21 @@ impl Types {
     /// Whether it is a struct or an enum of this crate.
     pub(crate) fn is_concrete(&self, ty: &Ty) -> bool {
         matches!(ty, Ty::Named(nominal) if self.declaration(nominal).is_some_and(|(_, item)| !matches!(*item, Item::Trait(_))))
+    }
+
+    /// The types that this crate gives a trait called `name`, by an `impl` that is not generic.
+    pub(crate) fn implementors(name: &Ident) -> Vec<syn::Type> {
+        let types = Self { home: name.span().local_file().and_then(|path| Scope::of_file(&path)), ..Self::default() };
+        let (modules, text) = (types.modules(), name.to_string());
+        let blocks =
+            modules.iter().flat_map(|scope| &scope.module().impls).filter(|block| block.header.contains(&text));
+        let each = blocks.filter_map(|block| match &*types.parse(&block.header)? {
+            Item::Impl(block) if block.generics.params.is_empty() => {
+                (block.trait_.as_ref()?.0.segments.last()?.ident == *name).then(|| (*block.self_ty).clone())
+            }
+            _ => None,
+        });
+        each.collect()
     }
 
     /// Whether it is a struct of this crate whose references can only be `'static`.

@@ -7,7 +7,8 @@ use syn::{ItemTrait, TraitItem, TypeParamBound};
 
 use super::types::Mode;
 use super::{Emitter, beside, lints, runtime};
-use crate::attribute::conditions;
+use crate::attribute::{conditions, key};
+use crate::declarations::Types;
 use crate::generics;
 use crate::quoting::own_code;
 use crate::signature::Passing;
@@ -17,12 +18,28 @@ fn marker() -> Ident {
     format_ident!("__this_impl_needs_the_differentiate_attribute")
 }
 
+/// What a trait and one of its impls both know that impl by.
+fn impl_key(of_trait: &Ident, own: &syn::Type) -> usize {
+    key(&format!("{of_trait} for {}", generics::text(own)))
+}
+
+/// The keys of the trait's impls in this crate. One that several have would be ambiguous.
+fn impl_keys(of_trait: &Ident) -> Vec<usize> {
+    let mut keys = Vec::from_iter(Types::implementors(of_trait).iter().map(|own| impl_key(of_trait, own)));
+    keys.sort_unstable();
+    keys.chunk_by(usize::eq).filter(|same| same.len() == 1).map(|same| same[0]).collect()
+}
+
 /// That method as a trait declares it, or as `an_impl` defines it.
 pub(crate) fn impl_marker(an_impl: Option<&syn::ItemImpl>, has_sweeps: bool) -> TokenStream {
     let (marker, lints) = (marker(), lints());
     let body = match an_impl {
-        Some(syn::ItemImpl { generics, trait_: Some((path, _)), .. }) if has_sweeps && generics.params.is_empty() => {
-            own_code!({ <Self as #path>::__offer(__request) })
+        Some(syn::ItemImpl { generics, trait_: Some((path, _)), self_ty, .. })
+            if has_sweeps && generics.params.is_empty() =>
+        {
+            let (runtime, key) =
+                (runtime(Span::call_site()), path.segments.last().map(|last| impl_key(&last.ident, self_ty)));
+            own_code!({ #runtime::list_impl!(#key, #self_ty); <Self as #path>::__offer(__request) })
         }
         Some(_) => quote!({}),
         None => quote!(;),
@@ -173,7 +190,7 @@ pub(crate) fn objects(syntax: &mut ItemTrait, methods: &[Virtual]) -> TokenStrea
     )));
 
     let of_implementor = generics::without_self(quote!(#(#of_self,)*), &syn::parse_quote!(__T), &[]);
-    let vis = &syntax.vis;
+    let (vis, keys) = (&syntax.vis, impl_keys(&name));
     let each_mode = Mode::BOTH.into_iter().enumerate().map(|(which, mode)| {
         let (declarations, definitions): (Vec<_>, Vec<_>) = methods.iter().map(|method| method.companion[which].clone()).unzip();
         let order = order_of(mode, has_hessian);
@@ -186,6 +203,12 @@ pub(crate) fn objects(syntax: &mut ItemTrait, methods: &[Virtual]) -> TokenStrea
             }
             impl<#declared __D: __ad::Directions> __ad::calls::object::Companion<#mode> for dyn #path where #predicates {
                 type Sweeps = dyn #companion<#passed __D>;
+            }
+            impl<#declared __D: #order> __ad::calls::object::Lists<#mode> for dyn #path where #predicates {
+                fn find(id: ::core::any::TypeId) -> ::core::option::Option<__ad::calls::object::Upcast<Self, #mode>> {
+                    use __ad::calls::object::{Listed as _, Unlisted as _};
+                    ::core::option::Option::None #(.or((&__ad::calls::object::Entry::<#keys, Self, #mode>::NEW).upcast_if(id)))*
+                }
             }
         )
     });

@@ -3,12 +3,13 @@
 //! A sweep is generic over the directions, so it cannot be in a vtable. Instead each annotated trait
 //! has a companion that is generic over the mode, and the twin of an object holds the way to it, from
 //! where the object was made. An object that passive code made has no twin, and is asked itself. It
-//! can answer for the modes in [`offer`], which are compiled in advance.
+//! can answer for the modes in [`offer`], which are compiled in advance. For any other it tells its type, which
+//! the trait looks up among the impls that it [`Lists`].
 //!
 //! Invariant: an [`Upcast`] is applied only to the value whose twin or vtable it came from.
 #![allow(unsafe_code)]
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::marker::PhantomData;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -48,6 +49,56 @@ pub trait Dispatches<T, M>: Companion<M> {
 /// Views an object as the companion.
 pub type Upcast<K, M> = fn(*mut ()) -> *mut <K as Companion<M>>::Sweeps;
 
+/// A trait that knows the impls in its own crate, which the macro has found in the source.
+pub trait Lists<M>: Companion<M> {
+    /// The way to the sweeps of the type `id`, if it is one of those.
+    fn find(id: TypeId) -> Option<Upcast<Self, M>>;
+}
+
+/// The impl of the trait `K` whose text has the hash `KEY`. The trait may not be able to name its type.
+pub struct Entry<const KEY: usize, K: ?Sized, M>(PhantomData<fn(&K, M)>);
+
+impl<const KEY: usize, K: ?Sized, M> Entry<KEY, K, M> {
+    /// The only value.
+    pub const NEW: Self = Self(PhantomData);
+}
+
+/// An [`Entry`] that an impl has claimed. `Via` is a type beside that impl.
+pub trait Listed<Via, K: Companion<M> + ?Sized, M> {
+    /// The way to its sweeps, if its type is `id`.
+    fn upcast_if(&self, id: TypeId) -> Option<Upcast<K, M>>;
+}
+
+/// What method lookup finds for any other, such as one that a `#[cfg]` has removed.
+pub trait Unlisted<K: Companion<M> + ?Sized, M> {
+    /// None.
+    fn upcast_if(&self, _: TypeId) -> Option<Upcast<K, M>> {
+        None
+    }
+}
+
+impl<const KEY: usize, K: Companion<M> + ?Sized, M> Unlisted<K, M> for &Entry<KEY, K, M> {}
+
+/// Claims an [`Entry`] for the type `$Own`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! list_impl {
+    ($key:literal, $Own:ty) => {
+        pub enum __Via {}
+
+        impl<__K: $crate::dispatch::object::Dispatches<$Own, __M> + ?Sized, __M>
+            $crate::dispatch::object::Listed<__Via, __K, __M> for $crate::dispatch::object::Entry<$key, __K, __M>
+        {
+            fn upcast_if(
+                &self,
+                id: ::core::any::TypeId,
+            ) -> ::core::option::Option<$crate::dispatch::object::Upcast<__K, __M>> {
+                (id == ::core::any::TypeId::of::<$Own>()).then_some(__K::upcast)
+            }
+        }
+    };
+}
+
 /// An object, or a chain of pointers to one.
 pub trait LeadsToObject {
     /// Its trait, without `Send` and `Sync`.
@@ -56,7 +107,7 @@ pub trait LeadsToObject {
     fn shared(&self) -> *mut ();
     /// The same for writing, if every pointer allows that.
     fn mutable(&mut self) -> *mut ();
-    /// Has the object fill in `request`, an `Option` of an [`Upcast`], if it can.
+    /// Has the object fill in `request`, an `Option` of an [`Upcast`] or of its `TypeId`, if it can.
     fn ask(&self, request: &mut dyn Any);
 }
 
@@ -168,19 +219,22 @@ impl<G: Record, K: Dispatches<G::Value, M> + ?Sized, T, M: Mode> Accept<Boxed<G,
 /// The object's sweeps, and the address of its own twin.
 #[inline]
 #[track_caller]
-fn resolve<P: LeadsToObject<Trait: Companion<M>>, M: Mode>(
+fn resolve<P: LeadsToObject<Trait: Lists<M>>, M: Mode>(
     pointer: &P,
     at: At<Object<P::Trait, M>>,
 ) -> (Upcast<P::Trait, M>, Captures) {
     let inner = Captures::load(at.part(std::mem::offset_of!(Object<P::Trait, M>, inner)));
     let upcast = at.read(Object::upcast).flatten().or_else(|| {
-        let mut request = None;
-        pointer.ask(&mut request);
-        request
+        let (mut offered, mut id) = (None, None);
+        pointer.ask(&mut offered);
+        offered.or_else(|| {
+            pointer.ask(&mut id);
+            P::Trait::find(id?)
+        })
     });
     let upcast = upcast.expect(
-        "this `dyn` object was made by passive code, so it has derivatives only in up to 4 directions, \
-         and only if its `impl` is not generic: make it in an annotated function, or take fewer directions",
+        "this `dyn` object was made by passive code, so it has derivatives only if its `impl` is not generic, and in \
+         more than 4 directions only if that is written in its trait's crate: make it in an annotated function",
     );
     (upcast, inner)
 }
@@ -188,7 +242,7 @@ fn resolve<P: LeadsToObject<Trait: Companion<M>>, M: Mode>(
 /// The sweeps of a method that takes `&self`. The user's own call has passed the borrow checker.
 #[inline]
 #[track_caller]
-pub fn shared<'a, P: LeadsToObject<Trait: Companion<M>>, M: Mode>(
+pub fn shared<'a, P: LeadsToObject<Trait: Lists<M>>, M: Mode>(
     pointer: P,
     at: At<Object<P::Trait, M>>,
 ) -> (&'a <P::Trait as Companion<M>>::Sweeps, Captures) {
@@ -200,7 +254,7 @@ pub fn shared<'a, P: LeadsToObject<Trait: Companion<M>>, M: Mode>(
 /// The same for `&mut self`.
 #[inline]
 #[track_caller]
-pub fn mutable<'a, P: LeadsToObject<Trait: Companion<M>>, M: Mode>(
+pub fn mutable<'a, P: LeadsToObject<Trait: Lists<M>>, M: Mode>(
     mut pointer: P,
     at: At<Object<P::Trait, M>>,
 ) -> (&'a mut <P::Trait as Companion<M>>::Sweeps, Captures) {
@@ -221,8 +275,8 @@ pub fn own_twin<G: Twin>(inner: At<Hidden>) -> At<G> {
 }
 
 /// Fills in `request` with the way to `T`'s sweeps, if it is for one of the modes that an object
-/// made by passive code has.
-pub fn offer<K, T>(request: &mut dyn Any)
+/// made by passive code has, or else with its type.
+pub fn offer<K, T: 'static>(request: &mut dyn Any)
 where
     K: ?Sized
         + InBothModes<T, One>
@@ -231,6 +285,9 @@ where
         + InBothModes<T, Many<3>>
         + InBothModes<T, Many<4>>,
 {
+    if let Some(id) = request.downcast_mut() {
+        *id = Some(TypeId::of::<T>());
+    }
     <K as InBothModes<T, One>>::offer(request);
     <K as InBothModes<T, Many<1>>>::offer(request);
     <K as InBothModes<T, Many<2>>>::offer(request);

@@ -11,7 +11,7 @@ use crate::quoting::own_code;
 
 impl Emitter<'_> {
     pub(super) fn problem(&self, arguments: &[Argument], copies: &Copies) -> Member {
-        // An object that passive code made has no derivatives in more than four directions.
+        // An object that passive code made may have no derivatives in more than four directions.
         let has_object = copies.types.iter().any(|ty| anonymous_parts(ty).1);
         let (runtime, width) = (runtime(Span::call_site()), if has_object { 4_usize } else { 8 });
         let (head, receive) = self.with_forms(&self.public("problem"), arguments, copies, true);
