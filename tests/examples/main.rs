@@ -6,6 +6,8 @@
 mod convolution;
 #[path = "../../examples/epidemic.rs"]
 mod epidemic;
+#[path = "../common/floats.rs"]
+mod floats;
 #[path = "../../examples/greeks.rs"]
 mod greeks;
 #[path = "../../examples/heat.rs"]
@@ -24,14 +26,11 @@ mod tour;
 mod studies;
 
 use approx::assert_abs_diff_eq;
-
-fn wave(len: usize, phase: f64) -> Vec<f64> {
-    (0..len).map(|i| (i as f64 * 1.37 + phase).sin()).collect()
-}
+use floats::samples;
 
 #[test]
 fn matrices() {
-    let (a, b) = (wave(16, 0.1), wave(16, 0.7));
+    let (a, b) = (samples(16, 0.1), samples(16, 0.7));
     matrices::add::check(&mut [0.0; 16], &a, &b);
     matrices::multiply::check(&mut [0.0; 16], &a, &b, 4);
     matrices::norm::check(&a, &b, 4);
@@ -42,7 +41,7 @@ fn matrices() {
 
 #[test]
 fn heat() {
-    let start = wave(49, 0.1);
+    let start = samples(49, 0.1);
     heat::sensor::check(&start, 7, 0.2, 25);
     // A uniform rise of the start raises the sensor by as much.
     let (_, (weights, _)) = heat::sensor::gradient(&start, 7, 0.2, 25);
@@ -54,16 +53,16 @@ fn convolution() {
     let shifted: [&[f64]; 5] = [&[1.0], &[0.0, 1.0, 2.0], &[1.0, 1.0, 2.0], &[2.0, 1.0, 2.0], &[3.0, 1.0, 2.0]];
     for (edge, shifted) in convolution::EDGES.into_iter().zip(shifted) {
         assert_eq!(convolution::convolve(&[1.0, 2.0, 3.0], &[0.0, 0.0, 1.0], edge), shifted);
-        let (signal, hidden) = (wave(12, 0.1), wave(5, 0.4));
+        let (signal, hidden) = (samples(12, 0.1), samples(5, 0.4));
         convolution::convolve::check(&signal, &hidden, edge);
-        convolution::loss::check(&wave(5, 2.0), &signal, &convolution::convolve(&signal, &hidden, edge), edge);
+        convolution::loss::check(&samples(5, 2.0), &signal, &convolution::convolve(&signal, &hidden, edge), edge);
         assert_abs_diff_eq!(convolution::learn(&hidden, edge)[..], hidden[..], epsilon = 1e-6);
     }
 }
 
 #[test]
 fn sobel() {
-    sobel::edges::check(&wave(36, 0.1), 6);
+    sobel::edges::check(&samples(36, 0.1), 6);
     sobel::total_strength::check(&sobel::scene(12), 12);
     let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("sobel.png");
     sobel::draw(&path, 32).unwrap();

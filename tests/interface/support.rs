@@ -1,10 +1,13 @@
 //! Inputs and assertions that every topic uses.
 
+#[path = "../common/floats.rs"]
+mod floats;
 #[path = "../common/outcomes.rs"]
 mod outcomes;
 #[path = "../common/threads.rs"]
 mod threads;
 
+pub use floats::{assert_close, bits};
 pub use outcomes::{assert_decided, panic_message};
 pub use threads::on_threads;
 
@@ -28,13 +31,4 @@ pub fn directions<const N: usize>(len: usize, stream: u8) -> Vec<[f64; N]> {
 
 pub fn narrowed(values: &[f64]) -> Vec<f32> {
     values.iter().map(|&value| value as f32).collect()
-}
-
-pub fn bits<T: Copy + Into<f64>>(values: &[T]) -> Vec<u64> {
-    values.iter().map(|&value| value.into().to_bits()).collect()
-}
-
-#[track_caller]
-pub fn assert_close(found: &[f64], expected: &[f64]) {
-    approx::assert_relative_eq!(found, expected, epsilon = 1e-13, max_relative = 1e-12);
 }

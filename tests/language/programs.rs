@@ -1,5 +1,10 @@
 //! The macro that turns functions into tests of their derivatives, and the points to test them at.
 
+#[path = "../common/floats.rs"]
+mod floats;
+
+pub use floats::wave;
+
 /// Differentiates each function twice, with the analyses on and off.
 ///
 /// Each `#[check(arguments)]` checks all the forms at that point. A function without one is a
@@ -58,8 +63,3 @@ macro_rules! checked {
 pub const X: [f64; 6] = [0.7, -1.3, 2.1, 0.4, -0.6, 1.6];
 /// Distinct positive values.
 pub const Y: [f64; 6] = [1.2, 0.3, 0.9, 2.4, 1.7, 0.55];
-
-/// A smooth input of any length.
-pub fn wave(len: usize, phase: f64) -> Vec<f64> {
-    (0..len).map(|i| (i as f64 * 0.37 + phase).sin()).collect()
-}

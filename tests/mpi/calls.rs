@@ -5,7 +5,8 @@ use rayon_ad::mpi::topology::SimpleCommunicator;
 use rayon_ad::mpi::traits::{Communicator, CommunicatorCollectives};
 use rayon_ad::{differentiate, mpi};
 
-use crate::launch::{assert_close, noise, on, on_up_to};
+use crate::floats::assert_close;
+use crate::launch::{noise, on, on_up_to};
 
 #[derive(Clone, Copy)]
 enum Call {

@@ -75,10 +75,3 @@ pub fn ends_with(messages: &[&str], test: impl Fn(&SimpleCommunicator)) {
 pub fn noise(stream: i32, len: usize) -> Vec<f64> {
     (0..len).map(|k| ((k * k + 3 * k) as f64 + 17.3 * f64::from(stream) + 0.5).sin()).collect()
 }
-
-#[track_caller]
-pub fn assert_close(found: &[f64], expected: &[f64]) {
-    assert_eq!(found.len(), expected.len());
-    let is_close = |(found, expected): (&f64, &f64)| (found - expected).abs() <= 1e-12 * expected.abs().max(1.0);
-    assert!(found.iter().zip(expected).all(is_close), "{found:?} is not {expected:?}");
-}

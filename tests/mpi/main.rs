@@ -1,5 +1,7 @@
 //! Derivatives through MPI. Each test runs itself again under `mpirun`, on this machine only.
 
+#[path = "../common/floats.rs"]
+mod floats;
 #[path = "../common/outcomes.rs"]
 #[allow(dead_code)]
 mod outcomes;

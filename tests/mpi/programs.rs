@@ -7,7 +7,8 @@ use rayon_ad::mpi::traits::{Communicator, CommunicatorCollectives};
 use rayon_ad::mpi::{SharedCommunicator, broadcast, send_receive};
 use rayon_ad::{Differentiable, detach, differentiate, mpi};
 
-use crate::launch::{assert_close, noise, on, on_up_to};
+use crate::floats::assert_close;
+use crate::launch::{noise, on, on_up_to};
 
 #[differentiate]
 fn shared_out(comm: &SimpleCommunicator, whole: &[f64]) -> Vec<f64> {

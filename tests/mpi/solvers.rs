@@ -7,7 +7,8 @@ use rayon_ad::mpi::topology::SimpleCommunicator;
 use rayon_ad::mpi::traits::Communicator;
 use rayon_ad::{Differentiable, differentiate, mpi};
 
-use crate::launch::{assert_close, noise, on};
+use crate::floats::assert_close;
+use crate::launch::{noise, on};
 
 fn share(len: usize, rank: i32, size: i32) -> Range<usize> {
     len * rank as usize / size as usize..len * (rank as usize + 1) / size as usize

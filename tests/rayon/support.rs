@@ -1,17 +1,15 @@
 //! The macro that turns functions of one slice into tests.
 
+#[path = "../common/floats.rs"]
+mod floats;
 #[path = "../common/threads.rs"]
 mod threads;
 
+pub use floats::wave;
 pub use threads::on_threads;
 
 /// Long enough for every loop to be split among several tasks, and for a scan to have several blocks.
 pub const LONG: usize = 9_001;
-
-/// Distinct values between -1 and 1.
-pub fn wave(len: usize, phase: f64) -> Vec<f64> {
-    (0..len).map(|i| (i as f64 * 0.37 + phase).sin()).collect()
-}
 
 /// A sum in which every position has its own weight, so that it shows any change of order.
 #[rayon_ad::differentiate]
