@@ -74,3 +74,85 @@ fn a_method_is_named_like_unchecked_indexing() {
     }
     assert_eq!(edge::gradient(&Padded(vec![2.0, 3.0])).1.0, [3.0, 2.0]);
 }
+
+mod constants {
+    pub mod steel {
+        const E: f64 = 200.0;
+
+        pub fn stiffness() -> f64 {
+            E
+        }
+    }
+
+    pub mod growth {
+        use std::f64::consts::*;
+
+        use super::steel::*;
+
+        pub struct Order<const N: usize>;
+
+        impl Order<1> {
+            pub const WEIGHT: f64 = 1.0;
+        }
+
+        impl Order<2> {
+            pub const WEIGHT: f64 = 0.5;
+        }
+
+        #[rayon_ad::differentiate(adjoint)]
+        pub fn grown(x: f64) -> f64 {
+            x * E
+        }
+
+        #[rayon_ad::differentiate(adjoint)]
+        pub fn weighted(x: f64) -> f64 {
+            x * Order::<2>::WEIGHT
+        }
+
+        pub fn others() -> f64 {
+            stiffness() * Order::<1>::WEIGHT
+        }
+    }
+}
+
+#[test]
+fn a_callee_keeps_its_own_constants() {
+    use constants::growth::{grown, others, weighted};
+
+    #[differentiate(adjoint)]
+    fn both(x: f64, y: f64) -> f64 {
+        grown(x) + weighted(y)
+    }
+    assert_eq!(both::gradient(others(), 1.0).1, (std::f64::consts::E, 0.5));
+}
+
+/// Its methods pass over a ghost cell too.
+#[derive(Differentiable)]
+struct Interior(Vec<f64>);
+
+#[differentiate(adjoint)]
+impl std::ops::Deref for Interior {
+    type Target = [f64];
+
+    fn deref(&self) -> &[f64] {
+        &self.0
+    }
+}
+
+mod elsewhere {
+    #[rayon_ad::differentiate(adjoint)]
+    impl super::Interior {
+        pub fn first(&self) -> Option<&f64> {
+            self.0.get(1)
+        }
+    }
+}
+
+#[test]
+fn a_wrapper_hides_a_method_from_another_module() {
+    #[differentiate(adjoint)]
+    fn edge(interior: &Interior) -> f64 {
+        interior.first().unwrap() * 2.0
+    }
+    assert_eq!(edge::gradient(&Interior(vec![2.0, 3.0])).1.0, [0.0, 2.0]);
+}

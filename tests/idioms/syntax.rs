@@ -229,3 +229,71 @@ fn whatever_lends_a_slice_is_one() {
     assert_eq!(weighted::gradient(&[3.0], vec![2.0]), (18.0, vec![12.0]));
     three_ways::check(&X);
 }
+
+#[derive(Clone, Copy, Differentiable)]
+struct Charge(f64);
+
+#[differentiate(adjoint)]
+impl std::ops::AddAssign for Charge {
+    fn add_assign(&mut self, other: Self) {
+        self.0 += other.0;
+    }
+}
+
+#[test]
+fn only_floats_are_updated_from_the_right() {
+    fn draw(state: &mut usize) -> usize {
+        *state += 1;
+        *state
+    }
+
+    #[differentiate(adjoint)]
+    fn tally(x: &[f64]) -> f64 {
+        let (mut state, mut floats, mut charges) = (0, [0.0; 6], [Charge(0.0); 6]);
+        floats[draw(&mut state)] += x[draw(&mut state)];
+        charges[draw(&mut state)] += Charge(x[draw(&mut state)]);
+        (0..6).map(|k| (floats[k] + charges[k].0) * k as f64).sum()
+    }
+    assert_eq!(tally::gradient(&X).1, [0.0, 2.0, 0.0, 0.0, 3.0, 0.0]);
+}
+
+#[test]
+fn a_zip_takes_no_more_from_its_last_part() {
+    #[differentiate(adjoint)]
+    fn discounted(x: &[f64]) -> f64 {
+        let (mut factor, mut total) = (1.0, 0.0);
+        let factors = std::iter::from_fn(|| {
+            factor *= x[0];
+            Some(factor)
+        });
+        for (x, factor) in x.iter().zip(factors) {
+            total += x * factor;
+        }
+        total * factor
+    }
+    discounted::check(&X);
+}
+
+#[test]
+fn a_long_body_is_not_cut_inside_a_borrow() {
+    macro_rules! four_times {
+        ($step:expr) => {
+            $step;
+            $step;
+            $step;
+            $step
+        };
+    }
+
+    #[differentiate(tangent)]
+    fn shifted(mut x: f64) -> f64 {
+        let mut last = 0.5;
+        four_times!({
+            four_times!({
+                four_times!(x = (std::mem::replace(&mut last, x) * x).cos());
+            });
+        });
+        x + last
+    }
+    shifted::check(0.7);
+}

@@ -26,7 +26,7 @@ impl Types {
             return Some((self.within(&scope), Type::clone(&constant.ty), Expr::clone(&constant.expr)));
         }
         let (owner, name) = (self.path(&owner_of(path)?), &path.segments.last()?.ident);
-        self.impls(&owner, &owner).into_iter().find_map(|(header, types, _)| {
+        let mut found = self.impls(&owner, &owner).into_iter().filter_map(|(header, types, _)| {
             let Item::Impl(block) = &*header else { return None };
             block.items.iter().find_map(|item| match item {
                 syn::ImplItem::Const(own) if own.ident == *name => {
@@ -34,7 +34,9 @@ impl Types {
                 }
                 _ => None,
             })
-        })
+        });
+        // Impls for other arguments of the type may each have one.
+        found.next().filter(|_| found.next().is_none())
     }
 
     /// The value of arithmetic on integer literals and constants. Nothing confirms it.

@@ -8,7 +8,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Item, Visibility};
 
 use super::effort::{IsOfFloats, is_of_matrices, is_of_std};
-use super::index::Entry;
+use super::index::{Entry, Landmark};
 use super::scope::{Namespace, Resolved};
 use super::{Scope, Types, is_among, visit_arguments};
 use crate::generics::text;
@@ -111,6 +111,13 @@ impl Move<'_> {
 
     /// A constant that is a literal, as that literal.
     fn literal(&self, path: &syn::Path) -> Option<Expr> {
+        // One that a macro declares would hide one from a glob.
+        let module = self.there.scope.as_ref()?.module();
+        let is_named = path
+            .get_ident()
+            .map(ToString::to_string)
+            .is_none_or(|name| module.values.contains_key(&name) || module.imports.contains_key(&name));
+        (is_named || !module.landmarks.iter().any(|landmark| matches!(landmark, Landmark::Invocation))).then_some(())?;
         let (_, ty, value) = self.there.declared_constant(path).filter(|(_, ty, _)| Ty::of(ty).is_number())?;
         let unsigned = if let Expr::Unary(negation) = &value { &*negation.expr } else { &value };
         matches!(unsigned, Expr::Lit(_)).then(|| syn::parse_quote!((#value as #ty)))

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use syn::{FnArg, Generics, Item, ReturnType, Type};
 
-use super::index::Entry;
+use super::index::{Entry, Impl};
 use super::scope::{Namespace, Resolved};
 use super::{Types, is_inert, library, names, owner_of};
 use crate::attribute::is_ours;
@@ -109,9 +109,15 @@ impl Types {
         impls.any(|(.., (scope, position))| scope.module().impls[position].functions.contains_key(name))
     }
 
-    /// Whether any `impl` or trait in the crate has a function of this name.
-    pub(crate) fn may_be_own_method(&self, name: &str) -> bool {
-        self.modules().iter().any(|scope| scope.module().impls.iter().any(|block| block.functions.contains_key(name)))
+    /// Whether any `impl` or trait in the crate has a function of this name, for the `owner` if one is given. This
+    /// reads every file.
+    pub(crate) fn declares_anywhere(&self, owner: Option<&Ty>, name: &str) -> bool {
+        let is_for =
+            |block: &Impl| owner.is_none_or(|owner| matches!(owner, Ty::Named(named) if named.name == block.owner));
+        self.modules()
+            .iter()
+            .flat_map(|scope| &scope.module().impls)
+            .any(|block| is_for(block) && block.functions.contains_key(name))
     }
 
     /// The whole path of a function of another crate, however it was imported.

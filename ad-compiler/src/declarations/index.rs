@@ -3,7 +3,7 @@
 //! A macro's tokens do not outlive its call, so an index keeps each item as text. That way a file is
 //! parsed once, however many attributes it has.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -31,6 +31,8 @@ pub(super) struct Module {
     pub(super) values: HashMap<String, Entry>,
     pub(super) imports: HashMap<String, Option<Vec<String>>>,
     pub(super) globs: Vec<Vec<String>>,
+    /// The names of the items and the imports that have a `pub`.
+    pub(super) public: HashSet<String>,
     pub(super) impls: Vec<Impl>,
     /// What decides the meaning of a macro's name, in the order of the text.
     pub(super) landmarks: Vec<Landmark>,
@@ -113,6 +115,23 @@ fn enter(entries: &mut HashMap<String, Entry>, name: &syn::Ident, entry: Entry) 
     entries.insert(name, entry);
 }
 
+/// The name of an item that has a `pub`.
+fn public_name(item: &Item) -> Option<String> {
+    let (visibility, name) = match item {
+        Item::Const(syn::ItemConst { vis, ident, .. })
+        | Item::Enum(syn::ItemEnum { vis, ident, .. })
+        | Item::Fn(syn::ItemFn { vis, sig: syn::Signature { ident, .. }, .. })
+        | Item::Mod(syn::ItemMod { vis, ident, .. })
+        | Item::Static(syn::ItemStatic { vis, ident, .. })
+        | Item::Struct(syn::ItemStruct { vis, ident, .. })
+        | Item::Trait(syn::ItemTrait { vis, ident, .. })
+        | Item::Type(syn::ItemType { vis, ident, .. })
+        | Item::Union(syn::ItemUnion { vis, ident, .. }) => (vis, ident),
+        _ => return None,
+    };
+    (!matches!(visibility, syn::Visibility::Inherited)).then(|| name.to_string())
+}
+
 fn texts(attributes: &[syn::Attribute]) -> Vec<String> {
     let kept = attributes.iter().filter(|attribute| !attribute.path().is_ident("doc"));
     kept.map(|attribute| attribute.meta.to_token_stream().to_string()).collect()
@@ -143,10 +162,8 @@ impl Indexer {
     }
 
     fn import(&mut self, item: &syn::ItemUse, tree: &UseTree, mut path: Vec<String>) {
-        let landmark = |name, path| {
-            let is_private = matches!(item.vis, syn::Visibility::Inherited);
-            Landmark::Import(Import { name, path, attributes: texts(&item.attrs), is_private })
-        };
+        let is_private = matches!(item.vis, syn::Visibility::Inherited);
+        let landmark = |name, path| Landmark::Import(Import { name, path, attributes: texts(&item.attrs), is_private });
         let (name, ident) = match tree {
             UseTree::Path(step) => {
                 path.push(step.ident.to_string());
@@ -162,6 +179,7 @@ impl Indexer {
         };
         path.extend((ident != "self").then(|| ident.to_string()));
         if let Some(name) = name.or_else(|| path.last().cloned()) {
+            self.module().public.extend((!is_private).then(|| name.clone()));
             self.module().landmarks.push(landmark(Some(name.clone()), path.clone()));
             let imports = &mut self.module().imports;
             imports.insert(name.clone(), (!imports.contains_key(&name)).then_some(path));
@@ -180,6 +198,7 @@ impl Indexer {
 
 impl<'ast> Visit<'ast> for Indexer {
     fn visit_item(&mut self, item: &'ast Item) {
+        self.module().public.extend(public_name(item));
         match item {
             Item::Struct(syn::ItemStruct { ident, .. })
             | Item::Enum(syn::ItemEnum { ident, .. })

@@ -122,8 +122,8 @@ impl Search<'_> {
         is_root.then(|| self.among(scope, landmarks, name, true)).flatten().or_else(|| {
             let mut globs = imports.filter(|(_, import)| import.name.is_none());
             let globbed = globs.find_map(|(_, glob)| {
-                let is_above = glob.path.iter().all(|step| step == "super" || step == "crate");
-                let found = self.in_module(&scope.module_at(&glob.path)?, name, is_above)?;
+                let source = scope.module_at(&glob.path)?;
+                let found = self.in_module(&source, name, scope.is_inside(&source))?;
                 self.if_compiled(&glob.attributes, found)
             });
             globbed.or_else(|| self.in_module(&scope.around().filter(|_| scope.module().name.is_none())?, name, true))

@@ -60,6 +60,7 @@ pub(crate) struct Types {
     function: Option<usize>,
     siblings: Rc<[String]>,
     depth: usize,
+    modules: Rc<OnceCell<Vec<Scope>>>,
     trait_sources: Rc<OnceCell<Vec<Scope>>>,
     parsed: Rc<RefCell<HashMap<String, Option<Rc<Item>>>>>,
 }
@@ -165,20 +166,23 @@ impl Types {
 
     /// All those of the crate, and any block that the annotated function is in.
     fn modules(&self) -> Vec<Scope> {
-        let (mut pending, mut modules) =
-            (Vec::from_iter(self.home.iter().flat_map(|home| [home.root(), home.clone()])), Vec::new());
-        while let Some(scope) = pending.pop() {
-            if !modules.contains(&scope) {
-                let inner = scope
-                    .module()
-                    .types
-                    .iter()
-                    .filter(|(_, entry)| matches!(entry, Entry::Module(_) | Entry::FileModule));
-                pending.extend(inner.filter_map(|(name, _)| scope.module_at(std::slice::from_ref(name))));
-                modules.push(scope);
+        let all = self.modules.get_or_init(|| {
+            let (mut pending, mut modules) =
+                (Vec::from_iter(self.home.iter().flat_map(|home| [home.root(), home.clone()])), Vec::new());
+            while let Some(scope) = pending.pop() {
+                if !modules.contains(&scope) {
+                    let inner = scope
+                        .module()
+                        .types
+                        .iter()
+                        .filter(|(_, entry)| matches!(entry, Entry::Module(_) | Entry::FileModule));
+                    pending.extend(inner.filter_map(|(name, _)| scope.module_at(std::slice::from_ref(name))));
+                    modules.push(scope);
+                }
             }
-        }
-        modules
+            modules
+        });
+        all.clone()
     }
 
     fn within(&self, scope: &Scope) -> Self {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::index::{self, Entry, File, Module};
+use super::index::{self, Entry, File, Landmark, Module};
 
 /// The most imports that are followed for one name, which also ends any cycle of globs.
 const MOST_STEPS: usize = 200;
@@ -138,6 +138,10 @@ impl Scope {
         let module = self.module();
         let entries = if namespace == Namespace::Types { &module.types } else { &module.values };
         if let Some(entry) = entries.get(name) {
+            // Under `#[cfg]`, either may be the one.
+            if namespace == Namespace::Values && module.imports.contains_key(name) {
+                return Some(Resolved::Unreadable);
+            }
             return Some(self.entry(name, entry).unwrap_or(Resolved::Unreadable));
         }
         if let Some(import) = module.imports.get(name) {
@@ -154,6 +158,7 @@ impl Scope {
             if is_local
                 && let Some(Resolved::Module(source)) = self.follow(glob, Namespace::Types, steps)
                 && let Some(found) = source.look_up(name, namespace, steps)
+                && (source.offers(name, namespace, steps) || self.is_inside(&source))
             {
                 return Some(found);
             }
@@ -163,6 +168,22 @@ impl Scope {
         foreign
             .map(|glob| Resolved::Foreign(vec![glob[0].clone(), name.to_owned()]))
             .or_else(|| self.around().filter(|_| module.name.is_none())?.look_up(name, namespace, steps))
+    }
+
+    /// Whether a glob gives a module outside this one what `name` means here.
+    fn offers(&self, name: &str, namespace: Namespace, steps: &mut usize) -> bool {
+        let module = self.module();
+        if module.types.contains_key(name) || module.values.contains_key(name) || module.imports.contains_key(name) {
+            return module.public.contains(name);
+        }
+        module.landmarks.iter().any(|landmark| {
+            matches!(landmark, Landmark::Import(glob) if glob.name.is_none() && !glob.is_private
+                && self.module_at(&glob.path).is_none_or(|source| source.look_up(name, namespace, steps).is_some()))
+        })
+    }
+
+    pub(super) fn is_inside(&self, other: &Self) -> bool {
+        std::iter::successors(Some(self.own_module()), Self::parent).any(|outer| outer == *other)
     }
 
     fn entry(&self, name: &str, entry: &Entry) -> Option<Resolved> {

@@ -418,10 +418,35 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     pub(super) fn compound_assignment(&mut self, binary: &'a ExprBinary) -> Value<'a> {
-        let term = self.number_of(&binary.right);
-        let place = self.place(&binary.left);
+        let (place, term) = if self.is_left_first(binary) {
+            (self.place(&binary.left), self.number_of(&binary.right))
+        } else {
+            let term = self.number_of(&binary.right);
+            (self.place(&binary.left), term)
+        };
         self.update(&place, binary.op, term);
         Value::unit()
+    }
+
+    /// Whether the place of a compound assignment must be found before its term. Rust takes the term first only if
+    /// both are primitive, which shows if finding the place changes a variable that the term uses.
+    fn is_left_first(&mut self, binary: &ExprBinary) -> bool {
+        let left = self.glance(&binary.left);
+        let is_shared = |id| self.changes(&binary.left, id) && self.glance(&binary.right).mentions.contains(&id);
+        if !left.has_effects || !left.mentions.iter().any(|&id| !self.is_active(id) && is_shared(id)) {
+            return false;
+        }
+        match [self.type_of(&binary.left), self.type_of(&binary.right)] {
+            [Ty::Named(_), _] | [_, Ty::Named(_) | Ty::Ref { .. }] => return true,
+            [Ty::Int, _] => {}
+            [Ty::Float, _] if self.types.generic_floats().next().is_none() => {}
+            _ => self.report(
+                &binary.op,
+                "both sides use a variable that the left one changes, and which goes first depends on their types",
+                "compute the index and the term in a `let` each",
+            ),
+        }
+        false
     }
 
     /// `place op term`, where `op` is an operator such as `+=`.

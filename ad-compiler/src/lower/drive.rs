@@ -289,11 +289,19 @@ impl<'a, 'f> Lowerer<'a, 'f> {
     fn drive_zip(&mut self, parts: &[Rc<Stream<'a>>], (done, span): (Label, Span), sink: Sink<'_, 'a, 'f>) {
         let pushed = parts.iter().position(|part| !part.can_be_pulled()).unwrap_or(0);
         let counters: Vec<_> = parts.iter().map(|part| part.len.map(|_| self.counter("taken", span))).collect();
+        // A part is not asked for an item once an earlier one has ended.
+        let earlier = parts.iter().zip(&counters).take(pushed).filter(|_| parts[pushed].has_effects);
+        let ends = Vec::from_iter(earlier.filter_map(|(part, taken)| taken.zip(part.len)));
+        let stop_at_end = |this: &mut Self| {
+            ends.iter().for_each(|(taken, len)| this.stop_if(done, span, code!(span=> #taken >= #len)))
+        };
+        stop_at_end(self);
         self.drive(&parts[pushed], &mut |this, item| {
             let items = (0..parts.len())
                 .map(|at| if at == pushed { item.clone() } else { this.pull(&parts[at], counters[at], done) });
             let items = items.collect();
             sink(this, Value::Tuple(items));
+            stop_at_end(this);
         });
     }
 

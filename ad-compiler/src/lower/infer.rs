@@ -5,6 +5,7 @@ use std::rc::Rc;
 use syn::{BinOp, Expr, Ident, Lit, UnOp};
 
 use super::arithmetic::{is_float_method, operator};
+use super::control::has_let;
 use super::expr::bare;
 use super::scope::BindingId;
 use super::wrappers::Wanted;
@@ -284,13 +285,6 @@ impl Lowerer<'_, '_> {
             (.., "sum" | "product" | "collect") => turbofish(call).map(|ty| self.types.of(ty)).unwrap_or_default(),
             _ => Ty::Unknown,
         }
-    }
-}
-
-fn has_let(condition: &Expr) -> bool {
-    match condition {
-        Expr::Binary(chain) => has_let(&chain.left) || has_let(&chain.right),
-        other => matches!(other, Expr::Let(_)),
     }
 }
 

@@ -110,7 +110,7 @@ impl<'a> Lowerer<'a, '_> {
                         let is_copied =
                             matches!(self.binding_ty(id), Ty::Ref { mutable: false, .. } | Ty::Int | Ty::Bool);
                         needed.push(Needed { id, is_changed: false });
-                        Captured::Variable { is_borrowed: !is_copied || self.changes(of, id) }
+                        Captured::Variable { is_borrowed: !is_copied || self.changes(&of.syntax.body, id) }
                     }
                     _ => return None,
                 };
@@ -120,7 +120,7 @@ impl<'a> Lowerer<'a, '_> {
             needed
                 .iter_mut()
                 .filter(|needed| needed.id == id)
-                .for_each(|needed| needed.is_changed |= self.changes(of, id));
+                .for_each(|needed| needed.is_changed |= self.changes(&of.syntax.body, id));
             positions.extend(seen.iter().position(|&known| known == id));
         }
         Some(positions)
@@ -151,8 +151,8 @@ impl<'a> Lowerer<'a, '_> {
         crate::pipeline::bodies(&signature, &options)
     }
 
-    /// Whether the closure seems to change the variable. If it does and this misses it, rustc refuses.
-    fn changes(&self, closure: &Closure, id: BindingId) -> bool {
+    /// Whether `expr` seems to change the variable. If a closure does and this misses it, rustc refuses.
+    pub(super) fn changes(&self, expr: &Expr, id: BindingId) -> bool {
         struct Finder<'f, 'a, 'l>(&'f Lowerer<'a, 'l>, &'f Name, Ty, bool, bool);
 
         fn root(place: &Expr) -> Option<Name> {
@@ -193,7 +193,7 @@ impl<'a> Lowerer<'a, '_> {
         let can_change = ty.is_mutable_ref()
             || !matches!(binding.value, Value::Operand(operand) if !self.program.vars[operand.primal].mutable);
         let mut finder = Finder(self, &binding.name, ty, !self.is_active(id), false);
-        syn::visit::Visit::visit_expr(&mut finder, &closure.syntax.body);
+        syn::visit::Visit::visit_expr(&mut finder, expr);
         can_change && finder.4
     }
 

@@ -120,7 +120,7 @@ impl Respeller<'_> {
             {
                 name @ ("tuple_combinations" | "tuple_windows")
                     if !elems.iter().any(|part| matches!(part, Pat::Rest(_)))
-                        && !self.types.may_be_own_method(name) =>
+                        && !self.types.declares_anywhere(None, name) =>
                 {
                     let parts = elems.iter().map(|_| quote!(_));
                     call.turbofish.get_or_insert(syn::parse_quote!(::<(#(#parts,)*)>));
@@ -161,7 +161,7 @@ impl Respeller<'_> {
                 }
             }
             Expr::MethodCall(call) if !RESPELT.iter().any(|name| call.method == name) => None,
-            Expr::MethodCall(call) if self.types.may_be_own_method(&call.method.to_string()) => None,
+            Expr::MethodCall(call) if self.types.declares_anywhere(None, &call.method.to_string()) => None,
             Expr::MethodCall(call) => {
                 let (receiver, span) = (&call.receiver, call.method.span());
                 let borrow = match (call.method.to_string().as_str(), call.args.len()) {

@@ -8,6 +8,7 @@ use proc_macro2::Span;
 use quote::ToTokens;
 use syn::{Expr, ExprMethodCall, ExprRange, RangeLimits};
 
+use super::activity::is_guard;
 use super::expr::{bare, span_of};
 use super::pattern::{BindingMode, Part};
 use super::place::Place;
@@ -88,13 +89,6 @@ fn is_adaptor(call: &ExprMethodCall) -> bool {
 
 /// The start of a chain of methods, if that takes a lock or borrows a cell and the rest goes through its guard.
 fn guard_in(expr: &Expr) -> Option<&Expr> {
-    fn is_guard(expr: &Expr) -> bool {
-        let Expr::MethodCall(call) = expr else { return false };
-        match call.method.to_string().as_str() {
-            "unwrap" | "expect" => is_guard(&call.receiver),
-            name => call.args.is_empty() && ["lock", "read", "write", "borrow", "borrow_mut"].contains(&name),
-        }
-    }
     let Expr::MethodCall(call) = expr else { return None };
     if is_guard(&call.receiver) && !is_guard(expr) { Some(&call.receiver) } else { guard_in(&call.receiver) }
 }

@@ -41,7 +41,7 @@ impl<'a> Lowerer<'a, '_> {
         let is_found = match wanted {
             Wanted::Field(member) => ty.padded().is_some() || types.field(ty, "", member).is_none(),
             Wanted::Element => !types.declares(ty, "index"),
-            // A method of the wrapper's own may be anywhere, so only one that the target is known to have is taken.
+            // A method of the wrapper's own may be anywhere, even in a macro, so only one that the target has is taken.
             Wanted::Method(call) => {
                 let (name, count) = (call.method.to_string(), call.args.len());
                 let is_of_std = super::method::only_looks(call)
@@ -50,7 +50,7 @@ impl<'a> Lowerer<'a, '_> {
                     || super::prelude::method(&name, count).is_some()
                     || ["extend", "push", "to_vec", "truncate"].contains(&name.as_str());
                 let has_it = is_of_std || types.declares(&target, &name) || ty.padded().is_some();
-                has_it && !types.declares(ty, &name) && !OWN_METHODS.contains(&name.as_str())
+                has_it && !OWN_METHODS.contains(&name.as_str()) && !types.declares_anywhere(Some(ty), &name)
             }
         };
         is_found.then(|| self.target_with(&target, wanted).unwrap_or(target))

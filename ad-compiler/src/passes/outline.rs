@@ -97,7 +97,19 @@ fn outline(vars: &Vars, region: &mut Region) {
         if !is_outlined || run.len() == LONGEST_RUN {
             flush(&mut run, position, &mut region.stmts);
         }
-        if is_outlined { run.push(stmt) } else { region.stmts.push(stmt) }
+        // A closure holds what it captures until its end, so a borrow must not end inside one.
+        let mut ends_borrow = false;
+        stmt.each_use(&mut |var| {
+            ends_borrow |= !vars.can_be_saved(var) && !vars[var].ty.is_flat() && last_use[&var] == position
+        });
+        if is_outlined {
+            run.push(stmt)
+        } else {
+            region.stmts.push(stmt)
+        }
+        if ends_borrow {
+            flush(&mut run, position + 1, &mut region.stmts);
+        }
     }
     flush(&mut run, count, &mut region.stmts);
 }
