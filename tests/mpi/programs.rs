@@ -222,3 +222,28 @@ fn generic_code_communicates_through_a_trait() {
         assert_eq!((value, gradient), (10.0, if is_idle { vec![0.0; 2] } else { vec![2.0, 4.0] }));
     });
 }
+
+mod network {
+    pub use rayon_ad::mpi::*;
+}
+
+#[differentiate(adjoint)]
+fn summed_often(comm: &SimpleCommunicator, x: f64, times: usize) -> f64 {
+    if times == 0 { x } else { network::sum(comm, summed_less_often(comm, x, times)) }
+}
+
+#[differentiate(adjoint)]
+fn summed_less_often(comm: &SimpleCommunicator, x: f64, times: usize) -> f64 {
+    summed_often(comm, x, times - 1)
+}
+
+#[differentiate(adjoint)]
+fn by_turns(comm: &SimpleCommunicator, x: f64) -> f64 {
+    let first = summed_often(comm, x, 1);
+    first + if comm.rank() == 0 { summed_less_often(comm, x, 3) } else { summed_less_often(comm, 0.0, 3) }
+}
+
+#[test]
+fn calls_are_found_through_recursion_and_a_glob() {
+    on(2, |comm| assert_eq!(by_turns::gradient(comm, 1.0), (4.0, if comm.rank() == 0 { 3.0 } else { 1.0 })));
+}

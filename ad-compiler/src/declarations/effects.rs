@@ -35,14 +35,21 @@ pub(crate) enum Reach {
     Yes,
 }
 
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Question {
+    /// A call in the function itself, by its path.
+    Call(Vec<String>),
+    /// Any method of this name.
+    Method(String),
+    /// A callee, by its fingerprint.
+    Body(usize),
+}
+
 /// What has been found out for one function.
 #[derive(Default)]
 pub(crate) struct Effects {
-    /// The calls in it, by their paths, and the methods that anything calls, by their names.
-    calls: RefCell<HashMap<Vec<String>, Reach>>,
-    methods: RefCell<HashMap<String, Reach>>,
-    /// The bodies that have been read, by their fingerprints.
-    bodies: RefCell<HashMap<usize, Reach>>,
+    /// The answers so far. `None` is one that is being sought.
+    known: RefCell<HashMap<Question, Option<Reach>>>,
     is_searched: OnceCell<bool>,
     modules: OnceCell<Vec<Scope>>,
 }
@@ -50,17 +57,11 @@ pub(crate) struct Effects {
 impl Effects {
     /// Whether any call that has been asked about may reach one.
     pub(crate) fn are_found(&self) -> bool {
-        let is_found = |reach: &Reach| *reach != Reach::No;
-        self.calls
-            .borrow()
-            .values()
-            .chain(self.methods.borrow().values())
-            .chain(self.bodies.borrow().values())
-            .any(is_found)
+        self.known.borrow().values().any(|reach| reach.is_some_and(|reach| reach != Reach::No))
     }
 
     pub(crate) fn of_call(&self, types: &Types, path: &syn::Path) -> Reach {
-        remembered(&self.calls, names(path), || self.of_path(types, path))
+        self.remembered(Question::Call(names(path)), || self.of_path(types, path))
     }
 
     /// A call of the method `name`, which is `declared` if the type of its receiver shows that.
@@ -69,6 +70,21 @@ impl Effects {
             Some(function) if !function.is_of_trait => self.of_function(function),
             _ => self.of_any_named(types, name),
         }
+    }
+
+    /// What `find` answers, once. A recursive call meanwhile finds nothing new.
+    fn remembered(&self, question: Question, find: impl FnOnce() -> Reach) -> Reach {
+        if let Some(&reach) = self.known.borrow().get(&question) {
+            return reach.unwrap_or(Reach::No);
+        }
+        self.known.borrow_mut().insert(question.clone(), None);
+        let (reach, mut known) = (find(), self.known.borrow_mut());
+        if reach != Reach::No {
+            // A callee that leads back here has been told that there is nothing.
+            known.retain(|_, other| *other != Some(Reach::No));
+        }
+        known.insert(question, Some(reach));
+        reach
     }
 
     /// Whether callees' bodies are read. That takes time, so it needs a sign that there is anything to find.
@@ -81,12 +97,14 @@ impl Effects {
 
     fn of_path(&self, types: &Types, path: &syn::Path) -> Reach {
         let names = names(path);
-        let is_mpi_call = |names: &[String]| match names {
-            [.., module, name] => module == "mpi" && MPI_CALLS.contains(&name.as_str()),
-            // No import has the name, so it comes from another crate's glob.
-            [name] => types.scope.is_some() && MPI_CALLS.contains(&name.as_str()),
-            [] => false,
-        };
+        let is_mpi_call =
+            |names: &[String]| match names.split_last().filter(|(name, _)| MPI_CALLS.contains(&name.as_str())) {
+                Some((_, [.., module])) if module == "mpi" => true,
+                // Nothing here, or in that module of the crate, has the name. So it comes from another crate's glob.
+                Some((_, [])) => types.scope.is_some(),
+                Some((_, owner)) => matches!(types.resolve(owner, Namespace::Types), Some(Resolved::Module(_))),
+                None => false,
+            };
         let is_ours = cfg!(feature = "mpi")
             && match types.resolve(&names, Namespace::Values) {
                 Some(Resolved::Foreign(whole)) => is_mpi_call(&whole),
@@ -108,7 +126,7 @@ impl Effects {
         if !options.effects && (options.rule.any().is_some() || !self.is_searched()) {
             return Reach::No;
         }
-        remembered(&self.bodies, fingerprint(&syntax.sig.ident, &syntax.block), || {
+        self.remembered(Question::Body(fingerprint(&syntax.sig.ident, &syntax.block)), || {
             let mut search =
                 Search { effects: self, types, reach: if options.effects { Reach::Yes } else { Reach::No } };
             search.visit_block(&syntax.block);
@@ -121,7 +139,7 @@ impl Effects {
         if !self.is_searched() {
             return Reach::No;
         }
-        remembered(&self.methods, name.to_owned(), || {
+        self.remembered(Question::Method(name.to_owned()), || {
             let modules = self.modules.get_or_init(|| types.modules());
             let impls = modules.iter().flat_map(|scope| scope.module().impls.iter().map(move |block| (scope, block)));
             let functions = impls.filter_map(|(scope, block)| {
@@ -135,21 +153,6 @@ impl Effects {
             functions.map(|function| self.of_function(&function).min(Reach::Maybe)).max().unwrap_or(Reach::No)
         })
     }
-}
-
-/// What `find` gives for `key`, once. A recursive call meanwhile finds nothing new.
-fn remembered<K: std::hash::Hash + Eq + Clone>(
-    known: &RefCell<HashMap<K, Reach>>,
-    key: K,
-    find: impl FnOnce() -> Reach,
-) -> Reach {
-    if let Some(&reach) = known.borrow().get(&key) {
-        return reach;
-    }
-    known.borrow_mut().insert(key.clone(), Reach::No);
-    let reach = find();
-    known.borrow_mut().insert(key, reach);
-    reach
 }
 
 /// Goes through the calls in a callee's body.
