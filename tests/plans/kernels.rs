@@ -18,6 +18,19 @@ fn lists(len: usize) -> Vec<Vec<usize>> {
 }
 
 compared! {
+    #[lengths(2, 9, 17, 25, 33, 129, 700)]
+    fn roots_and_quotients_that_start_early(x: &[f64]) -> f64 {
+        let (mut next, mut sum) = (x.to_vec(), 0.0);
+        for i in 1..x.len() {
+            // The root of zero has no slope, which sends its vector and the rest of the block the careful way.
+            let root = (x[i] - 0.999).max(0.0).sqrt() * 0.0 + (2.0 + x[i - 1]).sqrt();
+            next[i] = if x[i] > 0.0 { next[i] / root } else { root / x[0] };
+            sum -= x[i] * next[i];
+        }
+        sum * next[x.len() / 2]
+    }
+
+
     #[lengths(0, 1, 10, 3_000)]
     fn neighbours_that_include_the_point_itself(x: &[f64]) -> f64 {
         let near: Vec<Vec<usize>> = lists(x.len());

@@ -19,6 +19,15 @@ use crate::scalar::Scalar;
 
 /// The body of a loop, with `U` floats that are the same in every lane, `A` arrays and `S` sums.
 pub trait Kernel<const U: usize, const A: usize, const S: usize> {
+    /// Whether [`Self::head`] does anything.
+    const HAS_HEAD: bool = false;
+
+    /// Runs the divisions and roots of one vector, and puts their results among the uniforms for its step.
+    #[inline(always)]
+    fn head<V: Vector>(_: Group<V>, uniforms: [V; U], _: [*mut V::Float; A]) -> [V; U] {
+        uniforms
+    }
+
     /// Runs the lanes of one vector and gives the new sums, unless it has [doubts](Group::doubts).
     fn step<V: Vector>(at: Group<V>, uniforms: [V; U], arrays: [*mut V::Float; A], sums: [V; S]) -> Option<[V; S]>;
 }
@@ -190,8 +199,25 @@ fn on_vectors<K: Kernel<U, A, S>, V: Vector, F: Scalar, const U: usize, const A:
     let arrays = each!(std::ptr::null_mut(); A, k => arrays[k].cast());
     let (mut sums, mut first) = ([zero; S], 0);
     let whole = if const { V::LEN > 1 } { len - len % V::LEN } else { 0 };
+    // A step that waited for the divider would fill the processor's queues. So where there are registers enough,
+    // each head runs two vectors before its step.
+    let (mut next, mut started) = (0, [uniforms; 2]);
     while first < whole {
-        let Some(more) = K::step(Group { zero, first, careful: None }, uniforms, arrays, sums) else {
+        let mut own = uniforms;
+        if const { K::HAS_HEAD && size_of::<V>() >= 64 } {
+            let latest = if next < whole {
+                K::head(Group { zero, first: next, careful: None }, uniforms, arrays)
+            } else {
+                uniforms
+            };
+            (own, started, next) = (started[0], [started[1], latest], next + V::LEN);
+            if next <= 2 * V::LEN {
+                continue;
+            }
+        } else if const { K::HAS_HEAD } {
+            own = K::head(Group { zero, first, careful: None }, uniforms, arrays);
+        }
+        let Some(more) = K::step(Group { zero, first, careful: None }, own, arrays, sums) else {
             cold_path();
             break;
         };
@@ -200,7 +226,8 @@ fn on_vectors<K: Kernel<U, A, S>, V: Vector, F: Scalar, const U: usize, const A:
     // Where there is one NaN there may be more, so the rest of the block is run with care.
     while first < len {
         let lanes = V::LEN.min(len - first);
-        if let Some(more) = K::step(Group { zero, first, careful: Some(lanes) }, uniforms, arrays, sums) {
+        let group = Group { zero, first, careful: Some(lanes) };
+        if let Some(more) = K::step(group, K::head(group, uniforms, arrays), arrays, sums) {
             sums = each!(zero; S, k => V::select(like.mask((1 << lanes) - 1), more[k], sums[k]));
         }
         first += V::LEN;

@@ -84,10 +84,19 @@ impl Translator<'_> {
         let result = self.rule(rule, &Vec::from_iter(&args))?;
         for (position, &out) in stmt.outs.iter().enumerate() {
             let part = position.checked_sub(1).map_or_else(|| quote!(#result.0), |slope| quote!(#result.1[#slope]));
-            let part = self.line(part, &[result]);
+            let part = self.result_of(rule, part, result);
             self.values.insert(out, Value::Float(part.into()));
         }
         Some(())
+    }
+
+    /// One float of all that a rule has given.
+    fn result_of(&mut self, rule: &str, tokens: TokenStream, all: Id) -> Id {
+        let id = self.line(tokens, &[all]);
+        if ["div", "recip", "sqrt"].contains(&rule) {
+            self.graph.note_slow(id);
+        }
+        id
     }
 
     /// The value and the partials.
@@ -147,8 +156,9 @@ impl Translator<'_> {
                     && let Expr::Call(call) = &**base =>
             {
                 let name = runtime_path(&call.func)?;
-                let result = self.rule(name.strip_prefix("rules::")?, &Vec::from_iter(&call.args))?;
-                self.line(quote!(#result.1[#index]), &[result])
+                let name = name.strip_prefix("rules::")?;
+                let result = self.rule(name, &Vec::from_iter(&call.args))?;
+                self.result_of(name, quote!(#result.1[#index]), result)
             }
             Expr::Index(syn::ExprIndex { expr, index: column, .. })
                 if let Expr::Index(syn::ExprIndex { expr, index: row, .. }) = &**expr
@@ -163,8 +173,9 @@ impl Translator<'_> {
             Expr::Call(call) if runtime_path(&call.func)? == "bare" => self.arithmetic(call.args.first()?)?,
             Expr::MethodCall(call) if call.method != "get" => {
                 let args: Vec<_> = [&*call.receiver].into_iter().chain(&call.args).collect();
-                let result = self.rule(&call.method.to_string(), &args)?;
-                self.line(quote!(#result.0), &[result])
+                let name = call.method.to_string();
+                let result = self.rule(&name, &args)?;
+                self.result_of(&name, quote!(#result.0), result)
             }
             _ => {
                 let array = self.element(expr, Items::Moved)?;
@@ -194,9 +205,13 @@ impl Translator<'_> {
     }
 
     fn operator(&mut self, left: Id, op: BinOp, right: Id) -> Option<Id> {
-        self.work += if matches!(op, BinOp::Div(_)) { 4 } else { 0 };
-        matches!(op, BinOp::Add(_) | BinOp::Sub(_) | BinOp::Mul(_) | BinOp::Div(_))
-            .then(|| self.line(quote!(#left #op #right), &[left, right]))
+        let id = matches!(op, BinOp::Add(_) | BinOp::Sub(_) | BinOp::Mul(_) | BinOp::Div(_))
+            .then(|| self.line(quote!(#left #op #right), &[left, right]))?;
+        if matches!(op, BinOp::Div(_)) {
+            self.work += 4;
+            self.graph.note_slow(id);
+        }
+        Some(id)
     }
 
     fn reference(&mut self, expr: &Expr) -> Option<Value> {

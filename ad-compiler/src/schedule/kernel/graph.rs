@@ -10,7 +10,7 @@ use quote::{ToTokens, format_ident};
 use crate::ir::Var;
 
 /// A node, and the variable that holds it inside the kernel.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Id(usize);
 
 impl ToTokens for Id {
@@ -107,6 +107,10 @@ pub(super) struct Graph {
     together: Sets,
     /// For each node, the links of the chain rule that have gone into it.
     links: Vec<BTreeSet<usize>>,
+    /// For each node, those that it is computed from.
+    inputs: Vec<Vec<Id>>,
+    /// The floats that come from the divider.
+    slow: BTreeSet<Id>,
 }
 
 impl Graph {
@@ -116,6 +120,7 @@ impl Graph {
         self.nodes.push(node(Id(id)));
         self.kin.0.push(id);
         self.together.0.push(id);
+        self.inputs.push(Vec::new());
         self.links.push(operands.iter().flat_map(|operand| &self.links[operand.0]).copied().collect());
         for &operand in operands {
             self.kin.unite(id, operand.0);
@@ -124,9 +129,27 @@ impl Graph {
         Id(id)
     }
 
-    /// Puts two nodes in one kernel.
+    /// Says that `a` is computed from `b`, which puts them in one kernel.
     pub(super) fn join(&mut self, a: Id, b: Id) {
         self.together.unite(a.0, b.0);
+        self.inputs[a.0].push(b);
+    }
+
+    pub(super) fn inputs(&self, id: Id) -> impl Iterator<Item = Id> {
+        let latest = if let Node::Sum(sum) = &self[id] { Some(sum.latest) } else { None };
+        self.inputs[id.0].iter().copied().chain(latest)
+    }
+
+    pub(super) fn note_slow(&mut self, id: Id) {
+        self.slow.insert(id);
+    }
+
+    pub(super) fn is_slow(&self, id: Id) -> bool {
+        self.slow.contains(&id)
+    }
+
+    pub(super) fn has_links(&self, id: Id) -> bool {
+        !self.links[id.0].is_empty()
     }
 
     /// Says that a node is a product of the chain rule, which is NaN if zero meets infinity in haste.

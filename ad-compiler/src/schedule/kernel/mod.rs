@@ -14,6 +14,7 @@
 mod branch;
 mod expression;
 mod graph;
+mod head;
 mod memory;
 mod statement;
 
@@ -30,11 +31,18 @@ use crate::ty::Ty;
 pub(super) use expression::kept_values;
 pub(crate) use expression::runtime_path;
 use graph::{Array, Graph, Id, Node, Source, Sum};
+use head::Head;
 pub(super) use statement::{Items, Setting, Translator, Work};
 
 impl Scheduler<'_> {
     /// The statements that run the body for a whole block, if it can be written as kernels.
-    pub(super) fn as_kernels(&mut self, blocked: &Blocked, strides: &Strides, reach: &Reach) -> Option<Vec<Stmt>> {
+    pub(super) fn as_kernels(
+        &mut self,
+        blocked: &Blocked,
+        strides: &Strides,
+        reach: &Reach,
+        is_narrow: bool,
+    ) -> Option<Vec<Stmt>> {
         let Blocked { span, index, first, lane, .. } = *blocked;
         let own = Region::of(blocked.body.clone()).taking([index, lane]).defined();
         let is_outer = |var: Var| !own.contains(&var);
@@ -53,15 +61,16 @@ impl Scheduler<'_> {
             return None;
         }
         for part in parts {
-            self.write_kernel(&graph, &part, blocked, &mut stmts);
+            let head = if is_narrow { Head::default() } else { Head::of(&graph, &part) };
+            self.write_kernel(&graph, &part, &head, blocked, &mut stmts);
         }
         Some(stmts)
     }
 
-    fn write_kernel(&mut self, graph: &Graph, part: &[Id], blocked: &Blocked, stmts: &mut Vec<Stmt>) {
+    fn write_kernel(&mut self, graph: &Graph, part: &[Id], head: &Head, blocked: &Blocked, stmts: &mut Vec<Stmt>) {
         let (span, len, tier) = (blocked.span, blocked.len, self.tier);
         let (mut uniforms, mut arrays, mut sums, mut lines): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) = Default::default();
-        let (mut stores, at) = (Vec::new(), graph::group());
+        let (mut stores, mut early, at) = (Vec::new(), Vec::new(), graph::group());
         for &id in part {
             match &graph[id] {
                 Node::Uniform(value) => uniforms.push((id, value.clone())),
@@ -77,7 +86,15 @@ impl Scheduler<'_> {
                 }
                 Node::StoreTruths { array, value } => stores.push(quote!(#at.store_truths(#array, #value);)),
                 Node::Sum(sum) => sums.push((id, sum)),
-                Node::Line(line) => lines.push(quote!(let #id = #line;)),
+                Node::Line(line) => {
+                    let line = quote!(let #id = #line;);
+                    early.extend(head.nodes.contains(&id).then(|| line.clone()));
+                    if head.results.contains(&id) {
+                        uniforms.push((id, code!(span=> __ad::Scalar::ZERO)))
+                    } else {
+                        lines.push(line)
+                    }
+                }
                 Node::Store { array, value, adds: false } => stores.push(quote!(#at.store(#array, #value);)),
                 Node::Store { array, value, .. } => stores.push(quote!(#at.store(#array, #at.load(#array) + #value);)),
             }
@@ -92,9 +109,24 @@ impl Scheduler<'_> {
             let b = if b.is_empty() { quote!(#first) } else { quote!(#(#b)+*) };
             quote!(if #at.doubts(#(#a)+*, #b) { return ::core::option::Option::None; })
         });
+        let head = (!early.is_empty()).then(|| {
+            code!(span=>
+                    const HAS_HEAD: bool = true;
+                    #[inline(always)]
+                    fn head<__V: __ad::Vector>(
+                        #at: __ad::kernel::Group<__V>,
+                        [#(#uniforms),*]: [__V; #u],
+                        [#(#arrays),*]: [*mut __V::Float; #a],
+                    ) -> [__V; #u] {
+                        #(#early)*
+                        [#(#uniforms),*]
+                    }
+            )
+        });
         let kernel = code!(span=> {
             struct __Kernel;
             impl __ad::kernel::Kernel<#u, #a, #s> for __Kernel {
+                #head
                 #[inline(always)]
                 fn step<__V: __ad::Vector>(
                     #at: __ad::kernel::Group<__V>,

@@ -59,6 +59,7 @@ struct Lockstep<'l> {
     frame: Blocked,
     strides: &'l Strides,
     reach: &'l Reach,
+    is_narrow: bool,
     forms: HashMap<Var, sums::Linear>,
     /// The buffer of each variable that passes between segments.
     buffers: &'l BTreeMap<Var, Var>,
@@ -137,6 +138,7 @@ impl Scheduler<'_> {
             frame,
             strides: &cut.strides,
             reach: &reach,
+            is_narrow: cut.is_narrow,
             forms: self.linear_forms(&body),
             buffers: &cut.buffers,
             stores: &cut.stores,
@@ -240,7 +242,7 @@ impl Scheduler<'_> {
             self.gather_stencils(lockstep, &mut body, &mut trial, 2);
         }
         trial.body = body.stmts;
-        let kernels = self.as_kernels(&trial, lockstep.strides, lockstep.reach)?;
+        let kernels = self.as_kernels(&trial, lockstep.strides, lockstep.reach, lockstep.is_narrow)?;
         lockstep.frame.before.append(&mut trial.before);
         Some([kernels, trial.after].concat())
     }
