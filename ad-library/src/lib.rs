@@ -1,9 +1,5 @@
-//! The derivatives of other crates' methods and operators. Depend on `rayon-ad`, not on this crate.
-//!
-//! Each is defined by Rust that does the same, and differentiated by the macro. Under
-//! `#[differentiate(extends = Name)]` the `impl` itself is dropped. Its methods' sweeps go in a trait
-//! of that name, which generated code imports, and those of its other functions and of operators in
-//! impls that rustc finds by type.
+//! What generated code imports, and the derivatives that the macro itself makes: those of floats' methods and of
+//! the MPI calls. Depend on `rayon-ad`, not on this crate.
 
 // Generated code reaches the runtime through this name.
 extern crate self as rayon_ad;

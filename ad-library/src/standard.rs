@@ -1,4 +1,7 @@
 //! The methods of floats, for calls where the macro cannot see that the receiver is one.
+//!
+//! Under `#[differentiate(extends = Name)]` the `impl` itself is dropped, and its methods' sweeps go in a trait of that
+//! name, which generated code imports.
 
 use ad_macros::differentiate;
 use ad_runtime::twin::GenericFloat;

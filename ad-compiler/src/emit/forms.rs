@@ -1,98 +1,30 @@
 //! The public forms. They check the shapes of the caller's shadows and bind them to twins.
 
+mod argument;
 mod arrays;
+mod check;
 mod closures;
 mod copies;
 mod held;
+mod hessian;
 mod problem;
 mod pullback;
 mod seeds;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
-use syn::Type;
 use syn::ext::IdentExt;
-use syn::spanned::Spanned;
 
 use super::names::ident;
 use super::{Emitter, Member, imports, runtime};
 use crate::generics::without_borrows;
 use crate::ir::code;
 use crate::quoting::own_code;
-use crate::signature::{Parameter, Passing, Seeding, Site};
-use crate::ty::{Ty, ungrouped};
+use crate::signature::{Passing, Seeding, Site};
+use crate::ty::Ty;
 
-pub(super) use copies::Copies;
-
-/// A parameter of a public form.
-pub(super) struct Argument<'e> {
-    pub(super) parameter: &'e Parameter<'e>,
-    pub(super) ty: &'e Type,
-    pub(super) name: Ident,
-    /// The name as a string, for messages.
-    pub(super) text: String,
-    /// The names of its tangent and of its adjoint.
-    pub(super) shadows: [Ident; 2],
-    /// A name for its twin.
-    pub(super) twin: Ident,
-}
-
-/// How many directions a form has.
-#[derive(Clone, Copy)]
-pub(super) enum Width {
-    One,
-    Many,
-    Any,
-}
-
-impl Width {
-    pub(super) fn shadow(self, ty: &Type) -> TokenStream {
-        let (span, ty) = (ty.span(), without_borrows(ty));
-        let runtime = runtime(span);
-        match self {
-            Self::One => code!(span=> #runtime::Shadow<#ty>),
-            Self::Many => code!(span=> #runtime::VectorShadow<#ty, DIRECTIONS>),
-            Self::Any => code!(span=> <#ty as #runtime::Differentiable>::Shadow<__D>),
-        }
-    }
-
-    /// The shadow that goes with a reference to `ty`.
-    fn lent(self, ty: &Type) -> TokenStream {
-        match ungrouped(ty) {
-            Type::Slice(slice) => {
-                let element = self.shadow(&slice.elem);
-                quote!([#element])
-            }
-            _ => self.shadow(ty),
-        }
-    }
-}
-
-impl Argument<'_> {
-    pub(super) fn shadow_type(&self, width: Width, is_adjoint: bool) -> TokenStream {
-        let (lent, is_mutable) = match self.parameter.passing {
-            Passing::Value if !is_adjoint => return width.shadow(self.ty),
-            Passing::Value => (width.shadow(self.ty), true),
-            Passing::Shared(to) => (width.lent(to), is_adjoint),
-            Passing::Mutable(to) => (width.lent(to), true),
-        };
-        if is_mutable { quote!(&mut #lent) } else { quote!(&#lent) }
-    }
-
-    /// The type that owns a derivative for each of its floats.
-    fn owned_shadow(&self) -> TokenStream {
-        match self.parameter.passing {
-            Passing::Value => Width::One.shadow(self.ty),
-            Passing::Shared(to) | Passing::Mutable(to) => Width::One.shadow(to),
-        }
-    }
-
-    /// A `&` to the value, or to what it refers to.
-    pub(super) fn borrowed(&self) -> TokenStream {
-        let name = &self.name;
-        if let Passing::Value = self.parameter.passing { quote!(&#name) } else { quote!(&*#name) }
-    }
-}
+use argument::{Argument, Width};
+use copies::Copies;
 
 impl Emitter<'_> {
     pub(super) fn forms(&self) -> Vec<Member> {
@@ -129,7 +61,7 @@ impl Emitter<'_> {
     }
 
     /// The user's own parameters, and the statement that gives any receiver its name.
-    pub(super) fn declare_arguments(&self, arguments: &[Argument]) -> (Vec<TokenStream>, TokenStream) {
+    fn declare_arguments(&self, arguments: &[Argument]) -> (Vec<TokenStream>, TokenStream) {
         self.declare(&arguments.iter().map(|argument| &argument.name).collect::<Vec<_>>(), &self.parameter_types)
     }
 
@@ -193,7 +125,7 @@ impl Emitter<'_> {
     }
 
     /// The call of a sweep. `twin` gives the twin of a differentiated parameter.
-    pub(super) fn sweep_call(
+    fn sweep_call(
         &self,
         role: &str,
         arguments: &[Argument],
@@ -329,7 +261,7 @@ impl Emitter<'_> {
     }
 
     /// The type of the gradient, if there is one, and any bound that it needs on the result.
-    pub(super) fn gradient_shape(&self, arguments: &[Argument]) -> Option<(TokenStream, Option<TokenStream>)> {
+    fn gradient_shape(&self, arguments: &[Argument]) -> Option<(TokenStream, Option<TokenStream>)> {
         if !self.signature.has_gradient() {
             return None;
         }

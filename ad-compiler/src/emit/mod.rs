@@ -2,10 +2,8 @@
 
 mod body;
 mod call;
-mod check;
 mod closure;
 mod forms;
-mod hessian;
 mod keyed;
 mod lints;
 mod names;

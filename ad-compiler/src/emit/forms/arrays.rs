@@ -12,7 +12,7 @@ use crate::ty::Ty;
 impl Emitter<'_> {
     /// Statements that put a view of a copy in place of each view that repeats its elements, as a broadcast does.
     /// Each index needs a cell of its own, and cells lie as the elements do.
-    pub(in crate::emit) fn spread_views(&self, arguments: &[Argument]) -> TokenStream {
+    pub(super) fn spread_views(&self, arguments: &[Argument]) -> TokenStream {
         let span = Span::call_site();
         let each = arguments.iter().filter(|argument| argument.parameter.differentiated).filter_map(|argument| {
             let (written, borrow) = match argument.parameter.passing {

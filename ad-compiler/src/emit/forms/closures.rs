@@ -62,7 +62,7 @@ impl Argument<'_> {
 impl Emitter<'_> {
     /// Whether it has `hessian_vector`, and a result that is known to be a float. A bound on any other result would
     /// keep the rest from being called.
-    pub(in crate::emit) fn has_hessian(&self) -> bool {
+    pub(super) fn has_hessian(&self) -> bool {
         let is_float = self.signature.result.is_some_and(|result| self.signature.types.of(result) == Ty::Float);
         self.options.hessian && self.signature.has_gradient() && is_float
     }

@@ -11,10 +11,10 @@ use crate::signature::{Parameter, Passing};
 use crate::ty::{Ty, ungrouped};
 
 /// The function's signature, with what it needs so that each argument can be copied.
-pub(in crate::emit) struct Copies {
-    pub(in crate::emit) generics: Generics,
-    pub(in crate::emit) types: Vec<Type>,
-    pub(in crate::emit) bounds: Vec<TokenStream>,
+pub(super) struct Copies {
+    pub(super) generics: Generics,
+    pub(super) types: Vec<Type>,
+    pub(super) bounds: Vec<TokenStream>,
     /// The types of the copies of the differentiated arguments.
     pub(super) boxes: Vec<TokenStream>,
 }

@@ -28,7 +28,7 @@ impl Emitter<'_> {
     }
 
     /// The call of the hidden function, for vector forms of this `width`.
-    pub(in crate::emit) fn call_forms(&self, arguments: &[Argument], width: &TokenStream) -> TokenStream {
+    pub(super) fn call_forms(&self, arguments: &[Argument], width: &TokenStream) -> TokenStream {
         let (owner, forms, [_, generics, _]) =
             (self.owner(), self.hidden("forms"), Self::generic_lists(&self.generics));
         let (runtime, names) = (runtime(Span::call_site()), arguments.iter().map(|argument| &argument.name));

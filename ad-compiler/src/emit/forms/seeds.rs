@@ -18,7 +18,7 @@ impl Emitter<'_> {
     }
 
     /// Defines `__ledger`, before a forward sweep.
-    pub(in crate::emit) fn open_ledger(&self) -> Option<TokenStream> {
+    pub(super) fn open_ledger(&self) -> Option<TokenStream> {
         let convention = match self.options.seeds {
             None => own_code!(ByType),
             Some(Seeds::Parts) => own_code!(Parts),

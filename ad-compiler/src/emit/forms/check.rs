@@ -2,8 +2,8 @@
 
 use proc_macro2::Span;
 
-use super::forms::{Argument, Copies};
-use super::{Emitter, Member, runtime};
+use super::{Argument, Copies};
+use crate::emit::{Emitter, Member, runtime};
 use crate::quoting::own_code;
 
 impl Emitter<'_> {

@@ -3,8 +3,8 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 
-use super::forms::{Argument, Width};
-use super::{Emitter, Member, imports};
+use super::{Argument, Width};
+use crate::emit::{Emitter, Member, imports};
 use crate::pipeline::Bodies;
 use crate::quoting::own_code;
 use crate::signature::Passing;
