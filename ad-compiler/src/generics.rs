@@ -1,7 +1,7 @@
 //! Type parameters: which stand for floats, closures or other differentiated values, and the bounds
 //! that the forms add for them.
 
-use proc_macro2::{Group, TokenStream, TokenTree};
+use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
@@ -9,6 +9,7 @@ use syn::{
     GenericArgument, GenericParam, Generics, Ident, Lifetime, PathArguments, Type, TypeParamBound, WherePredicate,
 };
 
+use crate::quoting::regrouped;
 use crate::ty::{Ty, ungrouped};
 
 /// How the names begin of the type parameters that stand for an `impl Trait`.
@@ -335,9 +336,7 @@ pub(crate) fn without_self(tokens: TokenStream, own: &Type, associated: &[(Ident
                 }
             }
             TokenTree::Group(group) => {
-                let mut copy = Group::new(group.delimiter(), without_self(group.stream(), own, associated));
-                copy.set_span(group.span());
-                copy.to_tokens(&mut replaced);
+                replaced.extend([regrouped(group, without_self(group.stream(), own, associated))]);
             }
             other => other.to_tokens(&mut replaced),
         }

@@ -264,7 +264,7 @@ impl<'a> Signature<'a> {
             && !is_passive_type
             && !is_communicator(written, generics);
         let differentiated = is_wanted && !is_inert;
-        if let Some((what, instead)) = crate::ty::unsupported(written).filter(|_| differentiated) {
+        if let Some((what, instead)) = self.types.unsupported(written).filter(|_| differentiated) {
             refuse(
                 written,
                 &format!(

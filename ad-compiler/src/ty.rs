@@ -94,7 +94,7 @@ pub(crate) fn unsupported(written: &Type) -> Option<(String, &'static str)> {
         | Type::Reference(syn::TypeReference { elem, .. }) => unsupported(elem),
         Type::Ptr(_) => Some(("a raw pointer".to_owned(), "a reference or a slice")),
         Type::Path(path) => {
-            let name = path.path.segments.last()?.ident.to_string();
+            let name = path.path.segments.last().filter(|last| !last.arguments.is_none())?.ident.to_string();
             let instead = match name.as_str() {
                 name if OTHER_COLLECTIONS.contains(&name) => "a `Vec`",
                 "Cow" | "Cell" | "RefCell" | "Mutex" | "RwLock" => "the value itself, a `Vec` or a reference",

@@ -156,3 +156,55 @@ fn a_wrapper_hides_a_method_from_another_module() {
     }
     assert_eq!(edge::gradient(&Interior(vec![2.0, 3.0])).1.0, [0.0, 2.0]);
 }
+
+#[derive(Clone, Copy, Differentiable)]
+struct Cell<T> {
+    density: T,
+    momentum: T,
+}
+
+#[derive(Differentiable)]
+struct Mesh {
+    first: Cell<f64>,
+}
+
+#[test]
+fn a_struct_is_named_like_one_of_std() {
+    #[differentiate(adjoint)]
+    fn outflow(mesh: &Mesh, last: &Cell<f64>) -> f64 {
+        // It reads a field again, to put it in another struct.
+        let flux = |cell: &Cell<f64>| {
+            let speed = cell.momentum / cell.density;
+            Cell { density: cell.momentum, momentum: cell.momentum * speed }
+        };
+        let (left, right) = (flux(&mesh.first), flux(last));
+        (right.density - left.density) * (right.momentum - left.momentum)
+    }
+    outflow::check(&Mesh { first: Cell { density: 1.2, momentum: 0.3 } }, &Cell { density: 0.9, momentum: -0.7 });
+}
+
+#[test]
+fn functions_are_named_like_those_of_std() {
+    #[derive(Differentiable)]
+    struct Arc {
+        length: f64,
+    }
+
+    #[differentiate(adjoint)]
+    impl Arc {
+        fn new(radius: f64) -> Self {
+            Self { length: 3.0 * radius }
+        }
+    }
+
+    #[differentiate(adjoint)]
+    fn drop(time: f64) -> f64 {
+        5.0 * time * time
+    }
+
+    #[differentiate(adjoint)]
+    fn path(x: f64) -> f64 {
+        Arc::new(x).length + drop(x)
+    }
+    assert_eq!(path::gradient(2.0), (26.0, 23.0));
+}

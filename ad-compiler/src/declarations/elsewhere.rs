@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use proc_macro2::{Ident, Span};
-use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Item, Visibility};
 
@@ -12,6 +11,7 @@ use super::index::{Entry, Landmark};
 use super::scope::{Namespace, Resolved};
 use super::{Scope, Types, is_among, visit_arguments};
 use crate::generics::text;
+use crate::quoting::bindings;
 use crate::ty::Ty;
 
 /// What every module can name.
@@ -38,18 +38,12 @@ fn is_public(visibility: &Visibility) -> bool {
 
 impl Types {
     pub(crate) fn moving<'m>(&'m self, there: &'m Self, function: &syn::ItemFn, is_of_floats: IsOfFloats) -> Move<'m> {
-        struct Bound(HashSet<String>);
-        impl Visit<'_> for Bound {
-            fn visit_pat_ident(&mut self, pattern: &syn::PatIdent) {
-                self.0.insert(pattern.ident.to_string());
-                syn::visit::visit_pat_ident(self, pattern);
-            }
-        }
-        let mut bound = Bound(HashSet::new());
-        bound.visit_item_fn(function);
-        bound.0.retain(|name| !name.starts_with(char::is_uppercase));
-        bound.0.extend(there.parameters.keys().cloned());
-        Move { here: self, there, own: bound.0, is_of_floats, holds: self.scope.is_some() }
+        let bound = bindings(|finder| finder.visit_item_fn(function)).into_iter().map(|name| name.ident.to_string());
+        let own = bound
+            .filter(|name| !name.starts_with(char::is_uppercase))
+            .chain(there.parameters.keys().cloned())
+            .collect();
+        Move { here: self, there, own, is_of_floats, holds: self.scope.is_some() }
     }
 }
 

@@ -334,6 +334,11 @@ impl Types {
         types
     }
 
+    /// A type that is known to be unable to carry a derivative, and what to use instead. The crate's own may have any name.
+    pub(crate) fn unsupported(&self, written: &Type) -> Option<(String, &'static str)> {
+        crate::ty::unsupported(written).filter(|_| !self.is_concrete(self.declared(written).unboxed()))
+    }
+
     /// Whether the type is known to have a twin.
     pub(crate) fn has_twin(&self, ty: &Ty) -> bool {
         !ty.any(&|part| match part {

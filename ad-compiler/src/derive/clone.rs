@@ -2,13 +2,13 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
-use syn::{DeriveInput, Error, Expr, ImplItem, ItemImpl, Pat, Stmt, Type};
+use syn::{DeriveInput, Error, Expr, ItemImpl, Pat, Stmt, Type};
 
 use super::{Record, Variant};
 use crate::declarations::Types;
 use crate::generics::{mentions, merged, text};
 use crate::ir::code;
-use crate::items::{implement, in_scope_of};
+use crate::items::{functions, implement, in_scope_of};
 use crate::quoting::own_code;
 
 /// Checks an annotated `impl Clone`, and tells the derive so.
@@ -17,11 +17,8 @@ pub(crate) fn vouch_for_clone(block: &ItemImpl, types: &Types, errors: &mut Vec<
     else {
         return TokenStream::new();
     };
-    let clone = block.items.iter().find_map(|item| match item {
-        ImplItem::Fn(function) if function.sig.ident == "clone" => Some(function),
-        _ => None,
-    });
-    if let (Ok(record), Some(clone)) = (Record::new(&input), clone) {
+    let clone = functions(block).find(|function| function.sig.ident == "clone");
+    if let (Ok(record), Some(clone)) = (Record::new(&input, types), clone) {
         errors.extend(record.refusal(&clone.block, clone.sig.ident.span()));
     }
     implement(block, own_code!(__ad::unseen::ClonesPlainly), TokenStream::new())

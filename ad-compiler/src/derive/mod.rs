@@ -48,7 +48,7 @@ struct Field<'i> {
 pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let mut types = Types::around(key(&input.ident.to_string()));
     types.declare(&input.generics, &[]);
-    let record = Record::new(input)?;
+    let record = Record::new(input, &types)?;
     if let Some((ty, name)) =
         record.carried().find_map(|(field, _)| Some((&field.syntax.ty, underived(&types, &field.syntax.ty)?)))
     {
@@ -72,7 +72,7 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
 }
 
 impl<'i> Record<'i> {
-    fn new(input: &'i DeriveInput) -> Result<Self> {
+    fn new(input: &'i DeriveInput, types: &Types) -> Result<Self> {
         let variants: Vec<_> = match &input.data {
             Data::Struct(data) => vec![(None, &data.fields)],
             Data::Enum(data) => data.variants.iter().map(|variant| (Some(&variant.ident), &variant.fields)).collect(),
@@ -101,7 +101,7 @@ impl<'i> Record<'i> {
         for (name, syntax) in variants {
             let first = record.fields().count();
             let fields = syntax.iter().zip(syntax.members()).enumerate().map(|(position, (syntax, member))| {
-                Ok(Field { syntax, member, carried: carried_type(syntax, &own)?, number: first + position })
+                Ok(Field { syntax, member, carried: carried_type(syntax, &own, types)?, number: first + position })
             });
             record.variants.push(Variant { name, syntax, fields: fields.collect::<Result<_>>()? });
         }
@@ -175,13 +175,13 @@ impl<'i> Record<'i> {
     }
 }
 
-fn carried_type(field: &syn::Field, own: &Type) -> Result<Option<Type>> {
+fn carried_type(field: &syn::Field, own: &Type, types: &Types) -> Result<Option<Type>> {
     if field.attrs.iter().any(is_passive_field)
         || crate::ty::last_name(&field.ty).is_some_and(|name| name == "PhantomData")
     {
         return Ok(None);
     }
-    if let Some((what, instead)) = crate::ty::unsupported(&field.ty) {
+    if let Some((what, instead)) = types.unsupported(&field.ty) {
         let message = format!(
             "{what} cannot carry a derivative\nuse {instead}, or if the field needs none, mark it `#[passive]`"
         );

@@ -70,9 +70,7 @@ pub(super) fn expand(mut syntax: ItemImpl, options: &Options, errors: &mut Vec<E
             own.push(own_options(&mut function.attrs, options, errors));
         }
     }
-    let functions =
-        syntax.items.iter().filter_map(|item| if let ImplItem::Fn(function) = item { Some(function) } else { None });
-    let functions: Vec<_> = functions.zip(own).collect();
+    let functions: Vec<_> = super::functions(&syntax).zip(own).collect();
     let mut places =
         functions.iter().map(|(function, _)| Types::around(fingerprint(&function.sig.ident, &function.block)));
     let (own, of_trait) = (&syntax.self_ty, syntax.trait_.as_ref().map(|(path, _)| path));

@@ -7,8 +7,8 @@ mod features;
 mod hygiene;
 mod rules;
 
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::Parser;
 use syn::spanned::Spanned;
 use syn::visit::Visit;
@@ -18,6 +18,7 @@ use syn::{Block, Error, Expr, Item, ItemFn, Macro, Stmt};
 use crate::declarations::{Meaning, Types, visit_arguments};
 use crate::generics::mentions;
 use crate::lower::{ends_derivatives, is_followed_macro};
+use crate::quoting::regrouped;
 use features::Features;
 use hygiene::{Names, unmarked};
 use rules::Fragment;
@@ -225,12 +226,6 @@ fn value_of(block: Block) -> Expr {
     }
 }
 
-fn regrouped(group: &Group, delimiter: Delimiter, tokens: TokenStream) -> TokenTree {
-    let mut copy = Group::new(delimiter, tokens);
-    copy.set_span(group.span());
-    copy.into()
-}
-
 /// Spells out the invisible groups around fragments, which rustc would ignore.
 fn parenthesised(tokens: TokenStream) -> TokenStream {
     let (mut tokens, mut spelt) = (tokens.into_iter().peekable(), TokenStream::new());
@@ -253,8 +248,8 @@ fn parenthesised(tokens: TokenStream) -> TokenStream {
         };
         match group.delimiter() {
             Delimiter::None if syn::parse2(inner.clone()).map_or(true, is_one_term) => spelt.extend(inner),
-            Delimiter::None => spelt.extend([regrouped(&group, Delimiter::Parenthesis, inner)]),
-            delimiter => spelt.extend([regrouped(&group, delimiter, inner)]),
+            Delimiter::None => spelt.extend(quote_spanned!(group.span()=> (#inner))),
+            _ => spelt.extend([regrouped(&group, inner)]),
         }
     }
     spelt

@@ -188,7 +188,7 @@ impl Site {
     }
 }
 
-fn functions(block: &syn::ItemImpl) -> impl Iterator<Item = &syn::ImplItemFn> {
+pub(crate) fn functions(block: &syn::ItemImpl) -> impl Iterator<Item = &syn::ImplItemFn> {
     block.items.iter().filter_map(|item| if let syn::ImplItem::Fn(function) = item { Some(function) } else { None })
 }
 

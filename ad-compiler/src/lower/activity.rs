@@ -13,6 +13,7 @@ use super::builder::Refusal;
 use super::expr::bare;
 use super::place::{Location, Place};
 use super::scope::{BindingId, Closure};
+use super::statement::each_tail;
 use super::{Lowerer, Node, Value};
 use crate::ir::{Effect, Operand, Role, Stmt, Var};
 
@@ -109,10 +110,6 @@ impl<'a> Lowerer<'a, '_> {
         let all = |parts: &mut dyn Iterator<Item = &Expr>| {
             parts.flat_map(|part| self.origins_of_expr(part)).collect::<Vec<_>>()
         };
-        let tail = |block: &'_ syn::Block| match block.stmts.last() {
-            Some(syn::Stmt::Expr(tail, None)) => self.origins_of_expr(tail),
-            _ => Vec::new(),
-        };
         match bare(expr) {
             Expr::Reference(reference) if reference.mutability.is_some() => self.origins_of_borrow(&reference.expr),
             Expr::MethodCall(call) if call.method.to_string().contains("_mut") => {
@@ -126,11 +123,10 @@ impl<'a> Lowerer<'a, '_> {
             Expr::Tuple(tuple) => all(&mut tuple.elems.iter()),
             Expr::Array(array) => all(&mut array.elems.iter()),
             Expr::Struct(literal) => all(&mut literal.fields.iter().map(|field| &field.expr)),
-            Expr::Match(choice) => all(&mut choice.arms.iter().map(|arm| &*arm.body)),
-            Expr::Block(block) => tail(&block.block),
-            Expr::If(branch) => {
-                [tail(&branch.then_branch), all(&mut branch.else_branch.iter().map(|(_, otherwise)| &**otherwise))]
-                    .concat()
+            choice @ (Expr::Block(_) | Expr::If(_) | Expr::Match(_)) => {
+                let mut tails = Vec::new();
+                each_tail(choice, &mut |tail| tails.push(tail));
+                all(&mut tails.into_iter())
             }
             Expr::Field(field) => self.origins_of_expr(&field.base),
             path => match self.local(path).map(|id| &self.bindings[id.0].value) {

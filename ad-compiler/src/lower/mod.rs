@@ -318,7 +318,7 @@ impl<'a, 'f> Lowerer<'a, 'f> {
         body.results = result.into();
         self.program.body = body;
         overloaded::restrict_captured_receivers(&mut self.program.body, &self.program.vars);
-        steady::hoist(&mut self.program.body, &self.steady, &self.program.vars);
+        self.hoist_steady_reads();
         self.keep_fields_in_registers();
         self.index_by_lines();
         signature.seeding.set(self.place_seeds(signature));

@@ -14,6 +14,7 @@ use super::place::Place;
 use super::scope::Name;
 use super::{Lowerer, Node, Value};
 use crate::ir::{Effect, Op, Operand, OperationKind, Role, Step, Stmt, Template, Var, code, generated};
+use crate::quoting::bindings;
 use crate::ty::{Origin, Ty};
 
 /// Rust's default binding mode.
@@ -83,7 +84,7 @@ impl<'a> Lowerer<'a, '_> {
             (Pat::Type(typed), value @ (Value::Closure(_) | Value::Stream(_))) => self.bind(&typed.pat, value, block),
             (Pat::Type(typed), value) => {
                 let mut operand = self.materialise(value, typed.colon_token.span);
-                if let Some((what, instead)) = crate::ty::unsupported(&typed.ty).filter(|_| operand.twin.is_some()) {
+                if let Some((what, instead)) = self.types.unsupported(&typed.ty).filter(|_| operand.twin.is_some()) {
                     self.report(&typed.ty, &format!("{what} cannot carry a derivative"), &format!("use {instead}"));
                     operand.twin = None;
                 }
@@ -258,23 +259,13 @@ impl<'a> Lowerer<'a, '_> {
             fn visit_expr_mut(&mut self, _: &mut Expr) {}
         }
 
-        struct Names<'a>(Vec<&'a PatIdent>);
-
-        impl<'a> syn::visit::Visit<'a> for Names<'a> {
-            fn visit_pat_ident(&mut self, pattern: &'a PatIdent) {
-                self.0.push(pattern);
-                syn::visit::visit_pat_ident(self, pattern);
-            }
-        }
-
-        let (mut copy, mut names) = (pattern.clone(), Names(Vec::new()));
-        syn::visit::Visit::visit_pat(&mut names, pattern);
+        let (mut copy, names) = (pattern.clone(), bindings(|finder| finder.visit_pat(pattern)));
         let text = pattern.to_token_stream().to_string();
         let is_explicit = text.trim_start_matches('&').contains('&')
             || ["ref", "mut"].iter().any(|word| crate::generics::mentions(pattern, word));
         let mut renamer = Renamer { lowerer: self, refutable, is_explicit, variables: Vec::new() };
         renamer.visit_pat_mut(&mut copy);
-        let original = |name: &Name| names.0.iter().copied().find(|ident| Name::of(&ident.ident) == *name);
+        let original = |name: &Name| names.iter().copied().find(|ident| Name::of(&ident.ident) == *name);
         let variables = renamer.variables.iter().filter_map(|(name, var)| Some((original(name)?, *var))).collect();
         Renamed { tokens: copy.into_token_stream(), variables }
     }

@@ -3,21 +3,19 @@
 //! Every variable in generated code is hidden from the user's tokens by hygiene. So a mention that
 //! is missed here fails to compile, and can never read a differentiated value as if it were passive.
 
-use proc_macro2::{Group, Span, TokenStream, TokenTree};
-use quote::{ToTokens, quote, quote_spanned};
-use syn::parse::Parser;
-use syn::punctuated::Punctuated;
-use syn::visit::Visit;
+mod effects;
+mod macros;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote_spanned};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, Ident, Lifetime, Macro, Pat, Token};
+use syn::{Expr, Lifetime, Macro, Pat};
 
 use super::infer::is_cheap_method;
-use super::macros::{captured_names, format_position, macro_name};
 use super::scope::{BindingId, Closure, Name, Scope};
 use super::{Lowerer, Value};
-use crate::declarations::is_store;
 use crate::ir::{Effect, code};
-use crate::ty::Ty;
+use crate::quoting::bindings;
 
 /// What an expression involves.
 pub(super) struct Survey {
@@ -131,20 +129,8 @@ impl<'a> Lowerer<'a, '_> {
 
 /// The names that a pattern may bind.
 fn bound_names(pattern: &Pat) -> Vec<Name> {
-    struct Names(Vec<Name>);
-
-    impl<'ast> Visit<'ast> for Names {
-        fn visit_pat_ident(&mut self, pattern: &'ast syn::PatIdent) {
-            self.0.push(Name::of(&pattern.ident));
-            syn::visit::visit_pat_ident(self, pattern);
-        }
-
-        fn visit_expr(&mut self, _guard: &'ast Expr) {}
-    }
-
-    let mut names = Names(Vec::new());
-    names.visit_pat(pattern);
-    names.0
+    let pattern = if let Pat::Guard(guarded) = pattern { &guarded.pat } else { pattern };
+    bindings(|finder| finder.visit_pat(pattern)).into_iter().map(|name| Name::of(&name.ident)).collect()
 }
 
 impl Resolver<'_, '_, '_> {
@@ -198,87 +184,6 @@ impl Resolver<'_, '_, '_> {
         Some(if read_only { quote_spanned!(span=> (*&#tokens)) } else { tokens })
     }
 
-    /// Whether a place belongs to one of the function's variables or to a static, and which variable.
-    fn outer_root(&self, place: &Expr) -> Option<Option<BindingId>> {
-        match super::expr::bare(place) {
-            Expr::Field(field) => self.outer_root(&field.base),
-            Expr::Index(index) => self.outer_root(&index.expr),
-            Expr::Unary(unary) => self.outer_root(&unary.expr),
-            Expr::MethodCall(call) => self.outer_root(&call.receiver),
-            Expr::Path(path) => {
-                let name = path.path.get_ident().map(Name::of);
-                (!name.as_ref().is_some_and(|name| self.shadowed.contains(name)))
-                    .then(|| name.and_then(|name| self.find(&name)))
-            }
-            _ => None,
-        }
-    }
-
-    fn is_field_of_variable(&self, expr: &Expr) -> bool {
-        match expr {
-            Expr::Field(field) => self.is_field_of_variable(&field.base),
-            Expr::Path(_) => matches!(self.outer_root(expr), Some(Some(_))),
-            _ => false,
-        }
-    }
-
-    fn note_effects(&mut self, expr: &Expr) {
-        if let Expr::Call(call) = expr
-            && let Some(Some(id)) = self.outer_root(&call.func)
-        {
-            // A closure that is called where it is written would lose the types of its parameters.
-            self.survey.active |= matches!(self.lowerer.bindings[id.0].value, Value::Closure(_));
-        }
-        if let Expr::MethodCall(call) = expr {
-            // rayon's own reductions round differently from run to run, even over passive data.
-            let name = call.method.to_string();
-            let reduces = ["sum", "product", "reduce", "reduce_with", "fold", "fold_with"]
-                .contains(&name.trim_start_matches("try_"));
-            // Its searches vary too.
-            let reduces = reduces || name.contains("_any") || name == "while_some";
-            let is_exact = super::infer::turbofish(call).is_some_and(|ty| Ty::of(ty) == Ty::Int);
-            self.survey.active |= reduces && !is_exact && self.lowerer.is_parallel(&call.receiver);
-        }
-        let calls_variable = matches!(expr, Expr::Call(call) if self.outer_root(&call.func) != Some(None));
-        self.survey.active |= !calls_variable && self.lowerer.may_have_effects(expr);
-        let is_outer = |place| self.outer_root(place).is_some();
-        let (has_effects, may_store) = match expr {
-            Expr::Assign(assign) => (is_outer(&assign.left), is_outer(&assign.left)),
-            Expr::Binary(binary) if super::arithmetic::compound(&binary.op).is_some() => {
-                (is_outer(&binary.left), is_outer(&binary.left))
-            }
-            Expr::Reference(reference) => (false, reference.mutability.is_some() && is_outer(&reference.expr)),
-            Expr::Call(call) => {
-                let is_variant = self.lowerer.is_constructor(&call.func);
-                let lends = |argument| matches!(self.outer_root(argument), Some(Some(id)) if matches!(argument, Expr::Path(_)) && self.lowerer.binding_ty(id).is_mutable_ref());
-                let callee = if let Expr::Path(path) = &*call.func {
-                    self.lowerer.types.function(&path.path).filter(|_| self.read_only)
-                } else {
-                    None
-                };
-                (!is_variant, call.args.iter().any(lends) || callee.is_some_and(|callee| callee.may_keep_arguments()))
-            }
-            Expr::MethodCall(call) => {
-                let (types, name) = (&self.lowerer.types, call.method.to_string());
-                let may_keep = self.read_only && !call.args.is_empty() && types.any_method_may_keep(&name);
-                let changes_receiver = || {
-                    let Some(Some(id)) = self.outer_root(&call.receiver) else { return false };
-                    types
-                        .method(&self.lowerer.binding_ty(id), &name, |_| true)
-                        .is_some_and(|own| own.changes_receiver())
-                };
-                (
-                    !super::method::only_looks(call) || changes_receiver(),
-                    may_keep || is_store(&name) && is_outer(&call.receiver),
-                )
-            }
-            Expr::Macro(_) => (true, false),
-            _ => (false, false),
-        };
-        self.survey.has_effects |= has_effects;
-        self.survey.may_store |= may_store;
-    }
-
     fn scoped(&mut self, visit: impl FnOnce(&mut Self)) {
         let (names, targets) = (self.shadowed.len(), self.targets.len());
         visit(self);
@@ -302,61 +207,6 @@ impl Resolver<'_, '_, '_> {
 
     fn leave_function(&mut self) {
         self.survey.jumps |= !self.targets.iter().any(Option::is_none);
-    }
-
-    /// Renames variables in tokens whose syntax is unknown.
-    fn rewrite_tokens(&mut self, tokens: TokenStream) -> TokenStream {
-        let tokens: Vec<_> = tokens.into_iter().collect();
-        let punct = |at: usize| {
-            tokens
-                .get(at)
-                .and_then(|token| if let TokenTree::Punct(punct) = token { Some(punct.as_char()) } else { None })
-        };
-        let mut rewritten = TokenStream::new();
-        for (at, token) in tokens.iter().enumerate() {
-            let (before, earlier, after) = (punct(at.wrapping_sub(1)), punct(at.wrapping_sub(2)), punct(at + 1));
-            match token {
-                TokenTree::Group(group) => {
-                    let mut copy = Group::new(group.delimiter(), self.rewrite_tokens(group.stream()));
-                    copy.set_span(group.span());
-                    copy.to_tokens(&mut rewritten);
-                }
-                TokenTree::Ident(ident) => {
-                    let is_member =
-                        before == Some('.') && earlier != Some('.') || before == Some(':') && earlier == Some(':');
-                    let is_macro = after == Some('!') && punct(at + 2) != Some('=');
-                    if is_macro {
-                        self.note_macro(ident);
-                    }
-                    let is_variable =
-                        !is_member && !is_macro && after != Some(':') && !matches!(before, Some('$' | '\''));
-                    let renamed = is_variable.then(|| self.mention(&Name::of(ident), ident.span(), false)).flatten();
-                    rewritten.extend(renamed.unwrap_or_else(|| ident.to_token_stream()));
-                }
-                other => other.to_tokens(&mut rewritten),
-            }
-        }
-        rewritten
-    }
-
-    fn note_macro(&mut self, name: &Ident) {
-        if let Some(id) = self.find(&Name::of_macro(name)) {
-            self.note(id);
-        }
-    }
-
-    /// Turns the variables that a format string captures into named arguments, leaving its text alone.
-    fn name_captures(&mut self, format: &TokenStream, given: &[String]) -> TokenStream {
-        let Ok(literal) = syn::parse2::<syn::LitStr>(format.clone()) else { return TokenStream::new() };
-        let mut named = TokenStream::new();
-        for text in captured_names(&literal.value()).into_iter().filter(|text| !given.contains(text)) {
-            let name = Name::spelt(text, literal.span());
-            if let Some(value) = self.mention(&name, literal.span(), false) {
-                let name = Ident::new(name.text(), literal.span());
-                named.extend(quote!(, #name = #value));
-            }
-        }
-        named
     }
 }
 
@@ -494,56 +344,6 @@ impl VisitMut for Resolver<'_, '_, '_> {
     fn visit_type_mut(&mut self, _: &mut syn::Type) {}
 
     fn visit_macro_mut(&mut self, invocation: &mut Macro) {
-        self.raise(Effect::Writes);
-        self.survey.has_effects = true;
-        let name = macro_name(invocation);
-        let format = format_position(&name);
-        if super::macros::returns_errors(&name) {
-            self.leave_function();
-        }
-        self.survey.active |= super::intrinsics::is_intrinsic(&name);
-        self.survey.has_unknown_macros |= format.is_none() && name != "vec" && !super::library::is_macro(&name);
-        invocation.path.get_ident().cloned().inspect(|ident| self.note_macro(ident));
-        let tokens = std::mem::take(&mut invocation.tokens);
-        if let Ok(mut repeat) = syn::parse2::<syn::ExprRepeat>(quote!([#tokens])) {
-            self.visit_expr_repeat_mut(&mut repeat);
-            let (element, len) = (&repeat.expr, &repeat.len);
-            invocation.tokens = quote!(#element; #len);
-            return;
-        }
-        let parsed = Punctuated::<Expr, Token![,]>::parse_terminated.parse2(tokens.clone());
-        // The second argument of `matches!` is a pattern, even where it reads as an expression.
-        let Some(mut arguments) = parsed.ok().filter(|_| name != "matches") else {
-            let literals = tokens.clone().into_iter().filter(|token| matches!(token, TokenTree::Literal(_)));
-            let named: Vec<_> = literals.map(|literal| self.name_captures(&literal.into(), &[])).collect();
-            invocation.tokens = self.rewrite_tokens(tokens);
-            return invocation.tokens.extend(named);
-        };
-        let is_text = |argument: &Expr| {
-            matches!(super::expr::bare(argument), Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(_), .. }))
-        };
-        let format = arguments.iter().enumerate().skip(format.unwrap_or(0)).find(|(_, argument)| is_text(argument));
-        let format = format.filter(|_| name != "vec").map(|(position, text)| (position, text.to_token_stream()));
-        let mut given = Vec::new();
-        for (position, argument) in arguments.iter_mut().enumerate() {
-            match argument {
-                Expr::Assign(named) if format.as_ref().is_some_and(|(at, _)| *at < position) => {
-                    given.push(named.left.to_token_stream().to_string());
-                    self.visit_expr_mut(&mut named.right);
-                }
-                // `write!` changes its destination, but only with text.
-                destination if position == 0 && name.starts_with("write") => {
-                    let (may_store, read_only) = (self.survey.may_store, std::mem::take(&mut self.read_only));
-                    self.visit_expr_mut(destination);
-                    (self.survey.may_store, self.read_only) = (may_store, read_only);
-                }
-                argument => self.visit_expr_mut(argument),
-            }
-        }
-        let named = format.map(|(_, text)| self.name_captures(&text, &given)).unwrap_or_default();
-        if !named.is_empty() {
-            arguments.pop_punct();
-        }
-        invocation.tokens = quote!(#arguments #named);
+        self.rewrite_invocation(invocation);
     }
 }

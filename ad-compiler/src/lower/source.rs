@@ -1,6 +1,7 @@
 //! Reading an iterator chain: its source, then each adaptor.
 
 mod rayon;
+mod recognise;
 
 use std::rc::Rc;
 
@@ -19,73 +20,8 @@ use crate::declarations::library::Dense;
 use crate::ir::{Effect, Operand, Role, Stmt, Var, code};
 use crate::ty::Ty;
 use rayon::{is_rayon_source, rayon_function};
-
-/// How a method turns a collection into an iterator.
-struct Source {
-    mutable: bool,
-    slicing: Option<Slicing>,
-}
-
-fn source_method(call: &ExprMethodCall) -> Option<Source> {
-    let name = call.method.to_string();
-    let name = name.strip_prefix("par_").unwrap_or(&name);
-    let (name, mutable) = name.strip_suffix("_mut").map_or((name, false), |name| (name, true));
-    let slicing = match (name, call.args.len()) {
-        ("iter", 0) => None,
-        ("chunks", 1) => Some(Slicing::Chunks { exact: false, from_end: false }),
-        ("chunks_exact", 1) => Some(Slicing::Chunks { exact: true, from_end: false }),
-        ("rchunks", 1) => Some(Slicing::Chunks { exact: false, from_end: true }),
-        ("rchunks_exact", 1) => Some(Slicing::Chunks { exact: true, from_end: true }),
-        ("windows", 1) => Some(Slicing::Windows),
-        _ => return None,
-    };
-    Some(Source { mutable, slicing })
-}
-
-fn is_conversion(call: &ExprMethodCall) -> bool {
-    call.args.is_empty() && (call.method == "into_iter" || call.method == "into_par_iter")
-}
-
-fn is_adaptor(call: &ExprMethodCall) -> bool {
-    let names: &[&str] = match call.args.len() {
-        0 => &[
-            "enumerate",
-            "rev",
-            "copied",
-            "cloned",
-            "flatten",
-            "flatten_iter",
-            "cycle",
-            "by_ref",
-            "fuse",
-            "panic_fuse",
-            "by_exponential_blocks",
-        ],
-        1 => &[
-            "map",
-            "filter",
-            "filter_map",
-            "flat_map",
-            "flat_map_iter",
-            "inspect",
-            "zip",
-            "zip_eq",
-            "chain",
-            "skip",
-            "take",
-            "step_by",
-            "take_while",
-            "skip_while",
-            "map_while",
-            "with_min_len",
-            "with_max_len",
-            "by_uniform_blocks",
-        ],
-        2 => &["scan", "map_init"],
-        _ => &[],
-    };
-    names.iter().any(|name| call.method == name)
-}
+pub(super) use recognise::starts_or_adapts;
+use recognise::{Source, is_adaptor, is_conversion, source_method};
 
 /// The start of a chain of methods, if that takes a lock or borrows a cell and the rest goes through its guard.
 fn guard_in(expr: &Expr) -> Option<&Expr> {
@@ -102,10 +38,6 @@ pub(super) fn is_only_numbers(ty: &Ty) -> bool {
     }
 }
 
-pub(super) fn starts_or_adapts(call: &ExprMethodCall) -> bool {
-    source_method(call).is_some() || is_conversion(call) || is_adaptor(call)
-}
-
 impl<'a> Lowerer<'a, '_> {
     /// The expression that a chain of calls starts from.
     fn start_of(mut expr: &Expr) -> &Expr {
@@ -113,105 +45,6 @@ impl<'a> Lowerer<'a, '_> {
             expr = &call.receiver;
         }
         bare(expr)
-    }
-
-    /// Whether the call is of a method that the user declared, whatever it is named like.
-    fn is_users_own(&self, call: &ExprMethodCall) -> bool {
-        if is_conversion(call) && self.types.iterated(&self.type_of(&call.receiver)).is_some() {
-            return false;
-        }
-        self.types
-            .method(&self.type_with(&call.receiver, Wanted::Method(call)), &call.method.to_string(), |_| true)
-            .is_some()
-    }
-
-    /// Whether the syntax alone shows an iterator.
-    pub(super) fn is_stream(&self, expr: &Expr) -> bool {
-        match bare(expr) {
-            Expr::MethodCall(call) if self.is_users_own(call) => self.type_of(expr).yielded().is_some(),
-            Expr::MethodCall(call) if !is_conversion(call) && self.dense_receiver(call).is_some() => {
-                self.items_of(call).is_some()
-            }
-            Expr::MethodCall(call) if call.method == "clone" => self.is_stream(&call.receiver),
-            Expr::MethodCall(call) if is_adaptor(call) => {
-                let source = bare(&call.receiver);
-                matches!(source, Expr::Range(_)) || self.is_stream(source) || self.is_fresh_range(source)
-            }
-            Expr::MethodCall(call) if is_rayon_source(call) || self.is_composite(call) => true,
-            Expr::MethodCall(call) => source_method(call).is_some() || is_conversion(call) || call.method == "drain",
-            Expr::Call(call) => super::call::owner_and_name(&call.func).is_some_and(|(owner, _)| owner == "iter"),
-            name => self.local(name).is_some_and(|id| match &self.bindings[id.0].value {
-                Value::Stream(_) => true,
-                Value::Operand(operand) => self.iterators.contains_key(&operand.primal),
-                _ => false,
-            }),
-        }
-    }
-
-    /// Whether `call` is an adaptor of parallel iterators that the prelude makes of others.
-    fn is_composite(&self, call: &ExprMethodCall) -> bool {
-        prelude::find(prelude::PARALLEL_ADAPTORS, &call.method.to_string(), call.args.len() + 1).is_some()
-        // Slices have a `chunks` too.
-        && (call.method != "chunks" || self.is_stream(&call.receiver))
-        && self.is_parallel(&call.receiver)
-    }
-
-    pub(super) fn is_parallel(&self, expr: &Expr) -> bool {
-        match bare(expr) {
-            Expr::MethodCall(call) if call.method == "chunks" => self.is_composite(call),
-            Expr::MethodCall(call) if self.items_of(call).is_some() => call.method.to_string().contains("par_"),
-            // The last call that starts an iterator decides.
-            Expr::MethodCall(call) if source_method(call).is_some() || is_conversion(call) || is_rayon_source(call) => {
-                call.method.to_string().contains("par_")
-            }
-            Expr::MethodCall(call) => !super::consume::ends_parallel_iterator(call) && self.is_parallel(&call.receiver),
-            Expr::Call(call) => rayon_function(call).is_some(),
-            name => self.local(name).is_some_and(|id| match &self.bindings[id.0].value {
-                Value::Stream(stream) => stream.is_parallel,
-                Value::Operand(operand) => self.iterators.get(&operand.primal) == Some(&true),
-                _ => false,
-            }),
-        }
-    }
-
-    /// Whether a passive chain starts from something that can be counted and indexed.
-    fn has_known_source(&self, expr: &Expr) -> bool {
-        match bare(expr) {
-            Expr::Range(range) => range.start.as_deref().is_some_and(|start| self.type_of(start) != Ty::Other),
-            Expr::Tuple(_) => true,
-            // rayon's own versions of these depend on its threads, or never end.
-            Expr::MethodCall(call)
-                if self.is_composite(call) || call.method == "par_bridge" || call.method == "map_init" =>
-            {
-                true
-            }
-            Expr::Call(call) if let Some(name) = rayon_function(call) => {
-                prelude::find(prelude::PARALLEL_SOURCES, &name, call.args.len()).is_some()
-            }
-            Expr::MethodCall(call) if is_rayon_source(call) => {
-                call.method.to_string().ends_with("_mut") && self.type_of(&call.receiver).element().is_some()
-            }
-            Expr::MethodCall(call) if is_adaptor(call) || is_conversion(call) => self.has_known_source(&call.receiver),
-            Expr::MethodCall(call) if let Some(source) = source_method(call) => {
-                // Only slices have rayon's chunks and windows.
-                source.slicing.is_some() && self.is_parallel(expr)
-                    || self.type_with(&call.receiver, Wanted::Method(call)).element().is_some()
-            }
-            other => self.type_of(other).element().is_some() || self.is_fresh_range(other),
-        }
-    }
-
-    /// Whether `expr` is a range that no other loop may go on with.
-    fn is_fresh_range(&self, expr: &Expr) -> bool {
-        let is_fresh = match self.local(expr).map(|id| &self.bindings[id.0].value) {
-            Some(Value::Operand(operand)) => !self.program.vars[operand.primal].mutable,
-            Some(_) => false,
-            None => match expr {
-                Expr::MethodCall(call) => call.method != "by_ref",
-                _ => matches!(expr, Expr::Call(_)),
-            },
-        };
-        is_fresh && self.type_of(expr).is_range()
     }
 
     /// The iterator that `expr` is or can be turned into.

@@ -262,7 +262,7 @@ fn constructed(expr: &Expr) -> Option<Ty> {
 }
 
 /// Visits each expression that may give `expr` its value.
-fn each_tail<'e>(expr: &'e Expr, visit: &mut dyn FnMut(&'e Expr)) {
+pub(super) fn each_tail<'e>(expr: &'e Expr, visit: &mut dyn FnMut(&'e Expr)) {
     let of_block = |block: &'e Block, visit: &mut dyn FnMut(&'e Expr)| {
         if let Some(syn::Stmt::Expr(tail, None)) = block.stmts.last() {
             each_tail(tail, visit);

@@ -25,6 +25,19 @@ impl Lowerer<'_, '_> {
         !self.program.vars[root].mutable && matches!(self.ty(root), Ty::Ref { mutable: false, .. })
     }
 
+    /// Moves the reads out of their loops, and makes each only once.
+    pub(super) fn hoist_steady_reads(&mut self) {
+        let mut replaced = HashMap::new();
+        hoist(&mut self.program.body, &self.steady, &self.program.vars, &mut replaced);
+        for (_, field) in self.made.values_mut().flatten() {
+            for var in [Some(&mut field.primal), field.twin.as_mut()].into_iter().flatten() {
+                while let Some(&earlier) = replaced.get(var) {
+                    *var = earlier;
+                }
+            }
+        }
+    }
+
     /// Marks the statements that `emit` makes as those that do `what` to a field of `root`.
     pub(super) fn steadily<R>(&mut self, root: Var, what: &str, emit: impl FnOnce(&mut Self) -> R) -> R {
         let (first, is_shared) = (self.current().stmts.len(), self.is_shared_root(root));
@@ -37,11 +50,12 @@ impl Lowerer<'_, '_> {
     }
 }
 
-pub(super) fn hoist(region: &mut Region, reads: &HashMap<Var, Read>, vars: &crate::ir::Vars) {
+/// `replaced` gains each read that is dropped for an earlier one.
+fn hoist(region: &mut Region, reads: &HashMap<Var, Read>, vars: &crate::ir::Vars, replaced: &mut HashMap<Var, Var>) {
     if reads.is_empty() {
         return;
     }
-    let (mut known, mut replaced) = (HashMap::new(), HashMap::new());
+    let mut known = HashMap::new();
     for mut stmt in std::mem::take(&mut region.stmts) {
         let is_parallel = matches!(stmt.op, Op::Parallel { .. });
         let mut hoisted = Vec::new();
@@ -53,7 +67,7 @@ pub(super) fn hoist(region: &mut Region, reads: &HashMap<Var, Read>, vars: &crat
                 &|stmt| movable(stmt, reads, vars).filter(|read| can_move(read)),
                 &mut hoisted,
             );
-            hoist(inner, reads, vars);
+            hoist(inner, reads, vars, replaced);
         }
         let count = hoisted.len();
         for (position, mut stmt) in hoisted.into_iter().chain([stmt]).enumerate() {

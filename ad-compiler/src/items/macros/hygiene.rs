@@ -10,9 +10,9 @@ use quote::{ToTokens, format_ident};
 use syn::visit::{self, Visit};
 use syn::{Block, Pat};
 
-use super::regrouped;
 use crate::declarations::visit_arguments;
 use crate::generics::text;
+use crate::quoting::regrouped;
 
 /// What a marked name begins with. The number of its expansion follows.
 const MARK: &str = "__of_macro_";
@@ -93,7 +93,7 @@ fn rewritten(tokens: TokenStream, change: &mut dyn FnMut(Ident, Option<String>) 
             let tick = if before.ends_with('\'') { "'" } else { "" };
             change(word.clone(), (!is_member).then(|| format!("{tick}{word}"))).into()
         }
-        TokenTree::Group(group) => regrouped(group, group.delimiter(), rewritten(group.stream(), change)),
+        TokenTree::Group(group) => regrouped(group, rewritten(group.stream(), change)),
         other => other.clone(),
     });
     each.collect()

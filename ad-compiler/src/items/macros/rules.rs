@@ -8,8 +8,8 @@ use syn::parse::discouraged::Speculative;
 use syn::parse::{Parse, ParseStream, Parser};
 
 use super::hygiene::unmarked;
-use super::regrouped;
 use crate::generics::text;
+use crate::quoting::regrouped;
 
 /// The tokens of several characters, each of which a `tt` takes whole.
 const OPERATORS: &str = ":: -> <- => == != <= >= && || += -= *= /= %= ^= &= |= << >> <<= >>= .. ..= ...";
@@ -274,7 +274,7 @@ fn with_metavariables(
         let TokenTree::Group(group) = token else { return token.into() };
         let is_it = |fragment: &&Fragment| group.delimiter() == Delimiter::None && fragment.text == text(&group);
         let Some(fragment) = known.iter().rfind(is_it) else {
-            return regrouped(&group, group.delimiter(), with_metavariables(group.stream(), known, found)).into();
+            return regrouped(&group, with_metavariables(group.stream(), known, found)).into();
         };
         let (name, kind) = (format_ident!("fragment_{}", found.len()), Ident::new(&fragment.kind, group.span()));
         found.push((quote::quote!($#name:#kind), group.stream()));
