@@ -2,7 +2,7 @@
 
 use std::iter::{once, repeat};
 
-use itertools::{Itertools, izip};
+use itertools::{Itertools, izip, multizip};
 use rand::prelude::*;
 use rand_distr::{LogNormal, Normal};
 use rayon::prelude::*;
@@ -32,7 +32,7 @@ fn zips_and_imported_sources_are_loops() {
             *product = a * b;
         }
         let padded = once(x[0]).chain(each).map(|value| value * value).collect_vec();
-        izip!(&padded, repeat(y[0])).map(|(a, b)| a * b).sum()
+        multizip((&padded, repeat(y[0]))).map(|(a, b)| a * b).sum()
     }
     products::check(&X, &Y);
 }
@@ -63,4 +63,60 @@ fn tuples_of_neighbours_and_of_pairs() {
         total + x.iter().tuple_combinations().map(|(a, b)| (a - b).powi(-2)).sum::<f64>()
     }
     chain::check(&X);
+}
+
+#[test]
+fn patterns_of_an_earlier_edition() {
+    upstream::old_patterns::check(&(0.3, Y.to_vec()), &mut Some((0.2, 0.4)));
+}
+
+#[test]
+fn special_functions_of_statrs_and_puruspe() {
+    use statrs::function::{erf, gamma};
+
+    #[differentiate(adjoint, hessian)]
+    fn mixture(x: &[f64]) -> f64 {
+        let (a, b) = (x[0], x[1]);
+        let errors = erf::erf(a) * erf::erfc(b) + erf::erf_inv(b) * erf::erfc_inv(a);
+        let others = puruspe::erf(b) * puruspe::erfc(a) + puruspe::inverf(b) / puruspe::inverfc(a);
+        let gammas = gamma::gamma(a) * gamma::ln_gamma(b) + puruspe::gamma(b) * puruspe::ln_gamma(a);
+        errors + others + gammas * gamma::digamma(a)
+    }
+    mixture::check(&Y[..2]);
+}
+
+#[test]
+fn literals_are_replaced_as_in_the_function() {
+    macro_rules! halved {
+        ($x:expr) => {
+            0.5 * $x
+        };
+    }
+
+    #[differentiate(adjoint)]
+    #[numeric_literals::replace_float_literals(T::from(literal).unwrap())]
+    fn generic<T: num_traits::Float>(x: T) -> T {
+        2.5 * x.powi(2)
+    }
+
+    #[differentiate(adjoint)]
+    #[numeric_literals::replace_float_literals(2.0 * literal)]
+    fn doubled(x: f64) -> f64 {
+        halved!(3.0 * x)
+    }
+    assert_eq!(generic::gradient(2.0_f32), (10.0, 10.0));
+    assert_eq!((doubled(2.0), doubled::gradient(2.0)), (6.0, (6.0, 3.0)));
+}
+
+#[test]
+fn errors_have_context() {
+    use anyhow::Context;
+
+    #[differentiate(adjoint)]
+    fn scaled(x: &[f64], at: usize) -> anyhow::Result<f64> {
+        let largest = x.iter().copied().reduce(f64::max).context("no values")?;
+        Ok(largest * x.get(at).with_context(|| format!("no value at {at}"))?)
+    }
+    scaled::check(&X, 1);
+    assert_eq!(scaled::adjoint(&X, &mut [0.0; 6], 9, None).unwrap_err().to_string(), "no value at 9");
 }

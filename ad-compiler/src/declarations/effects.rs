@@ -9,7 +9,7 @@ use syn::{Expr, Item};
 
 use super::index::Entry;
 use super::scope::{Namespace, Resolved};
-use super::{Function, Scope, Types, names};
+use super::{Function, Types, names};
 use crate::attribute::fingerprint;
 
 /// The functions of `rayon_ad::mpi` that have such a rule. They are in another crate, whose text cannot be read.
@@ -51,7 +51,6 @@ pub(crate) struct Effects {
     /// The answers so far. `None` is one that is being sought.
     known: RefCell<HashMap<Question, Option<Reach>>>,
     is_searched: OnceCell<bool>,
-    modules: OnceCell<Vec<Scope>>,
 }
 
 impl Effects {
@@ -140,7 +139,7 @@ impl Effects {
             return Reach::No;
         }
         self.remembered(Question::Method(name.to_owned()), || {
-            let modules = self.modules.get_or_init(|| types.modules());
+            let modules = types.modules();
             let impls = modules.iter().flat_map(|scope| scope.module().impls.iter().map(move |block| (scope, block)));
             let functions = impls.filter_map(|(scope, block)| {
                 let Entry::Item(text) = block.functions.get(name)? else { return None };

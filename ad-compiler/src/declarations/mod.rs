@@ -165,8 +165,8 @@ impl Types {
     }
 
     /// All those of the crate, and any block that the annotated function is in.
-    fn modules(&self) -> Vec<Scope> {
-        let all = self.modules.get_or_init(|| {
+    fn modules(&self) -> &[Scope] {
+        self.modules.get_or_init(|| {
             let (mut pending, mut modules) =
                 (Vec::from_iter(self.home.iter().flat_map(|home| [home.root(), home.clone()])), Vec::new());
             while let Some(scope) = pending.pop() {
@@ -181,8 +181,7 @@ impl Types {
                 }
             }
             modules
-        });
-        all.clone()
+        })
     }
 
     fn within(&self, scope: &Scope) -> Self {

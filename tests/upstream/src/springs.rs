@@ -1,6 +1,6 @@
 //! Types, a trait, a closure parameter and a rule, for other crates to use.
 
-use rayon_ad::{Differentiable, differentiate};
+use rayon_ad::{differentiate, Differentiable};
 
 /// A point in the plane.
 #[derive(Clone, Copy, Differentiable)]

@@ -43,11 +43,11 @@ impl Mark {
         let tokens = quote::quote!(#(#stmts)*);
         let mut free = names.used.iter().filter(|name| name.contains(&self.prefix) && !names.bound.contains(name));
         let is_captured = free.any(|name| since.contains(&name.replace(&self.prefix, "")));
-        // A variable cannot be renamed where it names a field too, or where a format string captures it.
+        // A variable cannot be renamed where it has another meaning too, or where a format string captures it.
         let spelt = tokens.to_string();
         let is_fixed = |own: &String| {
             own.strip_prefix(&self.prefix)
-                .is_some_and(|name| names.fields.contains(own) || spelt.contains(&format!("{{{name}")))
+                .is_some_and(|name| names.fixed.contains(own) || spelt.contains(&format!("{{{name}")))
         };
         (!is_captured && !names.bound.iter().any(is_fixed)).then_some(())?;
         Some(rewritten(tokens, &mut |word, variable| match word.to_string().strip_prefix(&self.prefix) {
@@ -106,8 +106,8 @@ pub(super) struct Names {
     /// The names that its `use` items bring in.
     pub(super) imports: Vec<String>,
     used: HashSet<String>,
-    /// The fields of struct expressions and patterns.
-    fields: HashSet<String>,
+    /// Those that also mean something else: a field, or whatever they did before they were bound.
+    fixed: HashSet<String>,
     is_refutable: bool,
 }
 
@@ -148,13 +148,9 @@ impl Visit<'_> for Names {
     }
 
     fn visit_local(&mut self, local: &syn::Local) {
-        let is_refutable = local.init.as_ref().is_some_and(|init| init.diverge.is_some());
-        if is_refutable {
-            self.visit_refutable(&local.pat)
-        } else {
-            self.visit_pat(&local.pat)
-        }
         local.init.iter().for_each(|init| self.visit_local_init(init));
+        let is_refutable = local.init.as_ref().is_some_and(|init| init.diverge.is_some());
+        if is_refutable { self.visit_refutable(&local.pat) } else { self.visit_pat(&local.pat) }
     }
 
     fn visit_label(&mut self, label: &syn::Label) {
@@ -166,16 +162,18 @@ impl Visit<'_> for Names {
     }
 
     fn visit_expr_path(&mut self, path: &syn::ExprPath) {
-        self.used.extend(path.path.get_ident().map(ToString::to_string));
+        let Some(name) = path.path.get_ident().map(ToString::to_string) else { return };
+        self.fixed.extend((!self.bound.contains(&name)).then(|| name.clone()));
+        self.used.insert(name);
     }
 
     fn visit_field_value(&mut self, field: &syn::FieldValue) {
-        self.fields.insert(text(&field.member));
+        self.fixed.insert(text(&field.member));
         visit::visit_field_value(self, field);
     }
 
     fn visit_field_pat(&mut self, field: &syn::FieldPat) {
-        self.fields.insert(text(&field.member));
+        self.fixed.insert(text(&field.member));
         visit::visit_field_pat(self, field);
     }
 
