@@ -223,6 +223,11 @@ fn generic_code_communicates_through_a_trait() {
     });
 }
 
+#[test]
+fn a_traits_own_form_counts_its_seed_once() {
+    on(2, |comm| assert_eq!(Model { comm: comm.duplicate().into(), k: 3.0 }.reduce_gradient(1.0).1.1, 3.0));
+}
+
 mod network {
     pub use rayon_ad::mpi::*;
 }

@@ -7,6 +7,7 @@ use syn::{Expr, Ident, Stmt};
 use crate::declarations::effects::Reach;
 use crate::emit::Emitter;
 use crate::generics::mentions;
+use crate::signature::Site;
 
 /// The calls that give every rank the same floats in their last argument.
 const COPYING: [&str; 3] = ["all_gather", "all_reduce_sum", "broadcast"];
@@ -56,7 +57,9 @@ impl Emitter<'_> {
     }
 
     fn fills_last(&self, stmts: &[Stmt], name: &Ident, is_parameter: bool) -> bool {
-        let last = stmts.iter().rfind(|stmt| self.options.has_effects() && mentions(stmt, name));
+        // An impl may replace a trait's default.
+let is_sought = self.options.has_effects() && !matches!(self.signature.home.site, Site::Trait(_));
+let last = stmts.iter().rfind(|stmt| is_sought && mentions(stmt, name));
         let Some(Stmt::Expr(Expr::Call(call), _)) = last else { return false };
         let Expr::Path(syn::ExprPath { path, .. }) = &*call.func else { return false };
         let (types, mut doubts) = (&self.signature.types, Doubts::default());

@@ -8,13 +8,16 @@ use crate::emit::{Emitter, runtime};
 use crate::ir::Op;
 use crate::options::Seeds;
 use crate::quoting::own_code;
+use crate::signature::Site;
 
 impl Emitter<'_> {
     fn may_have_peers(&self) -> bool {
         let programs = [true, false].map(|is_tangent| self.bodies?.program(is_tangent, false));
         let has_calls =
             programs.into_iter().flatten().any(|program| program.body.any(&|stmt| matches!(stmt.op, Op::Call(_))));
-        self.options.effects || has_calls && self.options.may_have_effects()
+        // A trait's forms run the bodies of its impls.
+        let is_unseen = matches!(self.signature.home.site, Site::Trait(_));
+        self.options.effects || (has_calls || is_unseen) && self.options.may_have_effects()
     }
 
     /// Defines `__ledger`, before a forward sweep.
@@ -61,7 +64,8 @@ impl Emitter<'_> {
             before.extend(own_code!(let mut #seed = #seed;));
             after.extend(own_code!(__agreement.settle_result::<_, __D>(#value, &mut #seed);));
         }
-        for output in arguments.iter().filter(|argument| argument.parameter.is_output()) {
+        let are_parts = matches!(self.options.seeds, Some(Seeds::Parts | Seeds::Each));
+for output in arguments.iter().filter(|argument| argument.parameter.is_output() && !are_parts) {
             let (Argument { text, shadows: [_, shadow], twin, .. }, value) = (output, output.borrowed());
             let survey = format_ident!("__{twin}_seeds", span = twin.span());
             before.extend(own_code!(let #survey = __ad::custom::Survey::of_parameter::<_, __D>(#value, #shadow);));
