@@ -90,6 +90,23 @@ fn a_large_adjoint_hides_no_dependence_on_the_path() {
     }
 }
 
+/// An insulated rod has a temperature only up to a constant, which the difference of its ends does not see.
+#[differentiate(adjoint)]
+fn insulated(heat: f64) -> f64 {
+    let mut u = [0.0; 5];
+    #[fixed_point]
+    for _ in 0..400 {
+        let sources = [heat, 0.3 * heat, 0.1 * heat, -0.7 * heat, -0.7 * heat];
+        u = std::array::from_fn(|i| u[i] + 0.3 * (u[i.saturating_sub(1)] + u[4.min(i + 1)] - 2.0 * u[i] + sources[i]));
+    }
+    u[0] - u[4]
+}
+
+#[test]
+fn the_rounding_of_a_singular_system_is_no_dependence_on_the_path() {
+    assert_close(&[insulated::gradient(1.0).1], &[4.4], 1e-8);
+}
+
 /// Solves `-u'' = source` with the ends of `u` held fixed.
 #[differentiate]
 fn relax(u: &mut Vec<f64>, source: &[f64], most: usize) -> usize {

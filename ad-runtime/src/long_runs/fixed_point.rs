@@ -38,6 +38,8 @@ pub struct Convergence {
 }
 
 const MAX_ITERATIONS: usize = 100_000;
+/// How many rounding errors an adjoint may gather over all its iterations.
+const GATHERED_ROUNDINGS: f64 = 1e3;
 
 /// The rounding error of each precision, and its default tolerance.
 const DOUBLE: (f64, f64) = (f64::EPSILON, 1e-10);
@@ -301,13 +303,15 @@ impl<D: Directions> Solution<Adjoint<D>, Back<D>> {
             old.clone_into(&mut previous);
             this.pull([Exit::Never; 2], old, new);
         });
-        // An adjoint that has neither faded nor is still changing has come to stay, whatever its units.
-        let staying = Vec::from_iter(adjoints.iter().zip(&previous).zip(&peaks).map(|((&own, previous), peak)| {
-            if own.abs() > negligible * peak && (own - previous).abs() <= slack * own.abs() { own } else { 0.0 }
-        }));
         let moved = || self.anchored.iter().enumerate().filter(|(_, fate)| fate.unchanged.is_none());
         let highest: Vec<_> =
             (0..D::COUNT).map(|lane| largest(moved().map(|(at, _)| peaks[at * D::COUNT + lane]))).collect();
+        // An adjoint that has neither faded nor is still changing has come to stay, whatever its units. But so has the
+        // rounding that a singular system collects.
+        let staying = Vec::from_iter(adjoints.iter().zip(&previous).enumerate().map(|(k, (&own, previous))| {
+            let faded = (negligible * peaks[k]).max(GATHERED_ROUNDINGS * self.epsilon * highest[k % D::COUNT]);
+            if own.abs() > faded && (own - previous).abs() <= slack * own.abs() { own } else { 0.0 }
+        }));
         for (at, fate) in moved() {
             assert!(
                 lanes::<D>(at).zip(&highest).all(|(k, top)| staying[k] == 0.0 && adjoints[k].abs() <= negligible * top),
