@@ -58,8 +58,8 @@ impl Emitter<'_> {
 
     fn fills_last(&self, stmts: &[Stmt], name: &Ident, is_parameter: bool) -> bool {
         // An impl may replace a trait's default.
-let is_sought = self.options.has_effects() && !matches!(self.signature.home.site, Site::Trait(_));
-let last = stmts.iter().rfind(|stmt| is_sought && mentions(stmt, name));
+        let is_sought = self.options.has_effects() && !matches!(self.signature.home.site, Site::Trait(_));
+        let last = stmts.iter().rfind(|stmt| is_sought && mentions(stmt, name));
         let Some(Stmt::Expr(Expr::Call(call), _)) = last else { return false };
         let Expr::Path(syn::ExprPath { path, .. }) = &*call.func else { return false };
         let (types, mut doubts) = (&self.signature.types, Doubts::default());

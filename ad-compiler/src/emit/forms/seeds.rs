@@ -65,7 +65,7 @@ impl Emitter<'_> {
             after.extend(own_code!(__agreement.settle_result::<_, __D>(#value, &mut #seed);));
         }
         let are_parts = matches!(self.options.seeds, Some(Seeds::Parts | Seeds::Each));
-for output in arguments.iter().filter(|argument| argument.parameter.is_output() && !are_parts) {
+        for output in arguments.iter().filter(|argument| argument.parameter.is_output() && !are_parts) {
             let (Argument { text, shadows: [_, shadow], twin, .. }, value) = (output, output.borrowed());
             let survey = format_ident!("__{twin}_seeds", span = twin.span());
             before.extend(own_code!(let #survey = __ad::custom::Survey::of_parameter::<_, __D>(#value, #shadow);));
