@@ -101,7 +101,7 @@ impl<'a> Lowerer<'a, '_> {
             }
             Expr::Tuple(tuple) => Value::Tuple(tuple.elems.iter().map(|part| self.expr(part)).collect()),
             _ if self.must_lower(expr) || self.is_transparent(expr) => self.structured(expr),
-            _ => self.verbatim(expr),
+            _ => self.index_call(expr).unwrap_or_else(|| self.verbatim(expr)),
         }
     }
 

@@ -5,6 +5,7 @@
 //! confirms that it is the callee's. Anything that is in doubt stays a call.
 
 mod eligible;
+mod indices;
 mod specialise;
 
 use proc_macro2::{Span, TokenStream};
@@ -89,7 +90,8 @@ impl<'a> Lowerer<'a, '_> {
         arguments: &[Value<'a>],
         span: Span,
     ) -> Option<Value<'a>> {
-        let callee = declared?;
+        // Nothing would confirm that a path leads to a function with no attribute.
+        let callee = declared.filter(|callee| callee.options.is_some() || path.is_none())?;
         // An inherent method, which may be anywhere in the crate, would hide a trait's.
         let check = if callee.is_of_trait { Some(self.trait_check(callee)?) } else { None };
         // So would an `impl` for the pointer that the receiver is behind.

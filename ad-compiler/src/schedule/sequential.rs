@@ -9,7 +9,14 @@ use crate::ty::Ty;
 const FEWEST_STAGED: usize = 16;
 
 impl Scheduler<'_> {
-    pub(super) fn sequential(&mut self, looping: Stmt) -> Vec<Stmt> {
+    pub(super) fn sequential(&mut self, mut looping: Stmt) -> Vec<Stmt> {
+        if let (Op::Loop { kind: LoopKind::Sequential | LoopKind::Independent, .. }, [body], span) =
+            (&looping.op, &mut looping.regions[..], looping.span)
+            && !body.any(&|stmt| matches!(stmt.op, Op::Loop { .. }))
+            && body.any(&|stmt| self.is_linear(stmt))
+        {
+            body.stmts.push(Stmt::plain(span, [], Effect::Pure, code!(span=> __ad::keep_directions_together::<__D>())));
+        }
         let (
             Op::Loop { descending, kind: LoopKind::Sequential | LoopKind::Independent | LoopKind::Chunk },
             &[start, end],

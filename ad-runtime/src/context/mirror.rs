@@ -20,7 +20,9 @@ const MOST_PAGES: usize = u128::BITS as usize;
 const SHORTEST_PAGE: usize = 64;
 /// Single cells in so long a stretch share a tile, once it has been touched [`BUSY`] times.
 const NEIGHBOURHOOD: usize = SHORTEST_PAGE;
-const BUSY: usize = 4;
+const BUSY: u32 = 4;
+/// Only the touches within so many entries count. In a long enough task, any neighbourhood has a few by chance.
+const RECENT: u32 = 512;
 const SMALLEST_CACHE: usize = 64;
 /// The cache doubles when the log has this many entries for each of its slots.
 const ENTRIES_PER_SLOT: usize = 4;
@@ -63,7 +65,9 @@ pub(super) struct Mirror {
 struct Known {
     key: usize,
     cells: *mut u8,
-    touches: usize,
+    touches: u32,
+    /// How many entries the log had at its first touch.
+    since: u32,
 }
 
 struct Segment {
@@ -203,15 +207,18 @@ impl Mirror {
     #[inline(always)]
     fn locate_one(&mut self, arena: &mut Arena, index: usize) -> *mut u8 {
         let (key, start) = (neighbourhood_key(index), index - index % NEIGHBOURHOOD);
-        let cells = match self.cache.get(self.slot(key)).filter(|known| known.key == key) {
+        let now = self.entries as u32;
+        let counts =
+            |known: &&Known| known.key == key && (known.touches == BUSY || now.wrapping_sub(known.since) < RECENT);
+        let cells = match self.cache.get(self.slot(key)).filter(counts) {
             Some(known) if known.touches == BUSY => known.cells,
             Some(known) if known.touches == BUSY - 1 => {
                 self.add_tile(arena, key, start..self.array.len.min(start + NEIGHBOURHOOD))
             }
             known => {
-                let touches = known.map_or(1, |known| known.touches + 1);
+                let (touches, since) = known.map_or((1, now), |known| (known.touches + 1, known.since));
                 let cell = self.add_entry(arena, index..index + 1);
-                self.remember(Known { key, cells: ptr::null_mut(), touches });
+                self.remember(Known { key, cells: ptr::null_mut(), touches, since });
                 return cell;
             }
         };
@@ -235,7 +242,7 @@ impl Mirror {
     #[inline(always)]
     fn add_tile(&mut self, arena: &mut Arena, key: usize, tile: Range<usize>) -> *mut u8 {
         let cells = self.add_entry(arena, tile);
-        self.remember(Known { key, cells, touches: BUSY });
+        self.remember(Known { key, cells, touches: BUSY, since: 0 });
         cells
     }
 
@@ -274,8 +281,10 @@ impl Mirror {
 
     #[cold]
     fn grow_cache(&mut self) {
-        let larger =
-            vec![Known { key: 0, cells: ptr::null_mut(), touches: 0 }; (2 * self.cache.len()).max(SMALLEST_CACHE)];
+        let larger = vec![
+            Known { key: 0, cells: ptr::null_mut(), touches: 0, since: 0 };
+            (2 * self.cache.len()).max(SMALLEST_CACHE)
+        ];
         std::mem::replace(&mut self.cache, larger)
             .into_iter()
             .filter(|known| known.key != 0)

@@ -25,4 +25,4 @@ pub use rayon::iter::IntoParallelIterator;
 pub use runs::{Interior, blocks_of, crossing, wrapping};
 pub use sharing::{Scatter, Sharing, home, scatter, share};
 pub use source::*;
-pub use tiles::{DirectionLoop, Tile, direction_loop, dispatch_directions, is_direct};
+pub use tiles::{DirectionLoop, Tile, direction_loop, dispatch_directions, is_direct, keep_directions_together};

@@ -108,14 +108,19 @@ pub fn is_direct<G: Twin>(at: At<G>) -> bool {
     at.is_exclusive() || at.is_passive()
 }
 
+/// Ends a pass of a loop in which directions fill the SIMD lanes. Left alone, LLVM would put the passes on them instead,
+/// with a shuffle for every load and store.
+#[inline(always)]
+pub fn keep_directions_together<D: Directions>() {
+    if const { D::COUNT > 1 } {
+        std::hint::black_box(());
+    }
+}
+
 #[inline(always)]
 fn run_tile<M: Mode>(cx: &mut Context<M>, first: usize, len: usize, body: &impl Fn(&mut Context<M>, Tile<M>)) {
     body(cx, Tile { first, len, mode: PhantomData });
-    if M::Directions::COUNT > 1 {
-        // A tile fills the lanes. Left alone, LLVM would put tiles or iterations on them instead,
-        // with a shuffle for every load and store.
-        std::hint::black_box(());
-    }
+    keep_directions_together::<M::Directions>();
 }
 
 #[inline(always)]

@@ -110,7 +110,8 @@ impl VisitMut for Portable {
 impl<'a> Lowerer<'a, '_> {
     /// `given` are the arguments, with any receiver first.
     pub(super) fn eligible(&self, callee: &Function, given: &[Value<'a>]) -> Option<Body> {
-        let (options, syntax) = (callee.options.as_ref()?, &callee.syntax);
+        let is_helper = super::indices::is_index_helper(callee);
+        let (options, syntax) = (callee.options.as_ref().or(is_helper.then_some(&self.options))?, &callee.syntax);
         let block = match callee.header.as_deref() {
             Some(Item::Impl(block)) => Some(block),
             Some(_) => return None,
@@ -127,12 +128,12 @@ impl<'a> Lowerer<'a, '_> {
             && options.tangent >= self.options.tangent
             && options.adjoint >= self.options.adjoint;
         let outer = block.map_or(&[][..], |block| &block.attrs);
-        let is_annotated = block.is_none() || outer.iter().any(is_ours);
+        let is_annotated = block.is_none() || is_helper || outer.iter().any(is_ours);
         let is_own_text = syntax.attrs.iter().chain(outer).all(is_harmless) && is_annotated;
         let is_open = self.inlining.open.contains(&fingerprint(&syntax.sig.ident, &syntax.block));
         let suits = |(position, argument): (usize, &Value<'a>)| {
             !matches!(argument, Value::Stream(_) | Value::Never)
-                && (callee.differentiates(position) || !self.carries_derivative(argument))
+                && (is_helper || callee.differentiates(position) || !self.carries_derivative(argument))
         };
         let fits = syntax.sig.inputs.len() == given.len() && given.iter().enumerate().all(suits);
         (has_same_names && is_as_asked && is_own_text && !is_open && fits)
@@ -140,7 +141,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     /// The names of the items that the function declares, unless one could change the meaning of other names.
-    fn own_items(&self) -> Option<Vec<Ident>> {
+    pub(super) fn own_items(&self) -> Option<Vec<Ident>> {
         let name = |item| match item {
             Item::Const(syn::ItemConst { ident, .. }) | Item::Static(syn::ItemStatic { ident, .. }) => Some(ident),
             Item::Fn(function) => Some(function.sig.ident),
@@ -197,7 +198,7 @@ impl<'a> Lowerer<'a, '_> {
             may_be_parallel: (specialised.is_worthwhile || is_free)
                 && self.types.is_beside(&callee.types)
                 && has_default_loops(&self.options)
-                && has_default_loops(callee.options.as_ref()?),
+                && callee.options.as_ref().is_some_and(has_default_loops),
             holds: tokens <= MOST_TOKENS || specialised.is_worthwhile || is_free,
         };
         portable.visit_block_mut(&mut function.block);
