@@ -39,6 +39,12 @@ const WIDE_CHUNK: usize = 128;
 /// The least estimated work that earns such a loop each number of chunks, however few iterations they get.
 const WIDE_CHUNKS_BY_NANOS: [(f32, usize); 6] = [(0.0, 2), (400e3, 4), (1e6, 8), (4e6, 16), (32e6, 32), (256e6, 256)];
 
+/// The iterations that a chunk of a [staggered](Chunks::staggered) loop should have, so that its reach covers the next
+/// plane of a grid. That gives way to having enough chunks, and does not apply to iterations that take long.
+const STAGGERED_CHUNK: usize = 5;
+const FEWEST_STAGGERED: usize = 16;
+const LONG_ITERATION_NANOS: f32 = 1e6;
+
 /// Inside so many tasks, the threads have enough to do without a loop of at most so many nanoseconds.
 const CROWDS: [(usize, f32); 2] = [(8, 100e3), (64, f32::INFINITY)];
 
@@ -90,7 +96,10 @@ impl Chunks {
     #[inline]
     #[must_use]
     pub fn staggered(self) -> Self {
-        let count = MOST_CHUNKS.min(2 * self.count);
+        let mut count = MOST_CHUNKS.min(2 * self.count);
+        if self.nanos < LONG_ITERATION_NANOS * self.iterations as f32 {
+            count = count.min((self.iterations / STAGGERED_CHUNK).next_multiple_of(2).max(FEWEST_STAGGERED));
+        }
         if self.count < 4 || count > self.iterations {
             return self;
         }

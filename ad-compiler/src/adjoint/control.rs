@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::saves::Storage;
 use super::{Sweeps, Swept, Transposer};
 use crate::ir::{Effect, LoopKind, Op, Phase, Region, Role, Stmt, Var, Version, code};
+use crate::schedule::steady_places;
 
 impl Transposer<'_> {
     pub(super) fn construct(&mut self, mut stmt: Stmt, storage: Storage) -> Swept {
@@ -82,9 +83,13 @@ impl Transposer<'_> {
         self.level += 1;
         self.note_given(index);
         let storage = column.map_or(Storage::Tape, |column| Storage::Column { column, index, has_frame });
-        let Swept { forward: mut body, reverse } = self.region(std::mem::take(&mut stmt.regions[0]), storage, &[]);
+        let steady = if self.is_lean { steady_places(self.vars, &stmt) } else { BTreeSet::new() };
+        let Swept { forward: mut body, mut reverse } = self.region(std::mem::take(&mut stmt.regions[0]), storage, &[]);
         self.level -= 1;
         let mut forward = Vec::new();
+        if let Some(column) = column {
+            forward.extend(self.save_once(&steady, column, [&mut body, &mut reverse]));
+        }
         if let Some((column, end)) =
             column.filter(|column| reverse.iter().any(|stmt| stmt.args.contains(column))).zip(end)
         {
@@ -107,6 +112,35 @@ impl Transposer<'_> {
                 .with(Region::of(reverse).taking([index]))
         });
         Swept { forward, reverse: Vec::from_iter(reverse) }
+    }
+
+    /// Moves what is `steady` out of a loop's column, into one that has a single place. Returns the statement that makes that.
+    fn save_once(&mut self, steady: &BTreeSet<Var>, column: Var, sweeps: [&mut Vec<Stmt>; 2]) -> Option<Stmt> {
+        let is_access = |stmt: &Stmt| matches!(stmt.op, Op::Put | Op::Get) && stmt.args[0] == column;
+        let put = sweeps[0].iter().find(|stmt| is_access(stmt))?;
+        let (span, once) = (
+            put.span,
+            Vec::from_iter(
+                put.args[2..].iter().copied().filter(|&var| steady.contains(&var) && self.vars.is_twin(var)),
+            ),
+        );
+        if once.is_empty() {
+            return None;
+        }
+        let (single, [zero, one]) = (self.vars.helper("column"), [0, 1].map(|count| self.vars.count(count)));
+        for stmts in sweeps {
+            let Some(position) = stmts.iter().position(is_access) else { continue };
+            let mut each = stmts.remove(position);
+            let own = match each.op {
+                Op::Put => Stmt::new(span, [], Op::Put, [&[single, zero], &once[..]].concat()),
+                _ => Stmt::new(span, &once[..], Op::Get, [single, zero]),
+            };
+            each.outs.retain(|var| !once.contains(var));
+            each.args.retain(|var| !once.contains(var));
+            let is_needed = each.outs.len() + each.args.len() > 2;
+            stmts.splice(position..position, [own].into_iter().chain(is_needed.then_some(each)));
+        }
+        Some(Stmt::new(span, [single], Op::Column, [zero, one]))
     }
 
     /// Takes the twins out of a parallel loop's sums. Returns the statements that define them after

@@ -10,6 +10,8 @@ pub(crate) struct Access {
     pub(crate) root: Var,
     /// The first index on the way from the root, if that is a variable.
     pub(crate) key: Option<Var>,
+    /// The variables in a place that begins `root[a][b]`, and so on.
+    pub(crate) keys: Vec<Var>,
     /// Whether the place begins `root[key]`, and the statement names neither again.
     pub(crate) is_element: bool,
     pub(crate) is_whole: bool,
@@ -83,11 +85,19 @@ impl Stmt {
             // A `Collector`'s element.
             Expr::MethodCall(call) if call.method == "put" && self.outs.is_empty() => {
                 let (root, key) = (variable(&call.receiver)?, variable(call.args.first()?));
-                return Some(Access { root, key, is_element: false, is_whole: false, kind: AccessKind::Assign });
+                return Some(Access {
+                    root,
+                    key,
+                    keys: Vec::from_iter(key),
+                    is_element: false,
+                    is_whole: false,
+                    kind: AccessKind::Assign,
+                });
             }
             place => (AccessKind::Read, place),
         };
         let (mut key, mut is_element, mut is_whole) = (None, false, true);
+        let mut keys = Vec::new();
         let root = loop {
             let step = match place {
                 Expr::Paren(paren) => {
@@ -102,6 +112,10 @@ impl Stmt {
                 Expr::Unary(deref) if matches!(deref.op, UnOp::Deref(_)) => (*deref.expr, false),
                 root => break variable(&root)?,
             };
+            match key.filter(|_| step.1) {
+                Some(key) => keys.insert(0, key),
+                None => keys.clear(),
+            }
             ((place, is_element), is_whole) = (step, false);
         };
         let mut mentions = Vec::new();
@@ -110,6 +124,7 @@ impl Stmt {
         Some(Access {
             root,
             key,
+            keys,
             is_element: is_element && is_single(root) && key.is_some_and(is_single),
             is_whole,
             kind,

@@ -14,7 +14,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use proc_macro2::{Span, TokenStream};
 
-pub(crate) use access::{AccessKind, is_comparison, only_expression, variable};
+pub(crate) use access::{Access, AccessKind, is_comparison, only_expression, variable};
 pub(crate) use addresses::Addresses;
 pub(crate) use callee::*;
 pub(crate) use template::{Template, code, generated, respan};

@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::ir::{AccessKind, Effect, LoopKind, Op, OperationKind, Program, Region, Shape, Stmt, Var, Vars};
+use crate::ir::{Access, AccessKind, Effect, LoopKind, Op, OperationKind, Program, Region, Shape, Stmt, Var, Vars};
 use crate::schedule::Strides;
 use crate::ty::Ty;
 
@@ -24,12 +24,27 @@ pub(super) fn mark_independent_loops(program: &mut Program) {
     });
 }
 
+/// What an iteration may change of a variable from outside.
+enum Own {
+    Sum,
+    Element(Option<Var>),
+    InRow(Vec<Var>),
+}
+
+/// The indices in `rows[i][j]`, if the last moves with the loop's and the others stay.
+fn along_row(vars: &Vars, strides: &Strides, access: &Access) -> Option<Vec<Var>> {
+    let moving = access.keys.iter().position(|&key| strides.of(key) != Some(0))?;
+    let keys = &access.keys[..=moving];
+    keys.iter().try_fold(&vars[access.root].ty, |ty, _| ty.element())?;
+    matches!(strides.of(keys[moving]), Some(1 | -1)).then(|| keys.to_vec())
+}
+
 fn is_independent(vars: &Vars, body: &Region) -> bool {
     if body.any(&|stmt| !is_plain_enough(vars, stmt)) {
         return false;
     }
     let (inside, strides) = (body.defined(), Strides::within_task(vars, body));
-    // What the loop changes outside itself, with the index at which it does unless it is a sum.
+    // What the loop changes outside itself.
     let (mut changed, mut twin_sums, mut is_independent) = (BTreeMap::new(), BTreeSet::new(), true);
     body.walk(&mut |stmt| match stmt.op {
         Op::Assign => is_independent &= inside.contains(&stmt.args[0]),
@@ -49,12 +64,15 @@ fn is_independent(vars: &Vars, body: &Region) -> bool {
                 Some(access)
                     if access.is_whole && access.kind == AccessKind::Sum && vars[access.root].ty == Ty::Float =>
                 {
-                    changed.insert(access.root, None);
+                    changed.insert(access.root, Own::Sum);
                 }
                 Some(access) if access.key.is_some_and(|key| matches!(strides.of(key), Some(1 | -1))) => {
                     // Another kind of collection may give one element for two indices.
                     is_independent &= vars[access.root].ty.element().is_some() || is_shared(&vars[access.root].ty);
-                    changed.insert(access.root, access.key);
+                    changed.insert(access.root, Own::Element(access.key));
+                }
+                Some(access) if let Some(keys) = along_row(vars, &strides, &access) => {
+                    changed.insert(access.root, Own::InRow(keys));
                 }
                 // An iterator hands out each `&mut` once.
                 None if shape == Shape::Other => {
@@ -69,10 +87,13 @@ fn is_independent(vars: &Vars, body: &Region) -> bool {
         let is_sum = |position: usize| position == 0 && matches!(stmt.op, Op::Accumulate);
         stmt.args.iter().enumerate().all(|(position, arg)| match changed.get(arg) {
             None => !twin_sums.contains(arg) || is_sum(position),
-            Some(&key) => stmt.access().is_some_and(|access| {
+            Some(own) => stmt.access().is_some_and(|access| {
                 access.root == *arg
-                    && access.key == key
-                    && (key.is_some() || access.kind == AccessKind::Sum && stmt.args.len() == 2)
+                    && match own {
+                        Own::Sum => access.key.is_none() && access.kind == AccessKind::Sum && stmt.args.len() == 2,
+                        Own::Element(key) => access.key == *key,
+                        Own::InRow(keys) => access.keys.starts_with(keys),
+                    }
             }),
         })
     };

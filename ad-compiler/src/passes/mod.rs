@@ -9,6 +9,7 @@ mod independence;
 mod outline;
 mod patterns;
 mod purity;
+mod rows;
 mod speculate;
 mod spill;
 mod subslices;
@@ -44,6 +45,7 @@ pub(crate) fn prepare(program: &mut Program, options: &Options) {
             windows::read_through_windows(program);
             subslices::index_through_subslices(program);
         }
+        rows::name_rows(program);
         hoist::hoist_links(program);
         common::merge_common(program);
         remove_dead_code(program, false);
@@ -59,7 +61,7 @@ fn declares_items(region: &Region) -> bool {
 }
 
 /// Whether it may change an address that is kept in a cell, as `push` or a swap of two `Vec`s does.
-fn changes_links(vars: &Vars, stmt: &Stmt) -> bool {
+pub(crate) fn changes_links(vars: &Vars, stmt: &Stmt) -> bool {
     stmt.any(&|stmt| match &stmt.op {
         Op::Store => !vars[stmt.args[1]].ty.is_flat(),
         Op::Call(_) => stmt.args[..stmt.args.len() / 2].iter().any(|&argument| !vars[argument].ty.is_frozen()),

@@ -20,6 +20,7 @@ mod dispatch;
 mod kernel;
 mod lanes;
 mod outcome;
+mod places;
 mod scatter;
 mod sections;
 mod sequential;
@@ -37,6 +38,7 @@ use proc_macro2::Span;
 pub(crate) use cost::{estimate, is_brief};
 pub(crate) use kernel::runtime_path;
 use outcome::Outcome;
+pub(crate) use places::steady_places;
 pub(crate) use stages::has_kernel;
 pub(crate) use strides::Strides;
 

@@ -1,8 +1,8 @@
 //! Windows and stages for innermost sequential loops. Their iterations keep their order, so only
 //! what no iteration can change is done ahead of them.
 
-use super::{Blocked, Scheduler, Strides, stages};
-use crate::ir::{Effect, LoopKind, Op, Region, Role, Stmt, code};
+use super::{Blocked, Scheduler, Strides, stages, steady_places};
+use crate::ir::{Effect, LoopKind, Op, Region, Role, Step, Stmt, code};
 use crate::ty::Ty;
 
 /// A shorter loop calls the scalar functions in less time than a stage takes to set up.
@@ -31,6 +31,16 @@ impl Scheduler<'_> {
         }
         let strides = Strides::within_task(self.vars, body);
         let mut whole = Blocked::new(self.vars, &looping, false);
+        // Rows that are found ahead of the loop can have windows.
+        let steady = steady_places(self.vars, &looping);
+        let is_row = |stmt: &Stmt| {
+            matches!(stmt.op, Op::Address(Step::Index))
+                && steady.contains(&stmt.args[0])
+                && strides.of(stmt.args[1]) == Some(1)
+        };
+        if whole.body.iter().any(is_row) {
+            whole.before.extend(whole.body.extract_if(.., |stmt| stmt.outs.iter().any(|out| steady.contains(out))));
+        }
         let has_sums = self.sum_steady_cells(&mut whole, &strides);
         let has_windows = self.open_windows(&mut whole, &strides);
         let mut staged = Blocked::new(self.vars, &looping, false);

@@ -68,6 +68,8 @@ impl Cutter<'_> {
             }
             Op::Math(_) | Op::Address(_) | Op::Combine(_) | Op::Zero | Op::Convert => true,
             Op::Copy => self.is_copy(stmt.outs[0]),
+            // With an index that the lanes share, the column is one for what the loop does not change.
+            Op::Put | Op::Get => !self.wide.contains(&stmt.args[0]),
             Op::Load => {
                 self.vars.is_derivative(stmt.outs[0])
                     && !self.adds_to_common[usize::from(self.vars[stmt.outs[0]].is_tangent)]
@@ -84,6 +86,7 @@ impl Cutter<'_> {
     pub(super) fn joins_lanes(&self, looping: &Stmt) -> bool {
         let Op::Loop { kind, .. } = looping.op else { return false };
         if self.cuts < Cuts::LoopsAndKernels
+            || self.goes_along_rows(looping)
             || looping.is_open()
             || looping.args.iter().any(|bound| self.scope.varying.contains(bound))
         {
@@ -100,6 +103,18 @@ impl Cutter<'_> {
         kind == LoopKind::Sequential
             || self.over_pairs(looping).is_some()
             || looping.any(&|stmt| is_indexed(stmt) && strides.of(stmt.args[1]) == Some(1))
+    }
+
+    /// Whether an inner loop reads consecutive elements of an array that it finds by the lane's index.
+    fn goes_along_rows(&self, looping: &Stmt) -> bool {
+        let body = &looping.regions[0];
+        let (strides, inside) = (Strides::within_task(self.vars, body), body.defined());
+        let is_row = |array: Var| inside.contains(&array) && strides.of(array) == Some(0);
+        body.any(&|stmt| {
+            matches!(stmt.op, Op::Plain(_, _, Shape::Element))
+                && is_row(stmt.args[0])
+                && strides.of(stmt.args[1]) == Some(1)
+        })
     }
 
     /// Whether every lane reads the same elements in an inner loop, and gains by running it together.

@@ -133,9 +133,9 @@ impl<'c> Cutter<'c> {
             }
             if let Op::Store | Op::Take | Op::Clear | Op::Peek | Op::AddTo = stmt.op {
                 // Otherwise it is a variable's cell, which serves one iteration after another.
-                let is_own = addresses.chain(stmt.args[0]).filter_map(|link| *keys.get(&link)?).last();
+                let mut keys = addresses.chain(stmt.args[0]).filter_map(|link| *keys.get(&link)?);
                 let (is_keyed, any_link) =
-                    (is_own.is_some_and(|key| strides.of(key) != Some(0)), |test: &dyn Fn(Var) -> bool| {
+                    (keys.any(|key| strides.of(key) != Some(0)), |test: &dyn Fn(Var) -> bool| {
                         addresses.chain(stmt.args[0]).any(test)
                     });
                 let is_own =
