@@ -9,7 +9,100 @@ fn hidden<T>(value: T) -> T {
     value
 }
 
+fn flat(i: usize, j: usize, width: usize) -> usize {
+    i * width + j
+}
+
+struct Ring {
+    len: usize,
+}
+
+impl Ring {
+    fn after(&self, i: usize, steps: isize) -> usize {
+        (i as isize + steps).rem_euclid(self.len as isize) as usize
+    }
+}
+
+fn rows_of(n: usize) -> Vec<Vec<f64>> {
+    vec![vec![0.25; n]; n]
+}
+
+/// The helpers are lowered in place, which the comparisons below could not show.
+#[test]
+fn helpers_are_seen_through() {
+    #[rayon_ad::differentiate(adjoint, plans, passive(ring))]
+    fn by_helpers(x: &[f64], y: &[f64], ring: &Ring) -> f64 {
+        (0..ring.len).into_par_iter().map(|i| x[flat(1, i, ring.len)] * y[ring.after(i, 0)]).sum()
+    }
+    assert!(by_helpers::PLANS.contains("`x`: own element"), "{}", by_helpers::PLANS);
+}
+
+#[test]
+fn a_namesake_of_a_helper_is_not_taken_for_it() {
+    fn flat(i: usize, j: usize, width: usize) -> usize {
+        j * width + i
+    }
+    #[rayon_ad::differentiate(adjoint)]
+    fn outer(x: &[f64]) -> f64 {
+        x[flat(0, 1, 2)]
+    }
+    #[rayon_ad::differentiate(adjoint)]
+    fn inner(x: &[f64]) -> f64 {
+        fn flat(i: usize, j: usize, _: usize) -> usize {
+            i * j
+        }
+        x[flat(0, 1, 2)]
+    }
+    assert_eq!(outer::gradient(&[1.0; 3]).1, [0.0, 0.0, 1.0]);
+    assert_eq!(inner::gradient(&[1.0; 3]).1, [1.0, 0.0, 0.0]);
+}
+
 compared! {
+    #[lengths(9, 400)]
+    fn indices_from_helpers(x: &[f64]) -> f64 {
+        let n = x.len().isqrt();
+        let ring = Ring { len: n };
+        let term = |i: usize, j: usize| x[flat(i, ring.after(j, -1), n)] * x[flat(ring.after(i, 1), j, n)].powi(2);
+        (0..n).into_par_iter().map(|i| (0..n).map(|j| term(i, j)).sum::<f64>()).sum()
+    }
+
+    #[lengths(4, 9, 900)]
+    fn a_grid_of_vecs_over_time(x: &[f64]) -> f64 {
+        let n = x.len().isqrt();
+        let mut u: Vec<Vec<f64>> = x.chunks(n).map(|row| row.to_vec()).collect();
+        let mut next = rows_of(n);
+        for _ in 0..3 {
+            next.par_iter_mut().enumerate().skip(1).for_each(|(i, row)| {
+                for j in 1..n - 1 {
+                    row[j] = u[i][j] * (u[i - 1][j] + u[i][j + 1] - u[i][j - 1]);
+                }
+            });
+            std::mem::swap(&mut u, &mut next);
+        }
+        u.iter().map(|row| row.iter().map(|v| v * v).sum::<f64>()).sum()
+    }
+
+    #[lengths(4, 900)]
+    fn rows_written_in_turn(x: &[f64]) -> f64 {
+        let n = x.len().isqrt();
+        let (mut u, mut v) = (rows_of(n), rows_of(n));
+        for i in 0..n {
+            for j in 0..n {
+                u[i][j] += x[i * n + j];
+                v[n - 1 - i][j] = x[j] * x[i];
+            }
+            // Each of these needs the element before it.
+            for j in 1..n {
+                u[i][j] -= 0.5 * u[i][j - 1] * v[n - 1 - i][j];
+            }
+            for j in 1..n {
+                v[n - 1 - i][j] = v[n - 1 - i][j - 1].sin() + u[i][j];
+            }
+        }
+        (0..n).map(|i| (0..n).map(|j| u[i][j] * v[j][i]).sum::<f64>()).sum()
+    }
+
+
     #[lengths(2, 9, 129, 700)]
     fn wrapping_by_branches(x: &[f64]) -> f64 {
         let n = x.len();

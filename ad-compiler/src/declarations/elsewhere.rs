@@ -37,6 +37,16 @@ fn is_public(visibility: &Visibility) -> bool {
 }
 
 impl Types {
+    /// Whether no macro could have declared what `path` means here, which would hide an item from a glob.
+    pub(crate) fn is_sure_of(&self, path: &syn::Path) -> bool {
+        let Some(module) = self.scope.as_ref().map(Scope::module) else { return false };
+        let is_named = path
+            .get_ident()
+            .map(ToString::to_string)
+            .is_none_or(|name| module.values.contains_key(&name) || module.imports.contains_key(&name));
+        is_named || !module.landmarks.iter().any(|landmark| matches!(landmark, Landmark::Invocation))
+    }
+
     pub(crate) fn moving<'m>(&'m self, there: &'m Self, function: &syn::ItemFn, is_of_floats: IsOfFloats) -> Move<'m> {
         let bound = bindings(|finder| finder.visit_item_fn(function)).into_iter().map(|name| name.ident.to_string());
         let own = bound
@@ -105,13 +115,7 @@ impl Move<'_> {
 
     /// A constant that is a literal, as that literal.
     fn literal(&self, path: &syn::Path) -> Option<Expr> {
-        // One that a macro declares would hide one from a glob.
-        let module = self.there.scope.as_ref()?.module();
-        let is_named = path
-            .get_ident()
-            .map(ToString::to_string)
-            .is_none_or(|name| module.values.contains_key(&name) || module.imports.contains_key(&name));
-        (is_named || !module.landmarks.iter().any(|landmark| matches!(landmark, Landmark::Invocation))).then_some(())?;
+        self.there.is_sure_of(path).then_some(())?;
         let (_, ty, value) = self.there.declared_constant(path).filter(|(_, ty, _)| Ty::of(ty).is_number())?;
         let unsigned = if let Expr::Unary(negation) = &value { &*negation.expr } else { &value };
         matches!(unsigned, Expr::Lit(_)).then(|| syn::parse_quote!((#value as #ty)))

@@ -108,7 +108,8 @@ fn choose(vars: &mut Vars, region: &Region, around: Option<&Region>, parted: &mu
         let Some(body) = stmt.regions.first().filter(|_| is_independent || recurrence_in.is_some()) else { continue };
         let is_heavy =
             |stmt: &Stmt| !super::is_straight(stmt) || stmt.any(&|stmt| matches!(stmt.op, Op::Operation { .. }));
-        if let Some(put) = body.stmts.iter().find(|stmt| matches!(stmt.op, Op::Put))
+        if let Some(put) =
+            body.stmts.iter().find(|stmt| matches!(stmt.op, Op::Put) && body.params.contains(&stmt.args[1]))
             && !body.stmts.iter().any(is_heavy)
         {
             let again = recurrence_in.into_iter().flat_map(|around| read_again(around, body, put.args[0]));

@@ -31,14 +31,14 @@ impl Scheduler<'_> {
         }
         let strides = Strides::within_task(self.vars, body);
         let mut whole = Blocked::new(self.vars, &looping, false);
-        // Rows that are found ahead of the loop can have windows.
+        // Rows that are found ahead of the loop can have windows, which spare an adjoint the search for each cell.
         let steady = steady_places(self.vars, &looping);
         let is_row = |stmt: &Stmt| {
             matches!(stmt.op, Op::Address(Step::Index))
                 && steady.contains(&stmt.args[0])
                 && strides.of(stmt.args[1]) == Some(1)
         };
-        if whole.body.iter().any(is_row) {
+        if !self.is_tangent && whole.body.iter().any(is_row) {
             whole.before.extend(whole.body.extract_if(.., |stmt| stmt.outs.iter().any(|out| steady.contains(out))));
         }
         let has_sums = self.sum_steady_cells(&mut whole, &strides);

@@ -38,7 +38,7 @@ impl<'a> Lowerer<'a, '_> {
             Expr::Call(call) if let Expr::Path(path) = bare(&call.func) => {
                 let is_item = path.qself.is_none() && self.local(&call.func).is_none();
                 let callee = self.types.function(&path.path).filter(|callee| is_item && callee.header.is_none())?;
-                (self.types.is_beside(&callee.types).then_some(callee)?, None, &call.args)
+                (self.types.is_sure_of(&path.path).then_some(callee)?, None, &call.args)
             }
             Expr::MethodCall(call) if is_place(&call.receiver) && call.turbofish.is_none() => {
                 let (ty, name) = (self.type_of(&call.receiver), call.method.to_string());
