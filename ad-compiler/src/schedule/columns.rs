@@ -7,8 +7,8 @@ use super::kernel::{kept_values, runtime_path};
 use crate::ir::{Aggregate, Effect, LoopKind, Op, Region, Role, Shape, Stmt, Var, Vars, code};
 use crate::ty::Ty;
 
-/// More streams than this would overwhelm the processor's prefetcher.
-const MOST_COLUMNS: usize = 16;
+/// Many streams overwhelm the processor's prefetcher, but up to so many still beat a gather from one.
+const MOST_COLUMNS: usize = 48;
 
 /// The columns that take the place of one.
 #[derive(Default)]

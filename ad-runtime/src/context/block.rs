@@ -75,7 +75,7 @@ impl Block {
             let (idle, total) = &mut *POOL.lock().unwrap_or_else(PoisonError::into_inner);
             let bytes = *total as u64 + self.size as u64;
             // SAFETY: the block is this one's, and its contents are of no more use.
-            let is_surrendered = || self.size == LARGE_PAGE && unsafe { surrender(self.start(), self.size) };
+            let is_surrendered = || self.size >= LARGE_PAGE && unsafe { surrender(self.start(), self.size) };
             if bytes <= POOL_BYTES || bytes <= SURRENDERED_BYTES && is_surrendered() {
                 *total += self.size;
                 return idle[self.size.ilog2() as usize].push(Allocation(self.start.0));

@@ -19,15 +19,15 @@ use super::Arena;
 use super::loans::Loans;
 use super::loose::{LINE, Loose};
 use super::mirror::{Array, Mirror};
-use super::shortcuts::{Shortcut, Shortcuts};
+use super::shortcuts::{Grid, Shortcut, Shortcuts};
 use crate::directions::Directions;
 use crate::mode::Mode;
 use crate::scalar::Scalar;
 use crate::twin::{At, Owner, Real, Span, Twin};
 
-/// Clearing and merging so many cells takes as long as a search. A task that keeps returning to more parts of
+/// Clearing and merging so many bytes takes as long as a search. A task that keeps returning to more parts of
 /// an array than its shortcuts hold thus gets a copy of all of it.
-const CELLS_PER_SEARCH: usize = 16;
+const BYTES_PER_SEARCH: usize = 512;
 
 /// The additions of one task. At depth zero, outside any parallel loop, it stays empty.
 #[derive(Default)]
@@ -342,23 +342,23 @@ impl Deferred {
     fn search<F>(&mut self, target: *mut F, owner: Owner) -> Shortcut {
         let (route, address) = (owner.route(), target.addr());
         let guessed = self.mirrors[..self.captured].get_mut(route.wrapping_sub(1));
-        let (route, grid, found) = match guessed.filter(|mirror| mirror.array.extent().contains(&address)) {
+        let (route, grid, found, is_tile) = match guessed.filter(|mirror| mirror.array.extent().contains(&address)) {
             Some(mirror) => {
                 let array = mirror.array;
-                if self.shortcuts.searches(route) * CELLS_PER_SEARCH > array.len {
+                if self.shortcuts.searches(route) > array.extent().len() / BYTES_PER_SEARCH {
                     mirror.copy(&mut self.arena);
                 }
                 let (near, cells) = mirror.around(&mut self.arena, (address - array.start.addr()) / array.cell_size);
                 let found =
                     Shortcut::new::<F>(owner, array.cell(near.start).addr(), near.len() * array.cell_size, cells);
-                (route, (array.start.addr(), mirror.grain()), found)
+                (route, mirror.grid(), found, near.len() > 1 && cells != array.cell(near.start))
             }
             None => {
                 let (start, cells) = self.loose.around(&mut self.arena, target, owner.by_route(0));
-                (0, (0, LINE.ilog2()), Shortcut::new::<F>(owner, start, LINE, cells))
+                (0, Grid::new(0, Some(LINE)), Shortcut::new::<F>(owner, start, LINE, cells), false)
             }
         };
-        self.shortcuts.note(&mut self.arena, route, grid, address, found);
+        self.shortcuts.note(&mut self.arena, route, grid, address, found, is_tile);
         found
     }
 }

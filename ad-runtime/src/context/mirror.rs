@@ -13,6 +13,7 @@
 use std::ops::Range;
 use std::ptr;
 
+use super::shortcuts::Grid;
 use super::{Arena, Deferred};
 use crate::twin::{At, Owner, Span, Twin};
 
@@ -156,9 +157,9 @@ impl Mirror {
         }
     }
 
-    /// The logarithm of a number of bytes that lie within one range of [`Self::around`], once that is busy.
-    pub(super) fn grain(&self) -> u32 {
-        if self.whole.is_some() { usize::BITS - 1 } else { (NEIGHBOURHOOD * self.array.cell_size).trailing_zeros() }
+    /// How the ranges of [`Self::around`] lie, once they are busy.
+    pub(super) fn grid(&self) -> Grid {
+        Grid::new(self.array.start.addr(), self.whole.is_none().then_some(NEIGHBOURHOOD * self.array.cell_size))
     }
 
     /// The largest range around `index` whose cells are at consecutive places, and the first place.

@@ -24,7 +24,7 @@ pub use deferred::Deferred;
 pub(crate) use deferred::{Request, overlap};
 #[cfg(any(feature = "nalgebra", feature = "ndarray", feature = "num-complex"))]
 pub(crate) use loans::Loans;
-pub(crate) use pages::prefer_large_pages;
+pub(crate) use pages::zeros;
 pub use pooled::Pooled;
 pub(crate) use recycle::Stores;
 pub(crate) use replay::Replay;

@@ -5,10 +5,18 @@
 /// The size of a large page on the usual machines.
 pub(super) const LARGE_PAGE: usize = 2 << 20;
 
+/// A `Vec` of `zero`s. `vec!` takes zeroed pages from the allocator without writing to them.
+#[inline]
+pub(crate) fn zeros<T: Clone>(zero: T, len: usize) -> Vec<T> {
+    let zeros = vec![zero; len];
+    prefer_large_pages(&raw const zeros[..]);
+    zeros
+}
+
 /// Advises the system to back the whole large pages in `memory` with such. It changes no byte, and the
 /// system is free to ignore it.
 #[inline]
-pub(crate) fn prefer_large_pages<T>(memory: *const [T]) {
+pub(super) fn prefer_large_pages<T>(memory: *const [T]) {
     let (start, bytes) = (memory.cast::<u8>(), memory.len() * size_of::<T>());
     if bytes >= LARGE_PAGE {
         let skipped = start.addr().wrapping_neg() % LARGE_PAGE;

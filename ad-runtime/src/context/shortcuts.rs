@@ -16,7 +16,7 @@ const SLOTS: usize = 64;
 
 const NO_SLOTS: &[Shortcut; SLOTS] = &[Shortcut { start: 0, bytes: 0, cells: ptr::null_mut(), key: 0 }; SLOTS];
 const NO_ROUTES: &[Route; Owner::ROUTES] =
-    &[Route { origin: 0, shift: 0, searches: 0, slots: NO_SLOTS }; Owner::ROUTES];
+    &[Route { grid: Grid::new(0, None), searches: 0, slots: NO_SLOTS }; Owner::ROUTES];
 
 /// Some consecutive shared floats, and the cells that take the task's additions to them.
 #[derive(Clone, Copy)]
@@ -27,11 +27,17 @@ pub(super) struct Shortcut {
     key: u64,
 }
 
+/// A division of memory into equal stretches, each of which has a slot.
+#[derive(Clone, Copy)]
+pub(super) struct Grid {
+    origin: usize,
+    /// The reciprocal of their size, with [`Self::FRACTION`] bits after the point.
+    scale: u64,
+}
+
 #[derive(Clone, Copy)]
 struct Route {
-    origin: usize,
-    /// The logarithm of the bytes that share a slot.
-    shift: u32,
+    grid: Grid,
     /// See [`Shortcuts::searches`].
     searches: u32,
     slots: *const [Shortcut; SLOTS],
@@ -61,10 +67,18 @@ impl Shortcut {
     }
 }
 
-impl Route {
+impl Grid {
+    const FRACTION: u32 = u64::BITS - SLOTS.ilog2();
+
+    /// With no `size`, all memory is one stretch.
+    #[inline]
+    pub(super) const fn new(origin: usize, size: Option<usize>) -> Self {
+        Self { origin, scale: if let Some(size) = size { (1_u64 << Self::FRACTION).div_ceil(size as u64) } else { 0 } }
+    }
+
     #[inline(always)]
     fn slot(&self, target: usize) -> usize {
-        (target.wrapping_sub(self.origin) >> self.shift) % SLOTS
+        ((target.wrapping_sub(self.origin) as u64).wrapping_mul(self.scale) >> Self::FRACTION) as usize
     }
 }
 
@@ -84,7 +98,7 @@ impl Shortcuts {
         // SAFETY: by the invariant.
         let known = unsafe {
             let route = &(*self.routes)[owner.route()];
-            &(*route.slots)[route.slot(target)]
+            &(*route.slots)[route.grid.slot(target)]
         };
         let offset = target.wrapping_sub(known.start);
         let holds_rest = || count == 1 || count * size_of::<F>() <= known.bytes - offset;
@@ -92,22 +106,23 @@ impl Shortcuts {
             .then(|| known.cells.wrapping_add(offset).cast())
     }
 
-    /// How many shortcuts that span all of their slot have been noted on a route.
+    /// How many shortcuts to tiles have been noted on a route.
     #[inline]
     pub(super) fn searches(&self, route: usize) -> usize {
         // SAFETY: by the invariant.
         unsafe { (*self.routes)[route].searches as usize }
     }
 
-    /// Remembers `shortcut` for the `1 << shift` bytes around `target`, which are counted from `origin`.
+    /// Remembers `shortcut` for the stretch of `grid` that has `target`.
     #[inline]
     pub(super) fn note(
         &mut self,
         arena: &mut Arena,
         route: usize,
-        (origin, shift): (usize, u32),
+        grid: Grid,
         target: usize,
         shortcut: Shortcut,
+        is_tile: bool,
     ) {
         if self.used & 1 << route == 0 {
             self.open(arena, route);
@@ -115,9 +130,9 @@ impl Shortcuts {
         // SAFETY: the tables are in the arena by now.
         unsafe {
             let route = &mut (*self.routes.cast_mut())[route];
-            (route.origin, route.shift) = (origin, shift);
-            route.searches = route.searches.saturating_add(u32::from(shortcut.bytes >> shift > 0));
-            (*route.slots.cast_mut())[route.slot(target)] = shortcut;
+            route.grid = grid;
+            route.searches = route.searches.saturating_add(u32::from(is_tile));
+            (*route.slots.cast_mut())[route.grid.slot(target)] = shortcut;
         }
     }
 

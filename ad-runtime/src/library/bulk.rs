@@ -7,10 +7,10 @@
 #![allow(unsafe_code)]
 
 use super::layout::MOST_AXES;
-use crate::directions::Directions;
+use crate::directions::{Directions, Lanes};
 use crate::scalar::Scalar;
 use crate::schedule::{Chunks, Cost};
-use crate::twin::{Derivative, Total};
+use crate::twin::{Derivative, Total, times};
 
 /// Fewer terms are done before another thread could join in.
 const FEWEST_SHARED: usize = 1 << 16;
@@ -129,6 +129,7 @@ impl<F: Scalar, D: Directions> Terms<F, D> {
             ([1, 1, 1], _) => self.add(len, [1, 1, 1]),
             ([1, 0, 0], _) => self.add(len, [1, 0, 0]),
             ([1, 0, 1], _) => self.add(len, [1, 0, 1]),
+            ([target, 0, factors], _) => self.spread(len, [target, 0, factors]),
             ([0, 1, 0], _) if len >= SUMS => self.sum(len, [0, 1, 0]),
             ([0, 1, 1], _) if len >= SUMS => self.sum(len, [0, 1, 1]),
             _ => self.add(len, strides),
@@ -165,6 +166,21 @@ impl<F: Scalar, D: Directions> Terms<F, D> {
         let term = self.along(strides);
         for k in 0..len {
             self.moved(strides, k as isize).absorb(term(k));
+        }
+    }
+
+    /// [`Self::add`] for one source. Unless that is zero or not finite, no product needs a test.
+    #[inline(always)]
+    fn spread(self, len: usize, strides: [isize; 3]) {
+        // SAFETY: by the invariants, since no line is empty.
+        let source = unsafe { Derivative::<F, D>::read(self.source) };
+        if F::__PARTS > 1 || !source.0.lanes()[D::OWN].iter().all(|lane| lane.is_normal()) {
+            return self.add(len, strides);
+        }
+        for k in 0..len {
+            let here = self.moved(strides, k as isize);
+            // SAFETY: by the invariants.
+            here.absorb(times(source, self.scale * unsafe { *here.factors }));
         }
     }
 

@@ -26,6 +26,11 @@ pub trait Container: Strided {
 
     /// Makes one.
     fn mapped<S: Plain>(&self, change: impl FnMut(&Self::Element) -> S) -> Self::Of<S>;
+
+    /// Makes one whose elements are all `zero`.
+    fn filled<S: Plain>(&self, zero: S) -> Self::Of<S> {
+        self.mapped(|_| zero.clone())
+    }
 }
 
 /// A value whose elements can be changed.
@@ -55,6 +60,16 @@ fn each_pair<X: Container<Element: Differentiable + 'static> + ?Sized, D: Direct
 ) {
     let mut shadows = shadow.elements_mut();
     each_element(value, |element, offset| shadows.next().into_iter().for_each(|shadow| visit(element, offset, shadow)));
+}
+
+pub(super) fn zero_shadow<X: Container<Element: Differentiable + 'static> + ?Sized, D: Directions>(
+    value: &X,
+) -> ShadowOf<X, D> {
+    if !X::Element::FIXED_SHAPE || value.layout().count() == 0 {
+        return value.mapped(X::Element::zero_shadow::<D>);
+    }
+    // SAFETY: by the invariant, since there is an element.
+    value.filled(unsafe { &*value.origin() }.zero_shadow::<D>())
 }
 
 /// The lengths of the axes, in the library's order if `is_reversed` says which that is.
@@ -195,7 +210,7 @@ macro_rules! differentiable {
                 const FIXED_SHAPE: bool = <$T>::FIXED_SHAPE && <Self as Strided>::Layout::IS_FIXED;
 
                 fn zero_shadow<Many: Directions>(&self) -> Self::Shadow<Many> {
-                    self.mapped(<$T>::zero_shadow::<Many>)
+                    container::zero_shadow::<Self, Many>(self)
                 }
 
                 fn compare_shape<Many: Directions>(&self, shadow: &Self::Shadow<Many>) -> Result<(), ShapeMismatch> {

@@ -118,6 +118,10 @@ impl<S: Storage, D: Rank> Container for ArrayBase<S, D> {
     fn mapped<E: Plain>(&self, change: impl FnMut(&S::Elem) -> E) -> Array<E, D> {
         self.map(change)
     }
+
+    fn filled<E: Plain>(&self, zero: E) -> Array<E, D> {
+        Frame::of_map(self).pack(crate::context::zeros(zero, self.len()))
+    }
 }
 
 impl<S: Storage + ndarray::DataMut, D: Rank> Mutable for ArrayBase<S, D> {

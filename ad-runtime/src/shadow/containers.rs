@@ -11,12 +11,7 @@ impl<T: Differentiable> Differentiable for [T] {
     #[inline]
     fn zero_shadow<D: Directions>(&self) -> Self::Shadow<D> {
         match self.first() {
-            // `vec!` takes zeroed pages from the allocator without writing to them.
-            Some(first) if T::FIXED_SHAPE => {
-                let zeros = vec![first.zero_shadow::<D>(); self.len()];
-                crate::context::prefer_large_pages(&raw const zeros[..]);
-                zeros
-            }
+            Some(first) if T::FIXED_SHAPE => crate::context::zeros(first.zero_shadow::<D>(), self.len()),
             _ => self.iter().map(T::zero_shadow::<D>).collect(),
         }
     }
