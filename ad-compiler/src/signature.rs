@@ -26,13 +26,15 @@ pub(crate) struct Signature<'a> {
     pub(crate) seeding: Cell<Seeding>,
 }
 
-/// When the seeds of the `&mut` parameters can be put in their cells, as the body has shown.
+/// When the seeds of the outputs can be put in their cells, as the body has shown.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Seeding {
     /// Before it runs, since it leaves every cell where it is, as no `push` and no exchange of `Vec`s does.
     OnEntry,
     /// Before it runs, since it takes them along to the cells that they end up in.
     Moved,
+    /// Before it runs, but for those of a result that is a `Vec`, which it puts there itself.
+    IntoResult,
     #[default]
     OnReturn,
 }
@@ -300,7 +302,6 @@ impl<'a> Signature<'a> {
     pub(crate) fn has_flat_outputs(&self) -> bool {
         self.has_public_forms()
             && matches!(self.home.site, Site::Free | Site::Inherent | Site::TraitImpl(..))
-            && self.result_ty().is_flat()
             && self.seeding.get() != Seeding::OnReturn
     }
 

@@ -9,11 +9,13 @@
 
 pub mod pullback;
 mod runs;
+mod seeds;
 
 use std::slice;
 
 pub use runs::Run;
 pub(crate) use runs::{Exchange, exchange};
+pub use seeds::{announce_seed, confirm_seeded, move_seeds, seed_elements};
 
 use crate::context::Context;
 use crate::directions::Directions;
@@ -239,15 +241,6 @@ impl<P: Pointee + ?Sized, D: Directions> Bound<P, D> {
     #[inline(always)]
     pub fn finish(self) {
         add_to_shadow(&self.runs);
-    }
-}
-
-/// Takes the seeds of a `Vec`'s elements from the cells that they had to those that they have now.
-#[inline]
-pub fn move_seeds<G: Twin, M>(cx: &mut Context<M>, old: Span<G>, new: Span<G>) {
-    const { assert!(G::FLAT) };
-    if old.start().cell() != new.start().cell() {
-        (0..old.len().min(new.len())).for_each(|k| crate::twin::add_to(cx, new.at(k), crate::twin::take(old.at(k))));
     }
 }
 

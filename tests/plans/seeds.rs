@@ -64,6 +64,33 @@ fn refilled(out: &mut Vec<[f64; 2]>, x: &[f64]) {
     out.par_iter_mut().zip(x).for_each(|(out, &x)| out[0] *= out[1] * doubled(x));
 }
 
+#[differentiate(adjoint)]
+fn collected(x: &[f64]) -> Vec<[f64; 2]> {
+    x.par_windows(2).map(|pair| [doubled(pair[0]) * pair[1], pair[1].sin()]).collect()
+}
+
+#[differentiate(adjoint)]
+fn filled(x: &[f64]) -> Vec<f64> {
+    let mut out = vec![x[0]; x.len()];
+    out.par_iter_mut().zip(x).for_each(|(out, &x)| *out *= doubled(x));
+    out
+}
+
+/// Its loop gives the result other cells.
+#[differentiate(adjoint)]
+fn grown(x: &[f64]) -> Vec<f64> {
+    let mut out = vec![x[0]];
+    vec![&mut out].into_par_iter().for_each(|out| out.extend(x.iter().map(|x| x * x)));
+    out
+}
+
+#[test]
+fn seeds_wait_for_a_loop_that_grows_the_result() {
+    let mut by_x = [0.0; 2];
+    grown::adjoint(&[3.0, 4.0], &mut by_x, vec![1.0, 10.0, 100.0]);
+    assert_eq!(by_x, [61.0, 800.0]);
+}
+
 #[derive(Clone, Differentiable)]
 struct Bead {
     place: f64,
@@ -153,6 +180,13 @@ fn a_last_loop_is_fused_wherever_it_stands() {
     let (mut by_out, mut by_x) = (pairs(&seeds), vec![0.0; LEN]);
     fused(|| refilled::adjoint(&mut pairs(&start), &mut by_out, &x, &mut by_x));
     assert_same(&(by_out, by_x), &refilled::pullback(&mut pairs(&start), &x).pull(pairs(&seeds)));
+
+    let mut by_x = vec![0.0; LEN];
+    fused(|| collected::adjoint(&x, &mut by_x, pairs(&seeds[1..])));
+    assert_same(&by_x, &collected::pullback(&x).1.pull(pairs(&seeds[1..])));
+    let mut by_x = vec![0.0; LEN];
+    fused(|| filled::adjoint(&x, &mut by_x, seeds.clone()));
+    assert_same(&by_x, &filled::pullback(&x).1.pull(seeds.clone()));
 
     let ((chain, seeds), pull) = (chain_and_seeds(), Pull(1.5));
     let (mut by_pull, mut by_chain) = (zero_shadow(&pull), seeds.clone());

@@ -14,6 +14,7 @@ use std::collections::HashSet;
 use super::saves::Storage;
 use super::{Swept, Transposer};
 use crate::ir::{Effect, LoopKind, Op, OperationKind, Phase, Region, Shape, Stmt, Var, code, terms};
+use crate::ty::Ty;
 
 impl Transposer<'_> {
     /// Both sweeps of `stmts`, one after the other or, if `may_fuse`, interleaved.
@@ -80,6 +81,13 @@ impl Transposer<'_> {
                 Op::Combine(all) => terms(all, &stmt.args).all(|(_, own)| is_early(&own[1..])),
                 Op::Copy | Op::Zero | Op::Accumulate | Op::Pack(_) => true,
                 Op::Assign if has_tasks(&stmts[position]) => true,
+                // These only hand on a `Vec` that the loop has filled, and have no reverse.
+                Op::Load | Op::Operation { kind: OperationKind::Pure, .. }
+                    if has_tasks(&stmts[position]) && matches!(self.vars[stmt.outs[0]].ty, Ty::Vec(_)) =>
+                {
+                    true
+                }
+                _ if stmt.only_looks() && has_tasks(&stmts[position]) => true,
                 Op::Operation { kind: OperationKind::Pure, twins, .. } => {
                     stmt.args.iter().rev().take(*twins).all(|&twin| self.vars.is_literal(twin))
                 }

@@ -207,17 +207,21 @@ impl Emitter<'_> {
         let address = |Argument { twin, .. }: &Argument| code!(span=> #twin.address);
         unmoved.retain(|_| self.signature.seeding.get() != Seeding::Moved);
         let joint = {
-            let call = self.sweep_call(
-                "adjoint",
-                arguments,
-                address,
-                Some(code!(span=> __ad::seed_in_place::<#result, __D>(::core::clone::Clone::clone(&#seed)))),
-            );
+            let is_list = self.signature.seeding.get() == Seeding::IntoResult;
+            let given = if is_list {
+                code!(span=> __ad::announce_seed::<#result, _, __D>(__cx, &#seed))
+            } else {
+                code!(span=> __ad::seed_in_place::<#result, __D>(::core::clone::Clone::clone(&#seed)))
+            };
+            let call = self.sweep_call("adjoint", arguments, address, Some(code!(span=> __seed)));
+            let check_seed = is_list.then(|| code!(span=> __ad::Pointee::check::<__D>(&__value, "value", &#seed);));
             code!(span=>
                 let __lifted: [__ad::Lifted; _] = [#(#seeding),*];
                 __lifted.into_iter().for_each(__ad::Lifted::lower);
+                let __seed = #given;
                 let (__value, __adjoints) = #call;
                 #(#check)*
+                #check_seed
                 #(#unmoved)*
                 #agree
             )

@@ -252,7 +252,7 @@ pub(crate) enum Shape {
     Brief,
     /// It tells a loop's estimate the type of a pullback: `witness, pullback`.
     Callee,
-    /// It keeps the seeds of a `&mut` parameter with its cells, which only a joint adjoint must do.
+    /// It puts seeds in an output's cells, or keeps them there, which only a joint adjoint must do.
     Seeds,
     /// It reads one lane of a block's buffer.
     Lane,
@@ -391,6 +391,11 @@ impl Stmt {
             _ => {}
         });
         open
+    }
+
+    /// Whether it neither defines nor changes anything, as a check or a tie between types does.
+    pub(crate) fn only_looks(&self) -> bool {
+        matches!(self.op, Op::Plain(_, Effect::Reads, _)) && self.outs.is_empty()
     }
 
     /// The variable that it changes, as opposed to defines.

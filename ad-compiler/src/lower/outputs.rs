@@ -1,19 +1,67 @@
-//! Whether the seeds of the `&mut` parameters can be put in place before the function runs. They belong in the
-//! cells that each ends up with, which are other cells if a `Vec` in it grows or is replaced.
+//! Whether the seeds can be put in place before the function's last loop runs. They belong in the cells that
+//! each output ends up with, which are other cells if a `Vec` in it grows or is replaced.
 //!
-//! This goes by hints. The form checks afterwards that no cell has moved.
+//! For `&mut` parameters this goes by hints, and the adjoint checks afterwards that no cell has moved.
 
 use std::collections::HashSet;
 
 use super::Lowerer;
 use crate::declarations::library::{Dense, Form};
-use crate::ir::{Effect, Op, OperationKind, Role, Shape, Stmt, Target, Var, code};
-use crate::signature::{Seeding, Signature};
+use crate::ir::{Effect, Op, OperationKind, Program, Role, Shape, Step, Stmt, Target, Var, code};
+use crate::signature::{Seeding, Signature, Site};
 use crate::ty::Ty;
 
 impl Lowerer<'_, '_> {
     /// Finds out how the seeds can be placed, and adds the statements that this takes.
     pub(super) fn place_seeds(&mut self, signature: &Signature) -> Seeding {
+        match self.seed_parameters(signature) {
+            seeding if signature.result_ty().is_flat() => seeding,
+            Seeding::OnEntry if self.seed_result(signature).is_some() => Seeding::IntoResult,
+            _ => Seeding::OnReturn,
+        }
+    }
+
+    /// Seeds a result that is a `Vec` before the last loop, if that can only change its elements.
+    fn seed_result(&mut self, signature: &Signature) -> Option<()> {
+        let Ty::Vec(element) = self.types.of(signature.result?) else { return None };
+        let is_plain = element.is_flat()
+            || Dense::of(&element).is_some_and(|dense| dense.is_inline() && dense.element() == Ty::Float);
+        let is_own =
+            matches!(signature.home.site, Site::Free | Site::Inherent) && matches!(signature.result_ty(), Ty::Vec(_));
+        (is_plain && !element.is_inert() && is_own && !self.options.may_have_effects()).then_some(())?;
+        let (Program { vars, body, slots, .. }, mut twin) = (&self.program, self.program.body.results[1]);
+        let position = body.stmts.iter().rposition(|stmt| matches!(stmt.op, Op::Parallel { .. }))?;
+        for stmt in body.stmts[position + 1..].iter().rev() {
+            match stmt.op {
+                Op::Copy | Op::Operation { kind: OperationKind::Pure, twins: 1, .. }
+                    if stmt.outs[0] == twin && !slots.contains_key(&twin) =>
+                {
+                    twin = *stmt.args.last()?
+                }
+                _ if stmt.only_looks() => {}
+                _ => (!stmt.any(&|stmt| stmt.outs.iter().chain(&stmt.args).any(|&var| vars.is_twin(var))))
+                    .then_some(())?,
+            }
+        }
+        let (span, made) =
+            (body.stmts[position].span, body.stmts[..position].iter().find(|stmt| stmt.outs.contains(&twin))?);
+        let cells = match slots.get(&twin) {
+            // Through its address, the loop could get the `Vec` itself as an item.
+            Some(slot) => {
+                let keeps_address =
+                    |stmt: &Stmt| stmt.args.contains(slot) && !matches!(stmt.op, Op::Address(Step::Elements { .. }));
+                (!body.any(&keeps_address)).then(|| code!(span=> __ad::span(#slot)))?
+            }
+            None => {
+                (matches!(made.op, Op::Plain(..)) && !vars[twin].mutable).then(|| code!(span=> #twin.elements()))?
+            }
+        };
+        let seeding = Stmt::plain(span, [], Effect::Writes, code!(span=> __ad::seed_elements(__cx, #cells)));
+        self.program.body.stmts.insert(position, seeding.shaped(Shape::Seeds));
+        Some(())
+    }
+
+    fn seed_parameters(&mut self, signature: &Signature) -> Seeding {
         let parameters = signature.parameters.iter().zip(&self.program.parameters);
         let outputs = parameters.filter(|(parameter, _)| parameter.is_output()).map(|(_, &operand)| operand);
         let movable: Vec<_> = outputs.filter(|output| self.may_lead_to_links(output.primal)).collect();
@@ -27,13 +75,18 @@ impl Lowerer<'_, '_> {
         let Some(twin) = output.twin.filter(|_| is_list && is_filled && movable.len() == 1) else {
             return Seeding::OnReturn;
         };
-        let (span, seeded) = (stmts[last].span, self.vars().helper("seeded"));
-        let [find, follow] = [
-            Stmt::plain(span, [seeded], Effect::Writes, code!(span=> __ad::span(#twin))),
-            Stmt::plain(span, [], Effect::Writes, code!(span=> __ad::move_seeds(__cx, #seeded, __ad::span(#twin)))),
-        ];
-        self.program.body.stmts.insert(last + 1, follow.shaped(Shape::Seeds));
-        self.program.body.stmts.insert(0, find.shaped(Shape::Seeds));
+        let (span, [old, new]) = (stmts[last].span, ["seeded", "reseeded"].map(|name| self.vars().helper(name)));
+        let [find, find_again, follow, confirm] = [
+            Stmt::plain(span, [old], Effect::Writes, code!(span=> __ad::span(#twin))),
+            Stmt::plain(span, [new], Effect::Writes, code!(span=> __ad::span(#twin))),
+            Stmt::plain(span, [], Effect::Writes, code!(span=> __ad::move_seeds(__cx, #old, #new))),
+            Stmt::plain(span, [], Effect::Reads, code!(span=> __ad::confirm_seeded(#new, __ad::span(#twin)))),
+        ]
+        .map(|stmt| stmt.shaped(Shape::Seeds));
+        let stmts = &mut self.program.body.stmts;
+        stmts.splice(last + 1..last + 1, [find_again, follow]);
+        stmts.insert(0, find);
+        stmts.push(confirm);
         Seeding::Moved
     }
 
