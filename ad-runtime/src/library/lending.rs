@@ -1,8 +1,11 @@
 //! How a form tells the rules which arrays its caller has lent, so that they need not copy those.
 
+use std::any::TypeId;
+
 use super::layout::Layout;
 use super::twin::{Kind, Strided};
 use crate::context::{Context, Store};
+use crate::scalar::Scalar;
 
 /// An argument of a form, and whether it was passed by `&`: `(&Lender(..)).__lend(cx)` notes it if it is an array.
 pub struct Lender<'a, X: ?Sized>(pub &'a X, pub bool);
@@ -13,7 +16,7 @@ pub trait LendsArray {
     fn __lend<M>(&self, cx: &mut Context<M>);
 }
 
-impl<X: Strided + ?Sized> LendsArray for Lender<'_, X> {
+impl<X: Strided<Element: Scalar> + ?Sized> LendsArray for Lender<'_, X> {
     #[inline]
     fn __lend<M>(&self, cx: &mut Context<M>) {
         if self.1 || X::Kind::IS_VIEW && !X::WRITES {
@@ -37,11 +40,12 @@ pub fn lending<M>(cx: &mut Context<M>, are_open: bool) {
     cx.store.deferred.loans.are_open = are_open;
 }
 
-/// The gaps between elements may be another view's to change.
+/// The gaps between elements may be another view's to change, and any element but a float may hold a lock.
 #[inline]
-pub(super) fn lend<X: Strided + ?Sized>(store: &mut Store, array: &X) {
+pub(super) fn lend<X: Strided<Element: 'static> + ?Sized>(store: &mut Store, array: &X) {
     let layout = array.layout();
-    if !X::Layout::IS_FIXED && layout.extent() == layout.count() && !super::container::repeats(layout) {
+    let is_of_floats = [TypeId::of::<f32>(), TypeId::of::<f64>()].contains(&TypeId::of::<X::Element>());
+    if is_of_floats && !X::Layout::IS_FIXED && layout.extent() == layout.count() && !super::container::repeats(layout) {
         store.note_loan(std::ptr::slice_from_raw_parts(array.lowest(), layout.count()));
     }
 }

@@ -166,7 +166,7 @@ pub trait Strided {
     type Kind: Kind;
     /// See [`layout`](Self::layout).
     type Layout: Layout;
-    /// Whether it is a view that can change them.
+    /// Whether it is a view or a reference that can change them.
     const WRITES: bool = false;
 
     /// Where each lies. Every index within its lengths must lead from the origin to an element.
@@ -206,10 +206,26 @@ pub(super) use strided;
 
 strided! {
     [X: Strided + ?Sized] &X: X::Element, X::Kind, X::Layout, |this| X::layout(this), X::origin;
-    [X: Strided + ?Sized] &mut X: X::Element, X::Kind, X::Layout, |this| X::layout(this), X::origin;
     [T] [T]: T, View, Strides<1>, |this| Strides::new([(this.len(), 1)]), <[T]>::as_ptr;
     [T] Vec<T>: T, Heap, Strides<1>, |this| this[..].layout(), Vec::as_ptr;
     [T, const N: usize] [T; N]: T, Inline<N, 1>, Packed<N, 1>, |_| Packed, <[T]>::as_ptr;
+}
+
+impl<X: Strided + ?Sized> Strided for &mut X {
+    type Element = X::Element;
+    type Kind = X::Kind;
+    type Layout = X::Layout;
+    const WRITES: bool = true;
+
+    #[inline(always)]
+    fn layout(&self) -> X::Layout {
+        X::layout(self)
+    }
+
+    #[inline(always)]
+    fn origin(&self) -> *const X::Element {
+        X::origin(self)
+    }
 }
 
 /// The twin of a value of kind `K`, whose elements have the twins `G`.

@@ -31,6 +31,21 @@ fn overwritten(changed: &mut Array2<f64>, mut owned: Array2<f64>) -> f64 {
     (&owned * &product).sum()
 }
 
+type Scratch<'a> = &'a mut [f64];
+
+/// The alias hides that the function can change what it is given.
+#[differentiate(passive(scratch))]
+fn through_scratch(x: &Array1<f64>, scratch: Scratch<'_>) -> f64 {
+    let product = x.dot(&ndarray::aview1(scratch));
+    scratch.fill(0.0);
+    product
+}
+
+#[test]
+fn what_an_alias_lends_mutably_is_copied() {
+    assert_eq!(through_scratch::gradient(&Array1::ones(50), &mut [2.0; 50]).1, Array1::from_elem(50, 2.0));
+}
+
 #[differentiate]
 fn nearest(points: &Array2<f64>) -> f64 {
     let first = points.row(0);
