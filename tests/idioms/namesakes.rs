@@ -208,3 +208,56 @@ fn functions_are_named_like_those_of_std() {
     }
     assert_eq!(path::gradient(2.0), (26.0, 23.0));
 }
+
+#[derive(Differentiable)]
+struct Samples(Vec<f64>);
+
+#[differentiate(adjoint)]
+impl<'s> IntoIterator for &'s Samples {
+    type Item = &'s f64;
+    type IntoIter = std::slice::Iter<'s, f64>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.iter()
+    }
+}
+
+mod collections {
+    use rayon_ad::differentiate;
+
+    #[differentiate(adjoint)]
+    impl super::Samples {
+        pub fn extend(&mut self, by: f64) {
+            self.0[1] *= by;
+        }
+
+        pub fn fold(&self, start: f64, f: impl Fn(f64, f64) -> f64) -> f64 {
+            f(start, self.0[1])
+        }
+    }
+
+    #[differentiate(adjoint)]
+    pub trait FirstTwo {
+        fn product(&self) -> f64;
+    }
+
+    #[differentiate(adjoint)]
+    impl FirstTwo for Vec<f64> {
+        fn product(&self) -> f64 {
+            self[0] * self[1]
+        }
+    }
+}
+
+#[test]
+fn collections_have_methods_named_like_those_of_iterators() {
+    use collections::FirstTwo;
+
+    #[differentiate(adjoint)]
+    fn total(x: &[f64]) -> f64 {
+        let mut samples = Samples(x.to_vec());
+        samples.extend(x[2]);
+        samples.fold(0.0, |sum, next| sum + next) + x.to_vec().product()
+    }
+    assert_eq!(total::gradient(&[2.0, 3.0, 5.0]), (21.0, vec![3.0, 7.0, 3.0]));
+}

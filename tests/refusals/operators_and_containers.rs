@@ -64,4 +64,27 @@ fn lock(x: &[f64]) -> f64 {
     totals.into_inner().unwrap()[0]
 }
 
+#[derive(Differentiable)]
+struct Interior(Vec<f64>);
+
+#[differentiate(tangent)]
+impl std::ops::Deref for Interior {
+    type Target = [f64];
+    fn deref(&self) -> &[f64] { &self.0 }
+}
+
+#[differentiate(tangent)]
+impl Interior {
+    fn first(&self) -> Option<&f64> { self.0.get(1) }
+}
+
+#[differentiate(tangent)]
+#[inline(never)]
+fn same<T>(value: T) -> T { value }
+
+#[differentiate(tangent)]
+fn wrapper_whose_type_does_not_show(interior: Interior) -> f64 {
+    *same(interior).first().unwrap()
+}
+
 fn main() {}

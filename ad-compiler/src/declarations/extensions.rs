@@ -19,7 +19,7 @@ fn sources(scope: &Scope) -> Vec<Scope> {
 
 impl Types {
     /// The modules from which a trait could be in scope, through a prelude too.
-    fn trait_sources(&self) -> &[Scope] {
+    pub(super) fn trait_sources(&self) -> &[Scope] {
         self.trait_sources.get_or_init(|| {
             let mut all = Vec::from_iter(std::iter::successors(self.home.clone(), Scope::around));
             for _ in 0..2 {

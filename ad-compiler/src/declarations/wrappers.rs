@@ -49,6 +49,14 @@ impl Types {
         self.field(ty, "", member).filter(|field| field.ty.unboxed().element().is_some()).map(|_| member.clone())
     }
 
+    /// Whether a type with a `Deref` has a method of this name, in the modules that are near.
+    pub(crate) fn wrapper_declares(&self, name: &str) -> bool {
+        let impls = Vec::from_iter(self.trait_sources().iter().flat_map(|scope| &scope.module().impls));
+        let with =
+            |name| impls.iter().filter(move |block| block.functions.contains_key(name)).map(|block| &block.owner);
+        with("deref").any(|wrapper| with(name).any(|owner| owner == wrapper))
+    }
+
     /// What a value of this type leads to, if it has an annotated `Deref` that derivatives follow.
     pub(crate) fn wrapped(&self, ty: &Ty) -> Option<Wrapped> {
         if let Some(target) = ty.padded() {

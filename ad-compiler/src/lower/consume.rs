@@ -115,6 +115,11 @@ impl<'a> Lowerer<'a, '_> {
 
     /// Whether a receiver that does not show itself to be an iterator must be treated as one.
     fn could_be_iterator(&self, call: &ExprMethodCall) -> bool {
+        // A collection is none, so it has a method of that name from somewhere that the macro has not read.
+        let ty = self.type_of(&call.receiver);
+        if ty.element().is_some() || self.is_record(&ty) && self.must_lower(&call.receiver) {
+            return false;
+        }
         let takes_closure = call.args.iter().any(|argument| matches!(super::expr::bare(argument), Expr::Closure(_)));
         let is_adapted = matches!(super::expr::bare(&call.receiver), Expr::Range(_) | Expr::MethodCall(_));
         takes_closure

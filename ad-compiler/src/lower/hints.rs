@@ -87,6 +87,12 @@ impl Lowerer<'_, '_> {
         matches!(ty, Ty::Named(named) if matches!(named.origin, Origin::Declared(_))) && self.types.has_twin(ty)
     }
 
+    /// Whether it is, or points to, a struct or an enum of this crate or of another that is not std or rayon.
+    pub(super) fn is_record(&self, ty: &Ty) -> bool {
+        let is_foreign = |origin: &Origin| matches!(origin, Origin::Crate(name) if !["alloc", "core", "rayon", "std"].contains(&name.as_str()));
+        self.types.is_concrete(ty.unboxed()) || matches!(ty.unboxed(), Ty::Named(named) if is_foreign(&named.origin))
+    }
+
     pub(super) fn undecided(&mut self, result: Var, node: Node, operands: Vec<Var>) {
         self.undecided.insert(result, Undecided { node, operands });
     }

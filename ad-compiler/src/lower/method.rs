@@ -66,7 +66,9 @@ impl<'a> Lowerer<'a, '_> {
             let value = Value::Operand(self.read(&receiver));
             receiver = self.place_of(value, span);
         }
-        if matches!((name.as_str(), count), ("extend" | "par_extend", 1)) {
+        if matches!((name.as_str(), count), ("extend" | "par_extend", 1))
+            && !(receiver.is_active() && self.is_record(&receiver.ty))
+        {
             return self.extend(expr, call, receiver);
         }
         let arguments: Vec<_> = call

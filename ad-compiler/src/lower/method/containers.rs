@@ -89,6 +89,14 @@ impl<'a> Lowerer<'a, '_> {
             (name, _) => prelude::method(name, arguments.len()),
         };
         let Some(definition) = definition else { return self.other_method(&receiver, call, arguments) };
+        if *receiver.ty.peeled() == Ty::Unknown
+            && prelude::find(prelude::SLICES, &name, arguments.len() + 1).is_some()
+            && self.types.wrapper_declares(&name)
+            && let Some(cells) = self.elements(&receiver)
+        {
+            // The definition would compile for that wrapper too, and this does not.
+            self.confirm_statically(span, code!(span=> let _ = &#cells;));
+        }
         self.make_mutable(&receiver);
         let receiver = if matches!(receiver.ty.peeled(), Ty::Optional(_) | Ty::Bool) || name == "clone_from" {
             self.peel(&receiver)

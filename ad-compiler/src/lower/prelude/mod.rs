@@ -44,7 +44,7 @@ const FUNCTIONS: Table = &[
     ("iter::zip", "|a, b| a.into_iter().zip(b)"),
 ];
 
-const SLICES: Table = &[
+pub(super) const SLICES: Table = &[
     ("as_slice", "|this| &this[..]"),
     ("as_mut_slice", "|this| &mut this[..]"),
     ("first", "|this| this.get(0)"),
