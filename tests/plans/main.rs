@@ -13,6 +13,7 @@ mod forks;
 mod indices;
 mod kernels;
 mod lanes;
+mod lookalikes;
 mod report;
 mod seeds;
 mod switches;

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use quote::ToTokens;
 use syn::{Expr, UnOp};
 
+use crate::generics::mentions;
 use crate::ir::{Aggregate, Effect, Op, Program, Region, Role, Step, Stmt, Var, Vars, variable};
 use crate::schedule::runtime_path;
 use crate::ty::Ty;
@@ -62,7 +63,7 @@ impl Values<'_> {
     fn region(&mut self, region: &mut Region) {
         for stmt in &mut region.stmts {
             // What is borrowed keeps its own variable, whose scope may matter.
-            if !stmt.outs.iter().any(|&out| self.vars[out].ty.has_refs()) {
+            if !stmt.outs.iter().any(|&out| self.vars[out].ty.has_refs()) && !self.needs_place_for_literal(stmt) {
                 stmt.args.iter_mut().for_each(|arg| *arg = self.replaced.get(arg).copied().unwrap_or(*arg));
             }
             stmt.regions.iter_mut().for_each(|inner| self.region(inner));
@@ -73,6 +74,15 @@ impl Values<'_> {
             {
                 self.note(out, &expr, matches!(stmt.op, Op::Plain(_, Effect::Pure | Effect::Reads, _)));
             }
+        }
+    }
+
+    /// Whether it takes a raw address, and uses a variable that stands for a literal, which has none.
+    fn needs_place_for_literal(&self, stmt: &Stmt) -> bool {
+        let (Op::Plain(template, ..) | Op::Verbatim(template)) = &stmt.op else { return false };
+        stmt.args.iter().any(|arg| self.replaced.get(arg).is_some_and(|&value| self.vars.is_literal(value))) && {
+            let tokens = template.fill(&stmt.args, &mut |var, _| var.to_token_stream());
+            mentions(&tokens, "raw") || mentions(&tokens, "addr_of")
         }
     }
 

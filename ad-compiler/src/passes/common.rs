@@ -4,10 +4,10 @@
 use std::collections::HashMap;
 
 use quote::ToTokens;
-use syn::Expr;
+use syn::{BinOp, Expr, Type};
 
 use super::{changes_links, declares_items};
-use crate::ir::{Effect, Op, Program, Region, Role, Shape, Step, Stmt, Term, Var, Vars};
+use crate::ir::{Effect, Op, Program, Region, Role, Shape, Step, Stmt, Term, Var, Vars, only_expression, variable};
 use crate::ty::Ty;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -48,11 +48,33 @@ pub(super) fn merge_common(program: &mut Program) {
 /// The code of a statement, if the same code is sure to give the same again.
 pub(crate) fn repeatable_text(vars: &Vars, stmt: &Stmt) -> Option<String> {
     let (Op::Plain(_, Effect::Pure | Effect::Derived, _), &[out]) = (&stmt.op, &stmt.outs[..]) else { return None };
-    // Literals alone may have another type in each place, and so may one that is shifted.
-    let has_type = stmt.args.is_empty() || !stmt.args.iter().all(|&arg| vars.is_literal(arg));
-    let text = stmt.expression().filter(|expr| !matches!(expr, Expr::Lit(_)))?.to_token_stream().to_string();
-    let is_shift = text.contains("<<") || text.contains(">>");
-    (has_type && !is_shift && !vars[out].mutable && vars[out].annotation.is_none()).then_some(text)
+    let has_variable = stmt.args.is_empty() || !stmt.args.iter().all(|&arg| vars.is_literal(arg));
+    let expr = stmt.expression().filter(|expr| has_variable && has_own_type(vars, expr))?;
+    (!vars[out].mutable && vars[out].annotation.is_none()).then(|| expr.to_token_stream().to_string())
+}
+
+/// Whether its type is the same wherever it stands. That of `1 << k` or `if c { 1 } else { 0 }` depends on its use.
+fn has_own_type(vars: &Vars, expr: &Expr) -> bool {
+    let of = |part: &Expr| has_own_type(vars, part);
+    match expr {
+        _ if let Some(var) = variable(expr) => !vars.is_literal(var),
+        Expr::Lit(_) => false,
+        Expr::Cast(cast) => !matches!(*cast.ty, Type::Infer(_)),
+        Expr::Paren(syn::ExprParen { expr, .. })
+        | Expr::Unary(syn::ExprUnary { expr, .. })
+        | Expr::Index(syn::ExprIndex { expr, .. })
+        | Expr::Field(syn::ExprField { base: expr, .. })
+        | Expr::Binary(syn::ExprBinary { left: expr, op: BinOp::Shl(_) | BinOp::Shr(_), .. }) => of(expr),
+        Expr::Binary(binary) => of(&binary.left) || of(&binary.right),
+        Expr::If(syn::ExprIf { then_branch, else_branch: Some((_, otherwise)), .. }) => {
+            only_expression(then_branch).is_some_and(of) || of(otherwise)
+        }
+        Expr::Block(block) => only_expression(&block.block).is_some_and(of),
+        Expr::Match(choice) => choice.arms.iter().any(|arm| of(&arm.body)),
+        Expr::Array(array) => array.elems.iter().any(of),
+        Expr::Tuple(tuple) => tuple.elems.iter().all(of),
+        _ => true,
+    }
 }
 
 impl Merger<'_> {

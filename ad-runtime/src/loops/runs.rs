@@ -2,6 +2,8 @@
 
 use std::num::Wrapping;
 
+use num_traits::AsPrimitive;
+
 /// The first iteration and the length of each block of `start..end`.
 #[inline(always)]
 pub fn blocks_of(start: usize, end: usize, width: usize) -> Blocks<impl Fn(usize) -> [usize; 0]> {
@@ -74,8 +76,10 @@ impl<Indices: Fn(usize) -> [usize; K], const K: usize> DoubleEndedIterator for B
 
 /// An index that moves by one with `iteration` for as long as `a` and `b` compare alike. Their difference must move by one.
 #[inline(always)]
-pub fn crossing<T: PartialOrd>(iteration: usize, a: T, b: T) -> usize {
-    iteration.wrapping_add(usize::from(a < b) + 2 * usize::from(a > b))
+pub fn crossing<T: PartialOrd + AsPrimitive<isize>>(iteration: usize, a: T, b: T) -> usize {
+    // A negative offset that is cast to `usize` compares as if it were past the other, until it wraps to zero.
+    let signs = usize::from(a.as_() < 0) + usize::from(b.as_() < 0);
+    iteration.wrapping_add(usize::from(a < b) + 2 * usize::from(a > b) + 3 * signs)
 }
 
 /// The iterations of a loop that run on SIMD lanes. The others are at either end.

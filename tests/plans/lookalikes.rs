@@ -1,0 +1,39 @@
+//! Code that looks like something that a pass simplifies, and is not.
+
+use rayon::prelude::*;
+
+fn within(i: usize, len: usize) -> usize {
+    i % len
+}
+
+fn after(i: usize, len: usize) -> usize {
+    within(i, len) + 1
+}
+
+compared! {
+    #[lengths(17, 400)]
+    fn a_range_test_by_one_comparison(x: &[f64]) -> f64 {
+        let term = |i: usize| {
+            let offset = (i as isize - 5) as usize;
+            let k = if offset < 4 { 0 } else { i };
+            x[k] * x[i].sin()
+        };
+        (0..x.len()).into_par_iter().map(term).sum()
+    }
+
+    #[lengths(9)]
+    fn one_choice_at_two_types(x: &[f64]) -> f64 {
+        let mut sum = 0.0;
+        for i in 0..x.len() {
+            let (index, power) = (if i > 2 { 1 } else { 0 }, if i > 2 { 1 } else { 0 });
+            let (wide, narrow) = (if i > 2 { 0.1 } else { 0.3 }, if i > 2 { 0.1 } else { 0.3 });
+            sum += x[index] * x[i].powi(power) * wide * f64::from(f32::sqrt(narrow));
+        }
+        sum
+    }
+
+    #[lengths(9)]
+    fn a_literal_that_helpers_pass_on(x: &[f64]) -> f64 {
+        x[after(5, x.len())] * x[0]
+    }
+}
