@@ -1,5 +1,7 @@
 //! The ways to spell an index that the analyses see through, and look-alikes that they must not mistake.
 
+use std::ops::{Index, IndexMut};
+
 use rayon::prelude::*;
 
 const SIDES: [(isize, isize); 4] = [(0, 1), (1, 0), (0, -1), (-1, 0)];
@@ -20,6 +22,29 @@ struct Ring {
 impl Ring {
     fn after(&self, i: usize, steps: isize) -> usize {
         (i as isize + steps).rem_euclid(self.len as isize) as usize
+    }
+}
+
+#[derive(rayon_ad::Differentiable)]
+struct Grid {
+    width: usize,
+    cells: Vec<f64>,
+}
+
+#[rayon_ad::differentiate]
+impl Index<(usize, usize)> for Grid {
+    type Output = f64;
+
+    fn index(&self, (i, j): (usize, usize)) -> &f64 {
+        assert!(j < self.width);
+        &self.cells[i * self.width + j]
+    }
+}
+
+impl IndexMut<(usize, usize)> for Grid {
+    fn index_mut(&mut self, (i, j): (usize, usize)) -> &mut f64 {
+        assert!(j < self.width);
+        &mut self.cells[i * self.width + j]
     }
 }
 
@@ -58,6 +83,40 @@ fn a_namesake_of_a_helper_is_not_taken_for_it() {
 }
 
 compared! {
+    #[lengths(4, 9, 900)]
+    fn a_grid_with_its_own_index(x: &[f64]) -> f64 {
+        let n = x.len().isqrt();
+        let (u, mut v) = (Grid { width: n, cells: x.to_vec() }, Grid { width: n, cells: vec![1.0; n * n] });
+        for i in 1..n {
+            for j in 1..n {
+                v[(i, j)] *= u[(i - 1, j)] + u[(i, j - 1)] * v[(i, j - 1)];
+            }
+        }
+        (0..n).into_par_iter().map(|i| (0..n).map(|j| v[(i, j)] * u[(j, i)]).sum::<f64>()).sum()
+    }
+
+    #[lengths(1, 2, 9, 140)]
+    fn all_pairs_but_one(x: &[f64]) -> f64 {
+        let energy = |i: usize| {
+            let (mut energy, mut pulls) = (0.0, vec![0.5; x.len()]);
+            for j in 1..x.len() {
+                if j == i {
+                    continue;
+                }
+                let apart = x[i] - x[j];
+                pulls[j] = (-(apart - (0.7 * apart).round()).powi(2)).exp();
+            }
+            for (j, (other, pull)) in x.iter().zip(&pulls).enumerate() {
+                if i != j {
+                    energy += pull / (1.0 + (x[i] - other).powi(2) + other.floor().abs());
+                }
+            }
+            energy + (2..x.len() / 2).filter(|&j| j != i).map(|j| x[j] * x[i]).sum::<f64>() * pulls[i]
+        };
+        (0..x.len()).into_par_iter().map(energy).sum()
+    }
+
+
     #[lengths(9, 400)]
     fn indices_from_helpers(x: &[f64]) -> f64 {
         let n = x.len().isqrt();

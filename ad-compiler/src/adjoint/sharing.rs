@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::ir::{Effect, LoopKind, Op, Program, Region, Role, Step, Stmt, Var, Vars, code};
+use crate::ir::{Effect, LoopKind, Op, Program, Region, Role, Shape, Step, Stmt, Var, Vars, code};
 use crate::options::Options;
 use crate::schedule::Strides;
 
@@ -140,8 +140,12 @@ impl<'t> Reads<'t> {
         let strides = own.map(|body| Strides::new(vars, task, body));
         let mut varying = BTreeSet::from([task.params[0]]);
         task.walk(&mut |stmt| {
-            // Where a loop ends does not change which indices it goes through.
-            let inputs = if matches!(stmt.op, Op::Loop { .. }) { &stmt.args[..1] } else { &stmt.args[..] };
+            // Where a loop ends, or which iteration it skips, hardly changes which indices it goes through.
+            let inputs = if matches!(stmt.op, Op::Loop { .. } | Op::Plain(_, _, Shape::Skip)) {
+                &stmt.args[..1]
+            } else {
+                &stmt.args[..]
+            };
             let varies = inputs.iter().any(|arg| varying.contains(arg));
             let defined = stmt.outs.iter().chain(stmt.regions.iter().flat_map(|region| &region.params));
             let is_opaque = matches!(stmt.op, Op::Declare | Op::Plain(_, Effect::Writes, _));

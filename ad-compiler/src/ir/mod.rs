@@ -238,6 +238,8 @@ pub(crate) enum Shape {
     Difference,
     /// `a -> a as isize`, or as another integer that is wide enough for an index.
     Cast,
+    /// `k, skipped -> k`, or one more from `skipped` on.
+    Skip,
     /// `range, k ->` its integer number `k`.
     Nth,
     /// `start, size, total ->` where a chunk ends, which is sooner for the last.

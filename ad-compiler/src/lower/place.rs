@@ -400,16 +400,25 @@ impl<'a> Lowerer<'a, '_> {
         let key = if may_move && base.is_active() { code!(span=> ::core::clone::Clone::clone(&#key)) } else { key };
         if step == Step::Index && base.ty.unboxed().is_opaque() {
             base.root.filter(|_| base.whole).inspect(|&root| self.note_array_evidence(root, None));
+            if let Some((member, offset)) = self.offset_in_field(base, keys[0], span) {
+                let field = self.field(base, &member);
+                let (field, ty) = (self.as_steady_slice(&field), field.ty.element().cloned().unwrap_or_default());
+                return self.selected(&field, step, &[offset], offset.to_token_stream(), ty, span);
+            }
             let (ty, address) = self.locate(base, keys[0], span);
             return Place { is_copied: true, element: None, ..base.extended(&code!(span=> [#key]), ty, address) };
         }
-        let ty = indexed(base.ty.unboxed(), index, &key_ty);
+        self.selected(base, step, &keys, key, indexed(base.ty.unboxed(), index, &key_ty), span)
+    }
+
+    /// `base[key]`, where `base` has elements, and `keys` are the variables in `key`.
+    fn selected(&mut self, base: &Place, step: Step, keys: &[Var], key: TokenStream, ty: Ty, span: Span) -> Place {
         let selects_one =
-            step == Step::Index && base.ty.element().is_some() && (key_ty == Ty::Int || ty != Ty::Unknown);
+            step == Step::Index && base.ty.element().is_some() && (self.ty(keys[0]) == Ty::Int || ty != Ty::Unknown);
         if selects_one {
             self.vars()[keys[0]].ty = Ty::Int;
         }
-        let address = self.elements(base).map(|elements| self.step(span, step, elements, &keys));
+        let address = self.elements(base).map(|elements| self.step(span, step, elements, keys));
         let mut place = base.extended(&code!(span=> [#key]), ty, address);
         place.is_shared |= matches!(base.ty, Ty::Ref { mutable: false, .. });
         place.is_copied = true;

@@ -13,7 +13,7 @@ use crate::ty::Ty;
 
 pub(super) fn see_through_aggregates(program: &mut Program) {
     let mut values =
-        Values { vars: &mut program.vars, parts: HashMap::new(), items: HashMap::new(), replaced: HashMap::new() };
+        Values { vars: &mut program.vars, parts: HashMap::new(), referents: HashMap::new(), replaced: HashMap::new() };
     values.region(&mut program.body);
     let vars = &mut program.vars;
     program.body.each_region(&mut |region| {
@@ -31,8 +31,8 @@ struct Values<'v> {
     vars: &'v mut Vars,
     /// The variable in each field of an aggregate, or of what a reference leads to.
     parts: HashMap<Var, Vec<(String, Var)>>,
-    /// The part that each item of a loop over an aggregate refers to.
-    items: HashMap<Var, Var>,
+    /// What each reference to an integer, or each item of a loop over an aggregate, leads to.
+    referents: HashMap<Var, Var>,
     replaced: HashMap<Var, Var>,
 }
 
@@ -92,7 +92,12 @@ impl Values<'_> {
             && call.method == "get"
             && let Some(item) = self.item(call)
         {
-            self.items.insert(out, item);
+            self.referents.insert(out, item);
+        }
+        if let Expr::Reference(syn::ExprReference { mutability: None, expr, .. }) = expr
+            && let Some(number) = variable(expr).filter(|&var| self.vars[var].ty == Ty::Int)
+        {
+            self.referents.insert(out, number);
         }
         let source = self.source(expr);
         if let Some(parts) = parts_of(expr).or_else(|| self.parts.get(&source?).cloned()) {
@@ -131,7 +136,7 @@ impl Values<'_> {
             Expr::Paren(paren) => self.source(&paren.expr),
             Expr::Call(call) => lent_array(call).filter(|array| self.parts.contains_key(array)),
             Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr, .. })
-                if let Some(&part) = variable(expr).and_then(|item| self.items.get(&item)) =>
+                if let Some(&part) = variable(expr).and_then(|item| self.referents.get(&item)) =>
             {
                 Some(part)
             }

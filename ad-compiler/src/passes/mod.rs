@@ -10,6 +10,7 @@ mod outline;
 mod patterns;
 mod purity;
 mod rows;
+mod skips;
 mod speculate;
 mod spill;
 mod subslices;
@@ -50,6 +51,7 @@ pub(crate) fn prepare(program: &mut Program, options: &Options) {
         common::merge_common(program);
         remove_dead_code(program, false);
         independence::mark_independent_loops(program);
+        skips::step_over_skips(program);
         hoist::hoist_loop_invariants(program);
         speculate::speculate_kernels(program);
     }

@@ -257,6 +257,13 @@ impl Estimator<'_> {
                     (self.of_expression(&binary.left)?, binary.op, self.of_expression(&binary.right)?);
                 Some(code!(span=> (#left #op #right)))
             }
+            // The one iteration that a loop steps over.
+            Expr::Call(call)
+                if crate::generics::text(&call.func) == "usize::from"
+                    && matches!(call.args.first(), Some(Expr::Binary(_))) =>
+            {
+                Some(code!(span=> 0.0))
+            }
             Expr::Call(call) => match (runtime_function(call)?.as_str(), call.args.first()?) {
                 ("likely" | "positive", size) => self.of_expression(size),
                 ("items" | "items_mut", slice) => self.length(slice),

@@ -24,7 +24,7 @@ pub(crate) fn steady_places(vars: &Vars, looping: &Stmt) -> BTreeSet<Var> {
             _ => false,
         };
         let is_steady =
-            |arg: &Var| steady.contains(arg) || !inside.contains(arg) && !(vars.is_twin(*arg) && vars[*arg].mutable);
+            |arg: &Var| steady.contains(arg) || !(inside.contains(arg) || vars.is_twin(*arg) && vars[*arg].mutable);
         if only_finds && stmt.args.iter().all(is_steady) {
             steady.extend(&stmt.outs);
         }

@@ -59,6 +59,13 @@ where
         self.len
     }
 
+    /// The index of an integer, or one beyond all if it is not among them.
+    #[inline(always)]
+    pub fn position(self, integer: T) -> usize {
+        let offset = integer.as_().wrapping_sub(self.first.as_());
+        usize::try_from(offset).ok().filter(|_| integer >= self.first).unwrap_or(usize::MAX)
+    }
+
     /// The integer at `index`.
     #[inline(always)]
     pub fn get(self, index: usize) -> T {

@@ -28,6 +28,10 @@ pub trait Algebraic:
     fn mul_add(self, factor: Self, term: Self) -> Self;
     fn powi(self, n: i32) -> Self;
     fn sqrt(self) -> Self;
+    fn ceil(self) -> Self;
+    fn floor(self) -> Self;
+    fn round(self) -> Self;
+    fn trunc(self) -> Self;
 
     /// `self * factor + term`, rounded once or twice.
     #[inline(always)]
@@ -124,7 +128,8 @@ macro_rules! from_std {
 impl<F: Scalar> Algebraic for F {
     type Mask = bool;
 
-    from_std!(abs() copysign(sign) max(other) min(other) mul_add(factor, term) sqrt(); eq == ne != lt < le <=);
+    from_std!(abs() copysign(sign) max(other) min(other) mul_add(factor, term) sqrt()
+        ceil() floor() round() trunc(); eq == ne != lt < le <=);
 
     #[inline(always)]
     fn constant(self, value: f64) -> F {

@@ -210,6 +210,7 @@ impl<S: Simd, F: Element> Algebraic for Pack<S, F> {
 
     native! {
         abs abs() copysign copysign(sign) max max_precise(other) min min_precise(other) sqrt sqrt()
+        ceil ceil() floor floor() round round() trunc trunc()
         mul_add mul_add_precise(factor, term) quick_mul_add mul_add(factor, term);
         eq simd_eq ne simd_ne lt simd_lt le simd_le
     }

@@ -24,6 +24,8 @@ const RULES: [(&str, usize, usize); 8] = [
     ("sqrt", 1, 12),
 ];
 
+const ROUNDINGS: [&str; 4] = ["ceil", "floor", "round", "trunc"];
+
 /// The rest of a path that starts with the runtime.
 pub(crate) fn runtime_path(expr: &Expr) -> Option<String> {
     let Expr::Path(syn::ExprPath { path, .. }) = expr else { return None };
@@ -49,6 +51,10 @@ impl Translator<'_> {
             let kept = self.kept.get(&stmt.args[0])?.clone();
             self.values.extend(stmt.outs.iter().copied().zip(kept));
             return Some(());
+        }
+        // A kernel has one type of float, and the loop's other version tells which.
+        if matches!(&expr, Expr::Call(call) if runtime_path(&call.func).as_deref() == Some("same_type")) {
+            return stmt.args.iter().all(|&arg| self.is_float_value(arg)).then_some(());
         }
         let &[out] = &stmt.outs[..] else { return self.assignment(stmt.outs.is_empty().then_some(&expr)?) };
         let info = &self.vars[out];
@@ -171,6 +177,12 @@ impl Translator<'_> {
                 self.line(quote!(#func(#args)[#row][#column]), &floats)
             }
             Expr::Call(call) if runtime_path(&call.func)? == "bare" => self.arithmetic(call.args.first()?)?,
+            Expr::MethodCall(syn::ExprMethodCall { receiver, method, .. })
+                if ROUNDINGS.iter().any(|name| method == name) =>
+            {
+                let operand = self.arithmetic(receiver)?;
+                self.line(quote!(__ad::algebraic::Algebraic::#method(#operand)), &[operand])
+            }
             Expr::MethodCall(call) if call.method != "get" => {
                 let args: Vec<_> = [&*call.receiver].into_iter().chain(&call.args).collect();
                 let name = call.method.to_string();

@@ -26,7 +26,7 @@ pub(super) fn bent_indices(vars: &Vars, body: &Region) -> Vec<Var> {
     let (mut strides, mut bent) = (Strides::of_lanes(body.params[0], body.defined()), Vec::new());
     for (position, stmt) in body.stmts.iter().enumerate() {
         strides.note(vars, stmt);
-        if let (Op::Plain(_, Effect::Pure, Shape::Other), &[out]) = (&stmt.op, &stmt.outs[..])
+        if let (Op::Plain(_, Effect::Pure, Shape::Other | Shape::Skip), &[out]) = (&stmt.op, &stmt.outs[..])
             && vars[out].ty == Ty::Int
             && !vars[out].mutable
             && stmt.expression().is_some_and(|expr| {
@@ -46,13 +46,14 @@ pub(super) fn bent_indices(vars: &Vars, body: &Region) -> Vec<Var> {
     bent
 }
 
-/// Whether it chooses between an index and a constant, by comparing an index with a constant.
+/// Whether it chooses between an index and another or a constant, by comparing an index with a constant.
 fn is_choice(expr: &Expr, vars: &Vars, body: &Region, strides: &Strides) -> bool {
-    let is_one_of_each = |pair: [&Expr; 2]| {
-        let motions = pair.map(|part| motion(part, vars, body, strides));
-        motions.contains(&Some(Motion::Steady)) && motions.contains(&Some(Motion::Still))
+    let count = |pair: [&Expr; 2], wanted: Motion| {
+        pair.iter().filter(|part| motion(part, vars, body, strides) == Some(wanted)).count()
     };
-    choice(expr).is_some_and(|(compared, branches)| is_one_of_each(compared) && is_one_of_each(branches))
+    let motions = |pair| [Motion::Steady, Motion::Still].map(|wanted| count(pair, wanted));
+    choice(expr)
+        .is_some_and(|(compared, branches)| motions(compared) == [1, 1] && matches!(motions(branches), [1, 1] | [2, 0]))
 }
 
 /// What an `if` compares, and its branches.
