@@ -134,6 +134,47 @@ fn clamped_stencil(x: &[f64]) -> f64 {
     (0..n).into_par_iter().map(row).sum()
 }
 
+fn flat_index(row: isize, column: isize, n: usize) -> usize {
+    row as usize * n + column as usize
+}
+
+#[differentiate]
+fn offsets_by_helper(x: &[f64]) -> f64 {
+    let n = side(x.len());
+    let row = |r: isize| {
+        let mut sum = 0.0;
+        for c in 1..n as isize - 1 {
+            let mut around = 0.0;
+            for (down, right) in [(-1, 0), (1, 0), (0, -1), (0, 1)] {
+                around += x[flat_index(r + down, c + right, n)];
+            }
+            sum += around * x[flat_index(r, c, n)];
+        }
+        sum
+    };
+    (1..n as isize - 1).into_par_iter().map(row).sum()
+}
+
+#[differentiate]
+fn vec_of_vecs(x: &[f64]) -> f64 {
+    let n = side(x.len());
+    let u: Vec<Vec<f64>> = x.chunks(n).map(|row| row.to_vec()).collect();
+    let bend = |r: usize, c: usize| u[r - 1][c] + u[r + 1][c] + u[r][c - 1] + u[r][c + 1] - 4.0 * u[r][c];
+    (1..n - 1).into_par_iter().map(|r| (1..n - 1).map(|c| bend(r, c).powi(2)).sum::<f64>()).sum()
+}
+
+#[differentiate]
+fn all_pairs(x: &[f64]) -> f64 {
+    let x = &x[..side(x.len())];
+    let energy = |i: usize| (0..x.len()).filter(|&j| j != i).map(|j| (-(x[i] - x[j]).powi(2)).exp()).sum::<f64>();
+    (0..x.len()).into_par_iter().map(energy).sum()
+}
+
+#[differentiate]
+fn far_gather(x: &[f64]) -> f64 {
+    (0..x.len()).into_par_iter().map(|i| x[i] * x[common::anywhere(i, x.len())]).sum()
+}
+
 const NEIGHBOURS: usize = 12;
 
 /// For each of the points that `len` coordinates make, some others that are near it in memory.
@@ -299,8 +340,9 @@ fn main() {
         )*};
     }
     rows!(f64: dot_by_index, iterator_chain, recurrence, update_in_place, push_and_filter, small_callee);
-    rows!(f64: parallel_sum, parallel_stencil, parallel_rows, parallel_gather);
+    rows!(f64: parallel_sum, parallel_stencil, parallel_rows, parallel_gather, far_gather);
     rows!(f64: periodic_stencil, cube_stencil, upwind, upwind_steps, windows_stencil, clamped_stencil);
+    rows!(f64: offsets_by_helper, vec_of_vecs, all_pairs);
     rows!(f64: neighbour_list(neighbours), lists_with_cutoff(uneven_neighbours), pair_list(neighbours), matrix_product);
     rows!(f64: log_sum_exp, mixture, branch_around_exp, callee_with_exp);
     rows!(f32: single_sum, single_stencil, single_upwind, single_gather);
