@@ -252,9 +252,10 @@ fn only_floats_are_updated_from_the_right() {
         let (mut state, mut floats, mut charges) = (0, [0.0; 6], [Charge(0.0); 6]);
         floats[draw(&mut state)] += x[draw(&mut state)];
         charges[draw(&mut state)] += Charge(x[draw(&mut state)]);
+        charges[state] += Charge(x[draw(&mut state)]);
         (0..6).map(|k| (floats[k] + charges[k].0) * k as f64).sum()
     }
-    assert_eq!(tally::gradient(&X).1, [0.0, 2.0, 0.0, 0.0, 3.0, 0.0]);
+    assert_eq!(tally::gradient(&X).1, [0.0, 2.0, 0.0, 0.0, 3.0, 4.0]);
 }
 
 #[test]

@@ -1,13 +1,15 @@
-//! Operators, casts and the methods of floats.
+//! Operators and the methods of floats.
+
+mod casts;
+mod update;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::ToTokens;
 use syn::spanned::Spanned;
-use syn::{BinOp, ExprBinary, ExprCast, ExprUnary};
+use syn::{BinOp, ExprBinary, ExprUnary};
 
 use super::builder::Refusal;
 use super::expr::span_of;
-use super::place::{Location, Place};
 use super::{Lowerer, Node, Value};
 use crate::ir::{Effect, Op, Operand, OperationKind, Role, Shape, Stmt, Term, Var, code};
 use crate::ty::Ty;
@@ -415,136 +417,5 @@ impl<'a> Lowerer<'a, '_> {
         let place = self.place(expr);
         // A number is copied at once, in case the other operand changes it.
         if place.ty.is_number() { self.read(&place).primal.to_token_stream() } else { place.operand_tokens() }
-    }
-
-    pub(super) fn compound_assignment(&mut self, binary: &'a ExprBinary) -> Value<'a> {
-        let (place, term) = if self.is_left_first(binary) {
-            (self.place(&binary.left), self.number_of(&binary.right))
-        } else {
-            let term = self.number_of(&binary.right);
-            (self.place(&binary.left), term)
-        };
-        self.update(&place, binary.op, term);
-        Value::unit()
-    }
-
-    /// Whether the place of a compound assignment must be found before its term. Rust takes the term first only if
-    /// both are primitive, which shows if finding the place changes a variable that the term uses.
-    fn is_left_first(&mut self, binary: &ExprBinary) -> bool {
-        let left = self.glance(&binary.left);
-        let is_shared = |id| self.changes(&binary.left, id) && self.glance(&binary.right).mentions.contains(&id);
-        if !left.has_effects || !left.mentions.iter().any(|&id| !self.is_active(id) && is_shared(id)) {
-            return false;
-        }
-        match [self.type_of(&binary.left), self.type_of(&binary.right)] {
-            [Ty::Named(_), _] | [_, Ty::Named(_) | Ty::Ref { .. }] => return true,
-            [Ty::Int, _] => {}
-            [Ty::Float, _] if self.types.generic_floats().next().is_none() => {}
-            _ => self.report(
-                &binary.op,
-                "both sides use a variable that the left one changes, and which goes first depends on their types",
-                "compute the index and the term in a `let` each",
-            ),
-        }
-        false
-    }
-
-    /// `place op term`, where `op` is an operator such as `+=`.
-    pub(super) fn update(&mut self, place: &Place, op: BinOp, term: Operand) {
-        let (span, tokens, value) = (op.span(), place.tokens(), term.primal);
-        let is_rebound =
-            place.whole && place.binding.is_some_and(|id| self.can_rebind(id)) && self.ty(value) == Ty::Float;
-        let is_additive = matches!(op, BinOp::AddAssign(_) | BinOp::SubAssign(_));
-        if !is_rebound && !place.is_active() {
-            if term.twin.is_some() && !place.ty.is_inert() {
-                self.activate_place(place);
-            }
-            return self.update_place(span, code!(span=> #tokens #op #value));
-        }
-        let plain = compound(&op).unwrap_or(op);
-        if let Some(rule) = operator(&plain).filter(|_| place.ty.is_opaque()) {
-            self.make_mutable(place);
-            if self.elementwise(plain, Value::Place(place.clone()), term, true).is_some() {
-                return;
-            }
-            self.call_operator(
-                trait_of(rule),
-                Some(place),
-                &[term],
-                |values| code!(span=> #tokens #op #(#values)*),
-                span,
-            );
-            return;
-        }
-        if place.ty.is_opaque() {
-            let address = self.address(place);
-            self.require_inert(&place.ty, address, span, &not_arithmetic());
-            self.require_inert(&self.ty(value), term.twin, span, &not_arithmetic());
-            return self.update_place(span, code!(span=> #tokens #op #value));
-        }
-        if is_rebound || !is_additive || place.ty != Ty::Float {
-            let old = self.read(place);
-            let new = self.arithmetic(plain, old, term, place.ty == Ty::Float);
-            return self.write(place, new);
-        }
-        // Adding leaves the old value's derivative where it is, so the adjoint need not move it.
-        let Operand { primal: float, mut twin } = self.float(term, span);
-        // A generic float need not have `+=` for a reference to one.
-        let value = if self.types.generic_floats().next().is_some() { float } else { value };
-        if let BinOp::SubAssign(_) = op {
-            twin = twin.map(|twin| self.mirror(span, twin, Op::Combine(vec![Term::Minus]), [twin]));
-        }
-        let shape = if place.whole && matches!(op, BinOp::AddAssign(_)) { Shape::AddAssign } else { Shape::Write };
-        self.emit(Stmt::plain(span, [], Effect::Writes, code!(span=> #tokens #op #value)).shaped(shape));
-        match (place.location, twin) {
-            (Location::Variable(sum), Some(twin)) => self.emit(Stmt::new(span, [], Op::Accumulate, [sum, twin])),
-            (Location::Memory(address), Some(twin)) => self.emit(Stmt::new(span, [], Op::AddTo, [address, twin])),
-            _ => {}
-        }
-    }
-
-    pub(super) fn cast(&mut self, cast: &'a ExprCast) -> Value<'a> {
-        let value = self.expr(&cast.expr);
-        let (span, written) = (cast.as_token.span, &cast.ty);
-        let operand = self.materialise(value, span);
-        let (source, ty) = (operand.primal, self.types.of(written));
-        if crate::generics::anonymous_parts(written).1 {
-            return Value::Operand(self.ascribe(operand, ty, written.to_token_stream(), span));
-        }
-        self.numbers.insert(source);
-        if operand.twin.is_some() && !self.ty(source).is_number() && self.ty(source) != Ty::Unknown {
-            return self.refuse(
-                cast,
-                "no derivative follows this cast",
-                "use references and indices, and let Rust coerce them",
-            );
-        }
-        Value::Operand(self.conversion(operand, ty, code!(span=> #source as #written), span))
-    }
-
-    /// A conversion between numbers, which `tokens` make.
-    pub(super) fn conversion(&mut self, operand: Operand, ty: Ty, tokens: TokenStream, span: Span) -> Operand {
-        let effect = if ty.is_number() && !self.has_inner_items { Effect::Pure } else { Effect::Reads };
-        let Some(twin) = operand.twin.filter(|_| !ty.is_inert()) else {
-            return Operand { primal: self.compute(span, ty, effect, tokens), twin: None };
-        };
-        if ty == Ty::Float && self.ty(operand.primal) == Ty::Float {
-            let primal = self.compute(span, ty, effect, tokens);
-            return Operand { primal, twin: Some(self.convert(span, (operand.primal, twin), primal)) };
-        }
-        // The operand may be a passive integer, and then the twin is passive too.
-        let primal = self.compute(span, Ty::Unknown, effect, tokens);
-        let twin =
-            self.operation(span, primal, OperationKind::Pure, code!(span=> __ad::cast(__cx, &#primal)), &[Some(twin)]);
-        self.declared_result(Operand { primal, twin: Some(twin) }, ty, span)
-    }
-
-    fn convert(&mut self, span: Span, (source, twin): (Var, Var), target: Var) -> Var {
-        let [from, to] = [source, target].map(|float| {
-            let witness = self.vars().helper("float_type");
-            self.emit(Stmt::plain(span, [witness], Effect::Derived, code!(span=> __ad::type_of(&#float))));
-            witness
-        });
-        self.mirror(span, target, Op::Convert, [twin, from, to])
     }
 }
