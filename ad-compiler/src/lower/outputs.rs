@@ -28,7 +28,9 @@ impl Lowerer<'_, '_> {
             || Dense::of(&element).is_some_and(|dense| dense.is_inline() && dense.element() == Ty::Float);
         let is_own =
             matches!(signature.home.site, Site::Free | Site::Inherent) && matches!(signature.result_ty(), Ty::Vec(_));
-        (is_plain && !element.is_inert() && is_own && !self.options.may_have_effects()).then_some(())?;
+        // Other seeds would have reached the shadows by the time that this one is found to have the wrong length.
+        let is_only = !signature.parameters.iter().any(|parameter| parameter.is_output());
+        (is_plain && !element.is_inert() && is_own && is_only && !self.options.may_have_effects()).then_some(())?;
         let (Program { vars, body, slots, .. }, mut twin) = (&self.program, self.program.body.results[1]);
         let position = body.stmts.iter().rposition(|stmt| matches!(stmt.op, Op::Parallel { .. }))?;
         for stmt in body.stmts[position + 1..].iter().rev() {

@@ -23,12 +23,15 @@ pub fn announce_seed<V: Deref<Target = [T]>, T: Twinned, D: Directions>(
     cx.store.kept.push(Box::new(Announced(cells)));
 }
 
-/// Seeds the cells that the result will have. The form refuses a seed of another length afterwards.
+/// Seeds the cells that the result will have. A seed of another length adds nothing to any shadow, and
+/// the form refuses it afterwards.
 #[inline]
 pub fn seed_elements<G: Twin, M>(cx: &mut Context<M>, cells: Span<G>) {
     let &Announced::<G>(seeds) =
         cx.store.kept.iter().find_map(|kept| kept.downcast_ref()).expect("the form has announced the seed");
-    (0..seeds.len().min(cells.len())).for_each(|k| add_to(cx, cells.at(k), peek(seeds.at(k))));
+    if seeds.len() == cells.len() {
+        (0..cells.len()).for_each(|k| add_to(cx, cells.at(k), peek(seeds.at(k))));
+    }
 }
 
 /// Takes the seeds of a `Vec`'s elements from the cells that they had to those that they have now.
