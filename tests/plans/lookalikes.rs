@@ -10,6 +10,33 @@ fn after(i: usize, len: usize) -> usize {
     within(i, len) + 1
 }
 
+#[derive(Clone, Copy, rayon_ad::Differentiable)]
+struct Point {
+    at: f64,
+}
+
+#[rayon_ad::differentiate]
+impl Point {
+    fn times(self, factor: f64) -> f64 {
+        self.at * factor
+    }
+
+    fn step(&mut self) -> f64 {
+        self.at = self.at.cos();
+        self.at
+    }
+}
+
+#[test]
+fn a_receiver_is_copied_before_its_argument_changes_it() {
+    #[rayon_ad::differentiate(adjoint)]
+    fn product(at: f64) -> f64 {
+        let mut point = Point { at };
+        point.times(point.step())
+    }
+    assert_eq!(product::gradient(0.0), (0.0, 1.0));
+}
+
 compared! {
     #[lengths(17, 400)]
     fn a_range_test_by_one_comparison(x: &[f64]) -> f64 {

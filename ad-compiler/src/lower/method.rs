@@ -7,16 +7,29 @@ use syn::{Expr, ExprMethodCall};
 
 use super::arithmetic::float_rule;
 use super::builder::Refusal;
+use super::expr::bare;
 use super::place::Place;
 use super::wrappers::Wanted;
 use super::{Lowerer, Node, Value, prelude};
 use crate::declarations::Function;
-use crate::ir::code;
+use crate::generics::mentions;
+use crate::ir::{Effect, Var, code};
 use crate::ty::{OTHER_COLLECTIONS, Ty};
 use observe::observation;
 pub(super) use observe::{is_observation, is_piecewise_constant, only_looks};
 
 const LOSE_DERIVATIVES: [&str; 6] = ["to_bits", "to_le_bytes", "to_be_bytes", "to_ne_bytes", "as_ptr", "as_mut_ptr"];
+
+/// The variable that a place is part of.
+fn root_name(place: &Expr) -> Option<&syn::Ident> {
+    match bare(place) {
+        Expr::Path(path) => path.path.get_ident(),
+        Expr::Field(syn::ExprField { base: expr, .. })
+        | Expr::Index(syn::ExprIndex { expr, .. })
+        | Expr::Unary(syn::ExprUnary { expr, .. }) => root_name(expr),
+        _ => None,
+    }
+}
 
 impl<'a> Lowerer<'a, '_> {
     pub(super) fn method_call(&mut self, expr: &'a Expr, call: &'a ExprMethodCall) -> Value<'a> {
@@ -37,6 +50,7 @@ impl<'a> Lowerer<'a, '_> {
             declared.filter(|function| !function.is_plain || observation(&name, count, span).is_none())
         {
             let receiver = self.place_with(&call.receiver, Wanted::Method(call));
+            let receiver = self.before_arguments(receiver, call, &declared);
             let arguments = self.arguments_of(&call.args, Some(&declared), 1);
             return self.other_method(&receiver, call, arguments);
         }
@@ -71,11 +85,15 @@ impl<'a> Lowerer<'a, '_> {
         {
             return self.extend(expr, call, receiver);
         }
+        let held = self.hold(&receiver, call);
         let arguments: Vec<_> = call
             .args
             .iter()
             .map(|argument| if receiver.is_active() { self.callable(argument) } else { self.argument(argument) })
             .collect();
+        if let Some(held) = held {
+            self.perform(span, code!(span=> __ad::same_type(#held, #held)));
+        }
         // Maps and the user's own types have these too.
         let is_foreign =
             *receiver.ty.peeled() == Ty::Unknown && ["get", "get_mut", "insert", "remove"].contains(&name.as_str());
@@ -84,6 +102,36 @@ impl<'a> Lowerer<'a, '_> {
             return self.other_method(&receiver, call, arguments);
         }
         self.differentiated_method(Node::of(expr), receiver, call, arguments)
+    }
+
+    /// A copy of the receiver, if the method takes it by value and an argument could change it, as in `a.times(a.step())`.
+    pub(super) fn before_arguments(&mut self, receiver: Place, call: &ExprMethodCall, callee: &Function) -> Place {
+        // A trait may be implemented for a reference or a box, which is then what `self` is.
+        let is_direct = matches!(callee.header.as_deref(), Some(syn::Item::Impl(block))
+            if matches!(callee.types.declared(&block.self_ty), Ty::Named(_)));
+        let is_taken = callee.syntax.sig.receiver().is_some_and(|own| matches!(own.kind, syn::ReceiverKind::Value));
+        let is_own = matches!(if callee.is_of_trait { &receiver.ty } else { receiver.ty.peeled() }, Ty::Named(_));
+        if !(is_taken && is_own && is_direct && self.is_exposed(&receiver, call)) {
+            return receiver;
+        }
+        let place = self.peel(&receiver);
+        let value = Value::Operand(self.read(&place));
+        self.place_of(value, call.method.span())
+    }
+
+    /// Where the method is unknown, borrows the receiver, so that rustc refuses an argument that changes it.
+    fn hold(&mut self, receiver: &Place, call: &ExprMethodCall) -> Option<Var> {
+        let (span, tokens) = (call.method.span(), receiver.tokens());
+        let is_unknown = matches!(receiver.ty.peeled(), Ty::Unknown | Ty::Named(_))
+            && prelude::method(&call.method.to_string(), call.args.len()).is_none();
+        (is_unknown && receiver.whole && self.is_exposed(receiver, call))
+            .then(|| self.compute(span, Ty::Other.borrowed(false), Effect::Writes, code!(span=> &#tokens)))
+    }
+
+    /// Whether the receiver can change, and an argument names it.
+    fn is_exposed(&self, receiver: &Place, call: &ExprMethodCall) -> bool {
+        self.effect_of_reading(receiver) != Effect::Pure
+            && root_name(&call.receiver).is_some_and(|root| mentions(&call.args, root))
     }
 
     /// `a.add(b)` and its kin, where they are known to be std's operators.
