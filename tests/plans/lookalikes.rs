@@ -37,6 +37,32 @@ fn a_receiver_is_copied_before_its_argument_changes_it() {
     assert_eq!(product::gradient(0.0), (0.0, 1.0));
 }
 
+#[derive(Clone, Copy)]
+struct Cursor {
+    at: usize,
+}
+
+impl Cursor {
+    fn plus(self, offset: usize) -> usize {
+        self.at + offset
+    }
+
+    fn advance(&mut self) -> usize {
+        self.at += 1;
+        self.at
+    }
+}
+
+#[test]
+fn so_is_that_of_an_index_helper() {
+    #[rayon_ad::differentiate(adjoint)]
+    fn second(x: &[f64]) -> f64 {
+        let mut cursor = Cursor { at: 0 };
+        x[cursor.plus(cursor.advance())]
+    }
+    assert_eq!(second::gradient(&[1.0; 3]).1, [0.0, 1.0, 0.0]);
+}
+
 compared! {
     #[lengths(17, 400)]
     fn a_range_test_by_one_comparison(x: &[f64]) -> f64 {

@@ -107,7 +107,11 @@ impl<'a> Lowerer<'a, '_> {
         if !is_index_helper(&callee) || self.has_inner_items || self.own_items()?.iter().any(is_hidden) {
             return None;
         }
-        let (span, place) = (span_of(expr), receiver.map(|call| self.place(&call.receiver)));
+        let span = span_of(expr);
+        let place = receiver.map(|call| {
+            let place = self.place(&call.receiver);
+            self.before_arguments(place, call, &callee)
+        });
         let operands = Vec::from_iter(arguments.iter().map(|argument| {
             let value = self.expr(argument);
             self.materialise(value, span)
