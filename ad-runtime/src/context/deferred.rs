@@ -305,6 +305,13 @@ impl Deferred {
         Some(Span::exclusive(self.shortcuts.find::<F>(start.cell().cast(), start.owner(), count)?.cast(), floats.len()))
     }
 
+    /// Notes that `count` floats of a shared array, as far apart as those of a column, are about to be added to. No
+    /// tile may ever get busy with those, yet a task that keeps at it is better off with a copy.
+    #[cfg(any(feature = "nalgebra", feature = "ndarray", feature = "num-complex"))]
+    pub(crate) fn expect_scattered(&mut self, owner: Owner, count: usize) {
+        self.shortcuts.charge(&mut self.arena, owner.route(), count / 2);
+    }
+
     /// Adds `values` to the floats at `target`, now or at the merge, as `owner` allows.
     #[inline(always)]
     pub(crate) fn add<F: Scalar>(&mut self, target: *mut F, owner: Owner, values: &[F]) {

@@ -106,7 +106,7 @@ impl Shortcuts {
             .then(|| known.cells.wrapping_add(offset).cast())
     }
 
-    /// How many shortcuts to tiles have been noted on a route.
+    /// How many shortcuts to tiles have been noted on a route, and how many more searches have been charged to it.
     #[inline]
     pub(super) fn searches(&self, route: usize) -> usize {
         // SAFETY: by the invariant.
@@ -134,6 +134,16 @@ impl Shortcuts {
             route.searches = route.searches.saturating_add(u32::from(is_tile));
             (*route.slots.cast_mut())[route.grid.slot(target)] = shortcut;
         }
+    }
+
+    #[cfg(any(feature = "nalgebra", feature = "ndarray", feature = "num-complex"))]
+    pub(super) fn charge(&mut self, arena: &mut Arena, route: usize, searches: usize) {
+        if self.used & 1 << route == 0 {
+            self.open(arena, route);
+        }
+        // SAFETY: the tables are in the arena by now.
+        let route = unsafe { &mut (*self.routes.cast_mut())[route] };
+        route.searches = route.searches.saturating_add(searches.try_into().unwrap_or(u32::MAX));
     }
 
     #[cold]

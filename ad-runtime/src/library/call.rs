@@ -395,6 +395,8 @@ fn with_cells<L: Layout, F: Scalar, M: Mode>(
     let is_direct = is_long && (is_own || known.is_some() || is_worth_a_stand_in(count, cells.len()));
     if is_direct && !is_own {
         cells = known.unwrap_or_else(|| deferred.stand_in(cells, 0..cells.len()));
+    } else if !is_direct && count >= MANY_FLOATS {
+        deferred.expect_scattered(cells.start().owner(), count);
     }
     Side::scratch(
         if is_direct { 0 } else { count },
