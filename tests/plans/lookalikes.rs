@@ -63,6 +63,34 @@ fn so_is_that_of_an_index_helper() {
     assert_eq!(second::gradient(&[1.0; 3]).1, [0.0, 1.0, 0.0]);
 }
 
+#[derive(rayon_ad::Differentiable)]
+struct Padded {
+    values: Vec<f64>,
+    ghost: f64,
+}
+
+#[rayon_ad::differentiate]
+impl std::ops::Index<usize> for Padded {
+    type Output = f64;
+
+    fn index(&self, i: usize) -> &f64 {
+        if i == 0 {
+            return &self.ghost;
+        }
+        &self.values[i - 1]
+    }
+}
+
+#[test]
+fn an_index_that_returns_early() {
+    #[rayon_ad::differentiate(adjoint)]
+    fn product(x: &[f64]) -> f64 {
+        let padded = Padded { values: x.to_vec(), ghost: x[1] };
+        padded[0] * padded[1]
+    }
+    assert_eq!(product::gradient(&[2.0, 3.0]), (6.0, vec![3.0, 2.0]));
+}
+
 compared! {
     #[lengths(17, 400)]
     fn a_range_test_by_one_comparison(x: &[f64]) -> f64 {

@@ -52,6 +52,9 @@ impl<'a> Lowerer<'a, '_> {
         };
         let mut callee =
             self.types.method(owner, "index", takes_key).filter(|_| base.is_active() && self.types.has_twin(owner))?;
+        if mentions(&callee.syntax.block, "return") {
+            return None;
+        }
         let syn::Stmt::Expr(Expr::Reference(borrow), None) = callee.syntax.block.stmts.pop()? else { return None };
         // The two may still assert different things.
         let preamble = |stmts: &[syn::Stmt]| text(&quote!(#(#stmts)*));
