@@ -118,3 +118,17 @@ compared! {
         x[after(5, x.len())] * x[0]
     }
 }
+
+/// The function panics in a debug build, and wraps around in a release build.
+#[test]
+fn a_narrow_index_overflows_as_in_the_function() {
+    #[rayon_ad::differentiate(adjoint)]
+    fn shifted(x: &[f64]) -> f64 {
+        (0..200u8).map(|i| x[(i + 100) as usize]).sum()
+    }
+    let x = crate::support::values(400, 0.3);
+    let expected = std::panic::catch_unwind(|| shifted(&x)).ok();
+    let found = std::panic::catch_unwind(|| shifted::gradient(&x).0).ok();
+    assert_eq!(found.is_some(), expected.is_some());
+    assert!(found.zip(expected).is_none_or(|(found, expected)| (found - expected).abs() < 1e-12));
+}

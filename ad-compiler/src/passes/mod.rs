@@ -1,6 +1,7 @@
 //! Passes over the IR that both modes share.
 
 mod aggregates;
+mod casts;
 mod common;
 mod dead_code;
 mod exits;
@@ -38,7 +39,7 @@ pub(crate) fn prepare(program: &mut Program, options: &Options) {
     if !options.plain {
         patterns::split_tuple_patterns(program);
         purity::find_pure_arithmetic(program);
-        purity::find_index_casts(program);
+        casts::find_index_casts(program);
         exits::branch_around_exits(program);
         unroll::unroll_tiny_loops(program);
         aggregates::see_through_aggregates(program);

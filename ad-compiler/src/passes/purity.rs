@@ -1,14 +1,12 @@
 //! The front end takes any method call or `if` that it copies for one with effects. This finds those that
 //! are only arithmetic on numbers, such as `(i + 1).min(n - 1)`, which may then be repeated and moved.
 
-use quote::ToTokens;
 use syn::{BinOp, Expr};
 
 use crate::ir::{Effect, Op, Program, Shape, Var, is_comparison, only_expression, variable};
-use crate::ty::Ty;
 
 /// Cheap methods that every number has of its own, if it has them at all.
-const METHODS: [&str; 14] = [
+pub(super) const METHODS: [&str; 14] = [
     "abs",
     "abs_diff",
     "ceil",
@@ -42,27 +40,6 @@ pub(super) fn find_pure_arithmetic(program: &mut Program) {
                 && let Op::Plain(_, effect, _) = &mut stmt.op
             {
                 *effect = if stmt.args.iter().any(|&arg| vars[arg].mutable) { Effect::Reads } else { Effect::Pure };
-            }
-        }
-    });
-}
-
-/// Marks the casts through which an index keeps its stride.
-pub(super) fn find_index_casts(program: &mut Program) {
-    // Where one of these wraps, the index is negative or beyond any array.
-    const WIDE: [&str; 5] = ["i32", "i64", "isize", "u64", "usize"];
-    let vars = &program.vars;
-    program.body.each_region(&mut |region| {
-        for stmt in &mut region.stmts {
-            if let (Op::Plain(_, Effect::Pure, Shape::Other), &[out], &[source]) =
-                (&stmt.op, &stmt.outs[..], &stmt.args[..])
-                && vars[out].ty == Ty::Int
-                && vars[source].ty == Ty::Int
-                && let Some(Expr::Cast(cast)) = stmt.expression()
-                && variable(&cast.expr).is_some()
-                && WIDE.contains(&&*cast.ty.to_token_stream().to_string())
-            {
-                *stmt = stmt.clone().shaped(Shape::Cast);
             }
         }
     });
