@@ -23,7 +23,7 @@ use crate::scalar::Scalar;
 const SHARED_WRITE: &str = "a differentiated value was changed through a shared reference";
 
 /// Who may add to a cell: the depth of the outermost parallel loop whose tasks share it. Its lowest bits
-/// are its [route](Self::route).
+/// are its *route*.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Owner(u32);
 
