@@ -53,6 +53,9 @@ fn schedules_of_absent_forms(a: f64) -> f64 { a }
 #[differentiate(hessian = by_hand)]
 fn second_derivatives(a: f64) -> f64 { a }
 
+#[differentiate(without(fusion, loops))]
+fn unknown_pass(a: f64) -> f64 { a }
+
 fn main() {
     // A mistake in the options does not spread to the callers of the forms.
     misspelt::tangent(1.0, 1.0);

@@ -39,4 +39,19 @@ impl Grid {
     fn total(&self) -> f64 { self.outside }
 }
 
+#[derive(Differentiable)]
+struct Strided {
+    cells: Vec<f64>,
+}
+
+#[differentiate]
+impl Index<usize> for Strided {
+    type Output = f64;
+    fn index(&self, i: usize) -> &f64 { &self.cells[(i + 1) * 2] }
+}
+
+impl IndexMut<usize> for Strided {
+    fn index_mut(&mut self, i: usize) -> &mut f64 { &mut self.cells[i + (1 * 2)] }
+}
+
 fn main() {}

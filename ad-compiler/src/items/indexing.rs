@@ -4,9 +4,10 @@
 use std::collections::HashMap;
 
 use proc_macro2::{TokenStream, TokenTree};
-use quote::ToTokens;
+use quote::{ToTokens, quote};
 use syn::visit::Visit;
-use syn::{Error, Expr, FnArg, ImplItemFn, ItemImpl, Pat, Stmt};
+use syn::visit_mut::VisitMut;
+use syn::{Error, Expr, FnArg, ImplItemFn, ItemImpl, Pat, Stmt, UnOp};
 
 use super::{functions, implement, in_scope_of};
 use crate::attribute::key;
@@ -77,12 +78,33 @@ pub(super) fn compare(index: &ImplItemFn, block: &ItemImpl, types: &Types) -> Op
         .then(|| Error::new(index.sig.ident.span(), message))
 }
 
+/// Marks in words how far each operation reaches, so that brackets tell no more.
+struct Extents;
+
+impl VisitMut for Extents {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        syn::visit_mut::visit_expr_mut(self, expr);
+        match expr {
+            Expr::Binary(_)
+            | Expr::Cast(_)
+            | Expr::Range(_)
+            | Expr::Unary(syn::ExprUnary { op: UnOp::Neg(_) | UnOp::Not(_), .. }) => {
+                *expr = Expr::Verbatim(quote!(__begin #expr __end))
+            }
+            Expr::Index(_) | Expr::Call(_) | Expr::MethodCall(_) => *expr = Expr::Verbatim(quote!(#expr __end)),
+            _ => {}
+        }
+    }
+}
+
 /// The words of a body without `mut`, brackets, assertions and flags, and with each variable's definition for its name.
 fn gist(signature: &syn::Signature, body: &syn::Block) -> Vec<String> {
     let (mut names, mut words) = (HashMap::new(), Vec::new());
     if let Some(FnArg::Typed(key)) = signature.inputs.last() {
         define(&key.pat, vec!["#key".to_owned()], &mut names);
     }
+    let mut body = body.clone();
+    Extents.visit_block_mut(&mut body);
     for stmt in &body.stmts {
         match stmt {
             Stmt::Macro(invocation) if generics::text(&invocation.mac.path).contains("assert") => {}
@@ -109,9 +131,11 @@ fn define(pattern: &Pat, value: Vec<String>, names: &mut HashMap<String, Vec<Str
         Pat::Tuple(syn::PatTuple { elems, .. }) | Pat::TupleStruct(syn::PatTupleStruct { elems, .. }) => {
             elems.iter().enumerate().for_each(|(position, inner)| part(inner, &[".".to_owned(), position.to_string()]));
         }
-        Pat::Slice(slice) => {
-            slice.elems.iter().enumerate().for_each(|(position, inner)| part(inner, &[position.to_string()]))
-        }
+        Pat::Slice(slice) => slice
+            .elems
+            .iter()
+            .enumerate()
+            .for_each(|(position, inner)| part(inner, &[position.to_string(), "__end".to_owned()])),
         Pat::Struct(fields) => {
             fields.fields.iter().for_each(|field| part(&field.pat, &[".".to_owned(), generics::text(&field.member)]))
         }

@@ -124,7 +124,7 @@ impl<'a> Lowerer<'a, '_> {
         let (span, tokens) = (call.method.span(), receiver.tokens());
         let is_unknown = matches!(receiver.ty.peeled(), Ty::Unknown | Ty::Named(_))
             && prelude::method(&call.method.to_string(), call.args.len()).is_none();
-        (is_unknown && receiver.whole && self.is_exposed(receiver, call))
+        (is_unknown && self.is_exposed(receiver, call))
             .then(|| self.compute(span, Ty::Other.borrowed(false), Effect::Writes, code!(span=> &#tokens)))
     }
 
