@@ -1,5 +1,5 @@
-//! Helpers such as `grid.index(i, j)`, which need no attribute, and the like in an `Index`. Lowered in place, they show the analyses how
-//! their indices move.
+//! Helpers such as `grid.index(i, j)`, which need no attribute, and the like in an `Index`. Lowered in place, they
+//! show the analyses how their indices move.
 
 use proc_macro2::Span;
 use quote::quote;
